@@ -1,0 +1,89 @@
+/* The rules table: what the host compiled from the rules file, stored behind the kernel.
+ *
+ * Headers in abi/ are also read by the harness (bulkhead.abi), so they hold only enums and
+ * structs of fixed-width fields. */
+#pragma once
+#include <stdint.h>
+
+enum {
+    BH_RULES_MAGIC = 0x4c524842, /* "BHRL" */
+    BH_RULES_VERSION = 1,
+    BH_PAGE_BYTES = 4096,
+    BH_NAME_BYTES = 32, /* the terminating zero included */
+    BH_KEY_BYTES = 32,
+    BH_MAX_CORES = 4,
+    BH_MAX_PARTITIONS = 8,
+    BH_MAX_PROGRAMS = 64,
+    BH_MAX_TOPICS = 64,
+    BH_MAX_DEVICES = 4,
+    BH_MAX_PARTITION_ENCLAVES = 32, /* alive at once in one partition */
+    BH_PRIORITIES = 32,             /* of threads within a partition, 0 the lowest */
+    BH_MAX_MESSAGE_BYTES = 4096,
+    BH_DEVICE_QUEUE_PAGES = 2, /* one each way, out of the owner's quota */
+};
+
+enum bh_partition_flag {
+    BH_PARTITION_MAY_SHUTDOWN = 1,
+    BH_PARTITION_TAKES_IDLE = 2, /* also runs, beyond its budget, when nothing else wants to */
+};
+
+/* Partitions are listed by falling priority, and a partition's index is its identity. */
+struct bh_partition_rule {
+    char name[BH_NAME_BYTES];
+    uint8_t key[BH_KEY_BYTES];
+    uint32_t budget_us;
+    uint32_t period_us;
+    uint32_t quota_pages;
+    uint32_t flags;
+    uint32_t devices; /* a bit for each device of the platform */
+};
+
+enum { BH_STARTER_BOOT = 256 }; /* beside a bit for each partition */
+
+/* An enclave, or a Linux process that only lends its name to the trace. */
+struct bh_program_rule {
+    char name[BH_NAME_BYTES];
+    uint32_t partition;
+    uint32_t priority;
+    uint32_t period_us; /* 0: not periodic */
+    uint32_t deadline_us;
+    uint32_t starters;
+    uint32_t instances;
+    uint32_t image_offset; /* of its stored image, from the start of this table */
+    uint32_t image_bytes;  /* 0: none is stored */
+};
+
+struct bh_publisher_rule {
+    uint32_t interval_us; /* between messages at the permitted rate; 0: may not publish */
+    uint32_t burst;       /* messages that may come at once */
+    uint32_t slots;       /* of the partition's own ring */
+    uint32_t spares;
+};
+
+enum bh_topic_flag {
+    BH_TOPIC_TIMED = 1, /* subscribers report each message's latency to the trace */
+};
+
+struct bh_topic_rule {
+    char name[BH_NAME_BYTES];
+    uint32_t message_bytes;
+    uint32_t subscribers; /* a bit for each partition */
+    uint32_t slots;       /* of the ring between partitions; 0: no message crosses */
+    uint32_t payer;       /* the partition whose quota holds that ring */
+    uint32_t flags;
+    struct bh_publisher_rule publishers[BH_MAX_PARTITIONS];
+};
+
+struct bh_rules {
+    uint32_t magic;
+    uint32_t version;
+    uint32_t partition_count;
+    uint32_t program_count;
+    uint32_t topic_count;
+    uint32_t linux_partition;
+    uint32_t loader_offset; /* of the loader's flat binary, from the start of this table */
+    uint32_t loader_bytes;
+    struct bh_partition_rule partitions[BH_MAX_PARTITIONS];
+    struct bh_program_rule programs[BH_MAX_PROGRAMS];
+    struct bh_topic_rule topics[BH_MAX_TOPICS];
+};

@@ -1,0 +1,108 @@
+/* What a program uses, whether it is built as an enclave or as a Linux process.
+ *
+ * A program starts at `int main(void)` and has one thread. Functions that return int give a
+ * negative enum bh_status on failure. Only bh_next_period, bh_sleep_until, bh_wait and bh_start
+ * block, each until a time that the caller chose. */
+#pragma once
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "abi/status.h"
+#include "lib/ring/ring.h"
+
+#define BH_MS 1000000ULL /* in nanoseconds */
+#define BH_SECOND (1000 * BH_MS)
+
+/* Time */
+
+/* Since the machine started. Every partition reads the same clock. */
+uint64_t bh_now_ns(void);
+
+void bh_sleep_until(uint64_t time_ns);
+
+/* Ends this job and sleeps until the next release of the period that the rules give. The first
+ * call starts the series, so set-up before it has no deadline. */
+int bh_next_period(void);
+
+/* Topics */
+
+/* Something that bh_wait can sleep on. The fields of these three structs are private. */
+struct bh_source {
+    int handle;
+    bool is_topic;
+};
+
+struct bh_topic {
+    struct bh_source source;
+    uint32_t flags;
+    uint32_t partition;
+    struct ring local;    /* shared within this partition */
+    struct ring incoming; /* from the others */
+    struct ring_reader local_reader;
+    struct ring_reader incoming_reader;
+    bool incoming_first;
+};
+
+struct bh_device {
+    struct bh_source source;
+};
+
+struct bh_message_info {
+    uint64_t sent_ns;
+    uint32_t sender; /* a partition's index; the kernel vouches for any but the receiver's own */
+    uint64_t lost;   /* messages overwritten, so far, before this subscriber read them */
+};
+
+int bh_advertise(struct bh_topic *topic, const char *name);
+
+/* The subscriber sees messages published from now on. */
+int bh_subscribe(struct bh_topic *topic, const char *name);
+
+/* Never waits. BH_E_RATE means that only this partition's subscribers got the message. */
+int bh_publish(struct bh_topic *topic, const void *message, size_t bytes);
+
+/* Returns the next message's size, or BH_E_EMPTY. A message larger than `capacity` is passed over
+ * with BH_E_SIZE. `info` may be NULL. */
+int bh_receive(struct bh_topic *topic, void *message, size_t capacity,
+               struct bh_message_info *info);
+
+void bh_topic_close(struct bh_topic *topic);
+
+/* Serial devices */
+
+int bh_device_open(struct bh_device *device, const char *name);
+
+/* Both return how many bytes they moved, which may be none. Each direction queues 4 KiB. */
+int bh_device_read(struct bh_device *device, void *data, size_t capacity);
+int bh_device_write(struct bh_device *device, const void *data, size_t bytes);
+
+/* Returns the index of a source with something to read, or BH_E_TIMEOUT at the deadline. */
+int bh_wait(struct bh_source *const sources[], size_t count, uint64_t deadline_ns);
+
+/* Memory and other enclaves */
+
+enum bh_access { BH_READ = 1, BH_WRITE = 2, BH_EXECUTE = 4 };
+
+/* Maps zeroed pages at an address from 0x400000 up: all of them, or none. */
+int bh_map(void *address, size_t bytes, unsigned access);
+int bh_unmap(void *address, size_t bytes);
+
+/* Verifies and starts the stored image of that name, at this partition's cost. After
+ * BH_E_TIMEOUT the load goes on, and a further start is BH_E_BUSY until it ends. */
+int bh_start(const char *name, uint64_t deadline_ns);
+
+/* Powers the machine off if the partition has that right. */
+int bh_shutdown(void);
+
+/* Reporting */
+
+/* The bytes that the build attached to this program. They are signed with an enclave's image,
+ * read-only, and aligned to a page. NULL when there are none. */
+const void *bh_settings(size_t *bytes);
+
+/* One line, cut at 128 bytes, to the run's log. */
+void bh_log(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* A number for the trace, under a tag of the program's choice. */
+void bh_note(uint16_t tag, int64_t value);

@@ -1,0 +1,1 @@
+"""Bulkhead's rig: builds the firmware, boots it, flies and attacks it, and reports the result."""

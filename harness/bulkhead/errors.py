@@ -1,0 +1,26 @@
+"""The two ways in which a command fails, and their exit statuses."""
+
+from pathlib import Path
+
+
+class BulkheadError(Exception):
+    """A failure that is shown to the user as a message, without a traceback."""
+
+    exit_status: int
+
+
+class InputError(BulkheadError):
+    """The user's file or argument is wrong."""
+
+    exit_status = 2
+
+    def __init__(self, cause: str, path: Path | None = None, line: int | None = None) -> None:
+        self.cause, self.path, self.line = cause, path, line
+        place = "" if path is None else f"{path}: " if line is None else f"{path}:{line}: "
+        super().__init__(place + cause)
+
+
+class RigError(BulkheadError):
+    """A tool, the emulator or the guest failed, so there is no verdict."""
+
+    exit_status = 3

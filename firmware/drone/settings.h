@@ -1,0 +1,56 @@
+/* What the build attaches to the drone's programs. The harness reads this header to pack them.
+ * Places are metres from the mission's home. */
+#pragma once
+#include <stdint.h>
+
+enum {
+    DRONE_SETTINGS_VERSION = 1,
+    DRONE_MAX_OBJECTIVES = 1024,
+    DRONE_MAX_ZONES = 16,
+    DRONE_MAX_VERTICES = 256,
+};
+
+enum objective_kind {
+    OBJECTIVE_TAKEOFF = 1, /* climb to up_m */
+    OBJECTIVE_WAYPOINT,    /* pass through the place, and stay for hold_s */
+    OBJECTIVE_RETURN,      /* fly home at the present height, and land */
+    OBJECTIVE_LAND,        /* fly to north_m, east_m at the present height, and land */
+};
+
+struct objective {
+    uint32_t kind;
+    float north_m;
+    float east_m;
+    float up_m;
+    float hold_s;
+};
+
+/* For ground control: a take-off, any waypoints, then a return or a landing.
+ * For vision: the waypoints that it pretends to discover, each when the aircraft is near it. */
+struct objective_settings {
+    uint32_t version;
+    uint32_t count;
+    struct objective objectives[DRONE_MAX_OBJECTIVES];
+};
+
+struct fence_vertex {
+    float north_m;
+    float east_m;
+};
+
+/* A polygon, or with radius_m above zero a circle around its one vertex. */
+struct fence_zone {
+    uint32_t excludes;
+    uint32_t first_vertex;
+    uint32_t vertex_count;
+    float radius_m;
+};
+
+/* For the planner. The aircraft stays inside every inclusion zone and outside every other. */
+struct fence_settings {
+    uint32_t version;
+    float ceiling_m;
+    uint32_t zone_count;
+    struct fence_zone zones[DRONE_MAX_ZONES];
+    struct fence_vertex vertices[DRONE_MAX_VERTICES];
+};

@@ -1,0 +1,1 @@
+"""From rules and sources to a bootable image."""

@@ -1,0 +1,164 @@
+"""Downloads from the host's own apt sources, without root and without changing the system."""
+
+import email
+import os
+import re
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from pydantic import BaseModel, ValidationError
+
+from bulkhead.build.cache import cached, locked
+from bulkhead.build.tools import run
+from bulkhead.errors import RigError
+from bulkhead.paths import cache_folder
+
+GUEST_ARCHITECTURE = "arm64"
+
+# The host's hooks would refresh the host's own software catalogues.
+_NO_HOOKS = """\
+#clear APT::Update::Pre-Invoke;
+#clear APT::Update::Post-Invoke;
+#clear APT::Update::Post-Invoke-Success;
+#clear APT::Architectures;
+"""
+
+
+class Package(BaseModel, frozen=True):
+    name: str
+    architecture: str
+    version: str
+    sha256: str
+    depends: tuple[str, ...]
+
+    def dependency(self, pattern: str) -> str:
+        for name in self.depends:
+            if re.fullmatch(pattern, name):
+                return name
+        raise RigError(f"Debian's {self.name} {self.version} depends on nothing like {pattern}")
+
+
+class _Resolution(BaseModel, frozen=True):
+    """Packages that belong together, at the versions that were first downloaded."""
+
+    packages: tuple[Package, ...]
+
+
+class Index:
+    """A private copy of apt's package lists, for the guest's architecture and the host's."""
+
+    def __init__(self, folder: Path) -> None:
+        self.host_architecture = run(["dpkg", "--print-architecture"]).decode().strip()
+        self._folder = folder
+        self._update_failure = ""
+        (folder / "lists/partial").mkdir(parents=True, exist_ok=True)
+        (folder / "status").touch()
+        (folder / "apt.conf").write_text(_NO_HOOKS, encoding="utf-8")
+
+    def update(self) -> None:
+        try:
+            self._run("apt-get", "update", "--error-on=any")
+        except RigError as error:
+            # One broken source of someone else's must not stop us if Debian's own answered.
+            self._update_failure = f"\n{error}"
+
+    def find(self, name: str, architecture: str = GUEST_ARCHITECTURE) -> Package:
+        try:
+            shown = self._run("apt-cache", "show", "--no-all-versions", f"{name}:{architecture}")
+        except RigError:
+            shown = b""
+        record = email.message_from_bytes(shown)
+        if record["Package"] != name:
+            raise RigError(
+                f"the host's apt sources have no {name} for {architecture}; "
+                f"they must include Debian 12 and its security updates{self._update_failure}"
+            )
+        return Package(
+            name=name,
+            architecture=architecture,
+            version=record["Version"],
+            sha256=record["SHA256"],
+            depends=tuple(re.findall(r"(?:^|[,|])\s*([^\s,:]+)", record.get("Depends", ""))),
+        )
+
+    def download(self, package: Package, folder: Path) -> None:
+        """Fetch a package, which apt checks against the signed lists."""
+        wanted = f"{package.name}:{package.architecture}={package.version}"
+        self._run("apt-get", "download", wanted, cwd=folder)
+        [file] = folder.glob("*.deb")
+        file.rename(folder / "package.deb")
+
+    def _run(self, tool: str, *arguments: str, cwd: Path | None = None) -> bytes:
+        options = {
+            "Dir::State::Lists": self._folder / "lists",
+            "Dir::State::status": self._folder / "status",
+            "Dir::Cache": self._folder,
+            "Dir::Cache::pkgcache": "pkgcache.bin",
+            "APT::Architecture": GUEST_ARCHITECTURE,
+            "APT::Architectures": f"{GUEST_ARCHITECTURE},{self.host_architecture}",
+            "Acquire::Languages": "none",
+        }
+        settings = [f"-o{name}={value}" for name, value in options.items()]
+        command = [tool, "-q", "-c", str(self._folder / "apt.conf"), *settings, *arguments]
+        return run(command, cwd=cwd, env={**os.environ, "LC_ALL": "C"})
+
+
+Chooser = Callable[[Index], list[Package]]
+
+
+def fetch(group: str, choose: Chooser) -> tuple[Package, ...]:
+    """Download the packages that `choose` picks, unless the cache has them from an earlier call.
+
+    They come all at once, because Debian withdraws a point release when the next one appears.
+    """
+    record = _resolutions() / f"{group}.json"
+    if packages := _remembered(record):
+        return packages
+    folder = cache_folder() / "apt"
+    with locked(folder):
+        if packages := _remembered(record):
+            return packages
+        index = Index(folder)
+        try:
+            packages = _download(index, choose)
+        except RigError:  # the lists are missing, or name files that have been withdrawn
+            index.update()
+            packages = _download(index, choose)
+        record.parent.mkdir(exist_ok=True)
+        draft = record.with_suffix(".partial")
+        draft.write_text(_Resolution(packages=packages).model_dump_json(), encoding="utf-8")
+        draft.replace(record)
+    return packages
+
+
+def fetched() -> list[Package]:
+    return [each for record in _resolutions().glob("*.json") for each in _remembered(record)]
+
+
+def archive(package: Package) -> Path:
+    """The .deb file of a package that has been fetched."""
+
+    def missing(_folder: Path) -> None:
+        raise RigError(f"{package.name} {package.version} is no longer in the cache")
+
+    return cached("deb", [package.sha256], missing) / "package.deb"
+
+
+def _resolutions() -> Path:
+    return cache_folder() / "resolved-1"
+
+
+def _remembered(record: Path) -> tuple[Package, ...]:
+    try:
+        packages = _Resolution.model_validate_json(record.read_bytes()).packages
+        return packages if all(archive(package).is_file() for package in packages) else ()
+    except (OSError, ValidationError, RigError):
+        return ()
+
+
+def _download(index: Index, choose: Chooser) -> tuple[Package, ...]:
+    packages = tuple(choose(index))
+    for package in packages:
+        cached("deb", [package.sha256], partial(index.download, package))
+    return packages

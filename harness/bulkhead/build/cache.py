@@ -1,0 +1,85 @@
+"""Folders that are made once and then found again by the content of their inputs."""
+
+import hashlib
+import os
+import shutil
+import uuid
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock
+
+from bulkhead.errors import InputError, RigError
+from bulkhead.paths import cache_folder
+
+_FORMAT = "1"
+
+Input = bytes | str | Path
+
+
+def cached(kind: str, inputs: Iterable[Input], make: Callable[[Path], None]) -> Path:
+    """The folder that `make` fills for these inputs. Callers only read it.
+
+    A file counts by its content, and a folder by its relative names and contents. `make` works
+    in a temporary folder, so it must not record that folder's path in what it makes.
+    """
+    entry = cache_folder() / kind / digest([_FORMAT, *inputs])[:32]
+    if entry.is_dir():
+        return entry
+    with locked(entry):
+        if not entry.is_dir():
+            for abandoned in entry.parent.glob(f".{entry.name}.*.partial"):
+                shutil.rmtree(abandoned, ignore_errors=True)
+            # A fresh name, as the compiler of a killed build may still write to the last one.
+            partial = entry.with_name(f".{entry.name}.{uuid.uuid4().hex}.partial")
+            partial.mkdir()
+            try:
+                make(partial)
+                partial.rename(entry)
+            finally:
+                shutil.rmtree(partial, ignore_errors=True)
+    return entry
+
+
+@contextmanager
+def locked(entry: Path) -> Iterator[None]:
+    """Keep other threads and processes from making the same entry of the cache."""
+    lock = FileLock(entry.with_name(f".{entry.name}.lock"))
+    try:
+        entry.parent.mkdir(parents=True, exist_ok=True)
+        lock.acquire()
+    except OSError as error:
+        raise RigError(
+            f"cannot write to the cache at {entry.parent}: {error.strerror}; "
+            "set BULKHEAD_CACHE to another folder"
+        ) from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def digest(inputs: Iterable[Input]) -> str:
+    """A SHA-256 that tells any two sequences of inputs apart, wherever their files lie."""
+    total = hashlib.sha256()
+    for item in inputs:
+        if isinstance(item, Path):
+            total.update(_path_digest(item).encode())
+        else:
+            tag, content = (b"s", os.fsencode(item)) if isinstance(item, str) else (b"b", item)
+            total.update(tag + hashlib.sha256(content).digest())
+    return total.hexdigest()
+
+
+def _path_digest(path: Path) -> str:
+    try:
+        if path.is_dir():
+            children = sorted(path.iterdir())
+            return "d" + digest(part for child in children for part in (child.name, child))
+        if path.is_symlink() and not path.exists():
+            return "l" + digest([str(path.readlink())])
+        with path.open("rb") as file:
+            return "f" + hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError as error:
+        raise InputError(f"cannot read the file: {error.strerror}", path) from None

@@ -69,6 +69,7 @@ def _make(stage: Path, flags: Sequence[str]) -> None:
         "CROSS_COMPILE": CROSS_PREFIX,
         "CC": f"{CROSS_PREFIX}gcc",
         "KCPPFLAGS": " ".join(flags),
+        "KCFLAGS": "-fmax-errors=1",  # so that the last output shows the first error
         "CONFIG_DEBUG_INFO_BTF_MODULES": "",  # would need pahole and vmlinux
     }
     command = ["make", "-s", f"-j{os.cpu_count() or 1}", "-f", f"{stage}/common/Makefile"]

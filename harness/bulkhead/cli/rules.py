@@ -1,0 +1,89 @@
+"""`bulkhead rules check`: whether a rules file is sound, and what it comes to."""
+
+from __future__ import annotations
+
+import argparse
+import json
+from collections.abc import Sequence
+from dataclasses import asdict
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+from bulkhead.abi import abi
+from bulkhead.rules import Rules, fixed_pages, load_rules
+from bulkhead.rules.rings import all_rings
+from bulkhead.rules.units import show_share, show_size, show_time
+
+
+def add_parser(commands: argparse._SubParsersAction[argparse.ArgumentParser]) -> None:
+    parser = commands.add_parser("rules", help="work with rules files")
+    actions = parser.add_subparsers(metavar="ACTION", required=True)
+    check = actions.add_parser("check", help="check a rules file; show its partitions and rings")
+    check.add_argument("file", type=Path, metavar="FILE")
+    check.add_argument("--json", action="store_true", help="print one JSON object")
+    check.set_defaults(run=_check)
+
+
+def _check(args: argparse.Namespace) -> int:
+    rules = load_rules(args.file)
+    if args.json:
+        print(json.dumps(_summary(rules)))
+        return 0
+    print(_partition_table(rules), end="\n\n")
+    if all_rings(rules):
+        print(_ring_table(rules), end="\n\n")
+    cpu = show_share(sum((partition.cpu_share for partition in rules.partitions), Fraction()))
+    memory = show_size(sum(partition.memory_bytes for partition in rules.partitions))
+    pool = show_size(rules.platform.pool_bytes)
+    print(f"The rules are sound. They promise {cpu} of the CPU and {memory} of {pool}.")
+    return 0
+
+
+def _summary(rules: Rules) -> dict[str, Any]:
+    return {
+        **rules.to_json(),
+        "fixed_pages": {each.name: fixed_pages(rules, each) for each in rules.partitions},
+        "rings": [{**asdict(ring), "pages": ring.pages} for ring in all_rings(rules)],
+    }
+
+
+def _partition_table(rules: Rules) -> str:
+    rows = [
+        (
+            each.name,
+            str(each.priority),
+            f"{show_time(each.budget_us)}/{show_time(each.period_us)}"
+            + (" + idle" if each.takes_idle else ""),
+            show_size(each.memory_bytes),
+            _show_pages(fixed_pages(rules, each)),
+            ", ".join(each.devices),
+            ", ".join(program.name for program in rules.programs_in(each.name)),
+        )
+        for each in rules.partitions
+    ]
+    heads = ("Partition", "Priority", "CPU", "Memory", "Rings, queues", "Devices", "Programs")
+    return _columns([heads, *rows])
+
+
+def _ring_table(rules: Rules) -> str:
+    rows = [
+        (
+            ring.topic,
+            f"within {ring.publisher}" if ring.publisher else "between partitions",
+            str(ring.slots),
+            _show_pages(ring.pages),
+            ring.payer or "Linux's own memory",
+        )
+        for ring in all_rings(rules)
+    ]
+    return _columns([("Topic", "Ring", "Slots", "Size", "Paid by"), *rows])
+
+
+def _show_pages(pages: int) -> str:
+    return show_size(pages * abi()["BH_PAGE_BYTES"])
+
+
+def _columns(rows: Sequence[Sequence[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

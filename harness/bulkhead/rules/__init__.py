@@ -1,0 +1,25 @@
+"""The rules file: who gets which CPU time, memory, devices and topics. See docs/rules.md."""
+
+from bulkhead.rules.load import load_rules
+from bulkhead.rules.model import BOOT, LINUX, Partition, Place, Program, Publisher, Rules, Topic
+from bulkhead.rules.platforms import QEMU, Platform
+from bulkhead.rules.rings import fixed_pages
+from bulkhead.rules.table import pack_table
+from bulkhead.rules.unprotected import as_linux_processes
+
+__all__ = [
+    "BOOT",
+    "LINUX",
+    "QEMU",
+    "Partition",
+    "Place",
+    "Platform",
+    "Program",
+    "Publisher",
+    "Rules",
+    "Topic",
+    "as_linux_processes",
+    "fixed_pages",
+    "load_rules",
+    "pack_table",
+]

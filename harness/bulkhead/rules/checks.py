@@ -1,0 +1,123 @@
+"""Whether the machine can give everything that the rules promise."""
+
+from collections.abc import Sequence
+
+from bulkhead.abi import abi
+from bulkhead.rules import rings
+from bulkhead.rules.model import Partition, Place, Rules, Topic
+from bulkhead.rules.platforms import Platform
+from bulkhead.rules.schedule import response_time_us
+from bulkhead.rules.units import show_rate, show_share, show_size, show_time
+
+
+def check_partitions(partitions: Sequence[Partition], platform: Platform) -> None:
+    """Take the partitions as they were written, so that the later of two gets the blame."""
+    for index, partition in enumerate(partitions):
+        _check_cpu(partition, partitions[:index])
+        _check_memory(partition, partitions[:index], platform)
+    _check_devices(partitions)
+
+
+def check_system(rules: Rules) -> None:
+    for topic in rules.topics:
+        _check_rings(rules, topic)
+    for index, partition in enumerate(rules.partitions):
+        _check_response(partition, rules.partitions[:index])
+        _check_instances(rules, partition)
+        _check_quota(rules, partition)
+
+
+def _check_cpu(partition: Partition, earlier: Sequence[Partition]) -> None:
+    cpu = partition.place.at("cpu")
+    if partition.budget_us > partition.period_us:
+        raise cpu.at("budget").error(
+            f"partition '{partition.name}' has a budget of {show_time(partition.budget_us)}, "
+            f"over its period of {show_time(partition.period_us)}"
+        )
+    for other in earlier:
+        if other.priority == partition.priority:
+            raise cpu.at("priority").error(
+                f"partition '{partition.name}' has priority {partition.priority}, "
+                f"and so has '{other.name}' at {other.place.at('cpu', 'priority')}"
+            )
+    total = sum((other.cpu_share for other in earlier), partition.cpu_share)
+    if total > 1:
+        shares = ", ".join(
+            f"'{each.name}' {show_share(each.cpu_share)}" for each in (*earlier, partition)
+        )
+        raise cpu.at("budget").error(f"budgets add up to {show_share(total)}, over 100%: {shares}")
+
+
+def _check_memory(partition: Partition, earlier: Sequence[Partition], platform: Platform) -> None:
+    claims = (*earlier, partition)
+    total_bytes = sum(each.memory_bytes for each in claims)
+    if total_bytes > platform.pool_bytes:
+        sizes = ", ".join(f"'{each.name}' {show_size(each.memory_bytes)}" for each in claims)
+        raise partition.place.at("memory").error(
+            f"memory adds up to {show_size(total_bytes)}, over the "
+            f"{show_size(platform.pool_bytes)} that {platform.name} has: {sizes}"
+        )
+
+
+def _check_devices(partitions: Sequence[Partition]) -> None:
+    owners: dict[str, tuple[str, Place]] = {}
+    for partition in partitions:
+        for index, device in enumerate(partition.devices):
+            place = partition.place.at("devices", index)
+            if device in owners:
+                owner, first = owners[device]
+                raise place.error(
+                    f"device '{device}' is given to '{partition.name}', "
+                    f"but already to '{owner}' at {first}"
+                )
+            owners[device] = partition.name, place
+
+
+def _check_response(partition: Partition, higher: Sequence[Partition]) -> None:
+    response_us = response_time_us(partition, higher)
+    if response_us > partition.period_us:
+        others = ", ".join(f"'{each.name}' ({_cpu(each)})" for each in higher)
+        raise partition.place.at("cpu").error(
+            f"partition '{partition.name}' can miss its budget ({_cpu(partition)}): "
+            f"behind {others} it may need {show_time(response_us)} or more"
+        )
+
+
+def _cpu(partition: Partition) -> str:
+    return f"{show_time(partition.budget_us)} every {show_time(partition.period_us)}"
+
+
+def _check_instances(rules: Rules, partition: Partition) -> None:
+    alive, most = 0, abi()["BH_MAX_PARTITION_ENCLAVES"]
+    for program in rules.programs_in(partition.name):
+        alive += 0 if program.is_process else program.instances
+        if alive > most:
+            raise program.place.at("instances").error(
+                f"with '{program.name}', partition '{partition.name}' could hold {alive} "
+                f"enclaves at once, over the limit of {most}"
+            )
+
+
+def _check_rings(rules: Rules, topic: Topic) -> None:
+    slots = max((ring.slots for ring in rings.rings_of(rules, topic)), default=0)
+    if slots > (most := abi()["BH_RING_MAX_SLOTS"]):
+        fastest = max(topic.publishers, key=lambda publisher: publisher.rate_per_s)
+        rates = ", ".join(
+            f"'{each.partition}' sends {show_rate(each.rate_per_s)} "
+            f"in bursts of {rings.bucket(rules, each).burst}"
+            for each in topic.publishers
+        )
+        gap = show_time(rings.longest_gap_us(rules, topic))
+        raise fastest.place.error(
+            f"topic '{topic.name}' needs a ring of {slots} slots, over the limit of {most}: "
+            f"{rates}, and a subscriber may be away for {gap}"
+        )
+
+
+def _check_quota(rules: Rules, partition: Partition) -> None:
+    fixed_bytes = rings.fixed_pages(rules, partition) * abi()["BH_PAGE_BYTES"]
+    if fixed_bytes > partition.memory_bytes:
+        raise partition.place.at("memory").error(
+            f"partition '{partition.name}' has {show_size(partition.memory_bytes)} of memory, "
+            f"but its rings and device queues take {show_size(fixed_bytes)}"
+        )

@@ -1,0 +1,125 @@
+"""Checked rules, as the build and the reports use them."""
+
+from dataclasses import dataclass, field, fields, is_dataclass
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+from bulkhead.errors import InputError
+from bulkhead.rules.platforms import Platform
+from bulkhead.tomlfile import Key, KeyPath, TomlFile
+
+LINUX = "linux"  # the partition
+BOOT = "boot"  # the starter that is not a partition
+RIGHTS = ("shutdown",)
+
+_JSON_VERSION = 1
+
+
+@dataclass(frozen=True, repr=False)
+class Place:
+    """Where in a rules file something was said."""
+
+    source: TomlFile[Any]
+    key_path: KeyPath = ()
+
+    @property
+    def path(self) -> Path:
+        return self.source.path
+
+    @property
+    def line(self) -> int:
+        return self.source.line(*self.key_path)
+
+    def at(self, *keys: Key) -> "Place":
+        return Place(self.source, (*self.key_path, *keys))
+
+    def error(self, cause: str) -> InputError:
+        return self.source.error(cause, *self.key_path)
+
+    def __repr__(self) -> str:
+        return f"{self.path}:{self.line}"
+
+
+@dataclass(frozen=True)
+class Partition:
+    name: str
+    budget_us: int
+    period_us: int
+    priority: int
+    memory_bytes: int
+    devices: tuple[str, ...]  # for Linux, with the rig's own
+    may: tuple[str, ...]
+    key: Path | None  # a PEM file with an Ed25519 public key
+    takes_idle: bool
+    place: Place = field(compare=False)
+
+    @property
+    def cpu_share(self) -> Fraction:
+        return Fraction(self.budget_us, self.period_us)
+
+
+@dataclass(frozen=True)
+class Program:
+    """An enclave, or a process that Linux's init starts."""
+
+    name: str
+    is_process: bool
+    partition: str
+    source: Path  # a folder or a .c file
+    period_us: int  # 0: not periodic
+    deadline_us: int
+    priority: int
+    started_by: tuple[str, ...]  # BOOT and partitions; empty for a process
+    instances: int
+    place: Place = field(compare=False)
+
+
+@dataclass(frozen=True)
+class Publisher:
+    partition: str
+    rate_per_s: Fraction
+    place: Place = field(compare=False)
+
+
+@dataclass(frozen=True)
+class Topic:
+    name: str
+    message_bytes: int
+    publishers: tuple[Publisher, ...]
+    subscribers: tuple[str, ...]  # partitions
+    timed: bool
+    place: Place = field(compare=False)
+
+
+@dataclass(frozen=True)
+class Rules:
+    """Each tuple is in the order of the kernel's table, whose indices the trace uses."""
+
+    platform: Platform
+    partitions: tuple[Partition, ...]  # by falling priority
+    programs: tuple[Program, ...]
+    topics: tuple[Topic, ...]
+
+    def partition(self, name: str) -> Partition:
+        return self.partitions[self.partition_index(name)]
+
+    def partition_index(self, name: str) -> int:
+        return [partition.name for partition in self.partitions].index(name)
+
+    def programs_in(self, partition: str) -> list[Program]:
+        return [program for program in self.programs if program.partition == partition]
+
+    def to_json(self) -> dict[str, Any]:
+        return {"version": _JSON_VERSION, **_plain(self)}
+
+
+def _plain(value: Any) -> Any:
+    if is_dataclass(value):
+        names = [each.name for each in fields(value) if each.compare]
+        return {name: _plain(getattr(value, name)) for name in names}
+    if isinstance(value, tuple):
+        return [_plain(item) for item in value]
+    if isinstance(value, Fraction):
+        return float(value)
+    return str(value) if isinstance(value, Path) else value

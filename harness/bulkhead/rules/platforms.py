@@ -1,0 +1,19 @@
+"""What each platform has for the rules to share out."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Platform:
+    name: str
+    pool_bytes: int  # the secure memory that is left beside the kernel
+    devices: tuple[str, ...]  # in the order of the kernel's table
+    rig_devices: tuple[str, ...]  # those that Linux always has, and that rules cannot name
+
+
+QEMU = Platform(
+    name="qemu",
+    pool_bytes=15 << 20,
+    devices=("autopilot", "lidar", "aux", "shell"),
+    rig_devices=("shell",),
+)

@@ -1,0 +1,135 @@
+"""The form of one rules file, and the checks that need only a single value."""
+
+from fractions import Fraction
+from typing import Annotated
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    PlainValidator,
+    StrictBool,
+    StrictInt,
+)
+
+from bulkhead.abi import abi
+from bulkhead.rules import units
+from bulkhead.rules.units import SECOND_US, show_rate, show_size, show_time
+
+MIN_PERIOD_US = 1000
+MAX_TIME_US = 2**32 - 1  # the table's fields
+
+
+def _time(value: object) -> int:
+    time_us = units.parse_time_us(value)
+    if time_us == 0:
+        raise ValueError("should be longer than zero")
+    if time_us > MAX_TIME_US:
+        raise ValueError(f"{show_time(time_us)} is over the limit of {show_time(MAX_TIME_US)}")
+    return time_us
+
+
+def _period(time_us: int) -> int:
+    if time_us < MIN_PERIOD_US:
+        raise ValueError(f"{show_time(time_us)} is under the limit of {show_time(MIN_PERIOD_US)}")
+    return time_us
+
+
+def _memory(value: object) -> int:
+    size_bytes, page_bytes = units.parse_size_bytes(value), abi()["BH_PAGE_BYTES"]
+    if size_bytes % page_bytes:
+        raise ValueError(f"{value} is not a whole number of {show_size(page_bytes)} pages")
+    return size_bytes
+
+
+def _message_size(value: object) -> int:
+    size_bytes, most = units.parse_size_bytes(value), abi()["BH_MAX_MESSAGE_BYTES"]
+    if not 1 <= size_bytes <= most:
+        raise ValueError(f"should be from 1B to {show_size(most)}, not {show_size(size_bytes)}")
+    return size_bytes
+
+
+def _rate(value: object) -> Fraction:
+    rate_per_s = units.parse_rate_per_s(value)
+    if rate_per_s < Fraction(SECOND_US, MAX_TIME_US):
+        raise ValueError(f"{value} is under the limit of one every {show_time(MAX_TIME_US)}")
+    if rate_per_s > SECOND_US:
+        raise ValueError(f"{value} is over the limit of {show_rate(Fraction(SECOND_US))}")
+    return rate_per_s
+
+
+def _thread_priority(priority: int) -> int:
+    levels = abi()["BH_PRIORITIES"]
+    if not 0 <= priority < levels:
+        raise ValueError(f"should be from 0 to {levels - 1}, not {priority}")
+    return priority
+
+
+def _instances(count: int) -> int:
+    most = abi()["BH_MAX_PARTITION_ENCLAVES"]
+    if not 1 <= count <= most:
+        raise ValueError(f"should be from 1 to {most}, not {count}")
+    return count
+
+
+def _distinct(names: tuple[str, ...]) -> tuple[str, ...]:
+    seen = set()
+    for name in names:
+        if name in seen:
+            raise ValueError(f"'{name}' is listed twice")
+        seen.add(name)
+    return names
+
+
+def _path(text: str) -> str:
+    if not text or "\0" in text:
+        raise ValueError(f"{text!r} is not a file's name")
+    return text
+
+
+TimeUs = Annotated[int, BeforeValidator(_time)]
+PeriodUs = Annotated[TimeUs, AfterValidator(_period)]
+Names = Annotated[tuple[str, ...], AfterValidator(_distinct)]
+RelativePath = Annotated[str, AfterValidator(_path)]
+
+
+class CpuTable(BaseModel):
+    budget: TimeUs
+    period: PeriodUs
+    priority: StrictInt
+    capped: StrictBool | None = None
+
+
+class PartitionTable(BaseModel):
+    cpu: CpuTable
+    memory: Annotated[int, BeforeValidator(_memory)]
+    devices: Names = ()
+    may: Names = ()
+    key: RelativePath | None = None
+
+
+class ProcessTable(BaseModel):
+    program: RelativePath | None = None
+    period: PeriodUs | None = None
+    deadline: TimeUs | None = None
+    priority: Annotated[StrictInt, AfterValidator(_thread_priority)] = 0
+
+
+class EnclaveTable(ProcessTable):
+    partition: str
+    started_by: Names = ("boot",)
+    instances: Annotated[StrictInt, AfterValidator(_instances)] = 1
+
+
+class TopicTable(BaseModel):
+    size: Annotated[int, BeforeValidator(_message_size)] | None = None  # an overlay leaves it out
+    publish: dict[str, Annotated[Fraction, PlainValidator(_rate)]] = {}
+    subscribe: Names = ()
+    timed: StrictBool | None = None
+
+
+class RulesFile(BaseModel):
+    partition: dict[str, PartitionTable] = {}
+    enclave: dict[str, EnclaveTable] = {}
+    process: dict[str, ProcessTable] = {}
+    topic: dict[str, TopicTable] = {}

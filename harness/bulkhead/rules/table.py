@@ -1,0 +1,104 @@
+"""Compiles rules into the table that the kernel reads: struct bh_rules in firmware/abi/rules.h."""
+
+from collections.abc import Iterable, Mapping
+
+from bulkhead.abi import abi
+from bulkhead.rules import rings
+from bulkhead.rules.model import BOOT, LINUX, Partition, Program, Rules, Topic
+
+_IMAGE_ALIGN = 16
+
+_Fields = dict[str, object]
+
+
+def pack_table(
+    rules: Rules, keys: Mapping[str, bytes], images: Mapping[str, bytes], loader: bytes
+) -> bytes:
+    """The table, followed by the loader and the stored images.
+
+    `keys` has raw public keys by partition, and `images` has signed images by program.
+    """
+    strays = set(keys) - {each.name for each in rules.partitions}
+    strays |= set(images) - {each.name for each in rules.programs}
+    if strays:
+        raise ValueError(f"the rules have no {', '.join(sorted(strays))}")
+    blob = bytearray(abi().sizeof("bh_rules"))
+
+    def append(content: bytes, align: int) -> int:
+        blob.extend(bytes(-len(blob) % align) + content)
+        return len(blob) - len(content)
+
+    loader_offset = append(loader, abi()["BH_PAGE_BYTES"])
+    programs = [_program(rules, program) for program in rules.programs]
+    for program, entry in zip(rules.programs, programs, strict=True):
+        if image := images.get(program.name):
+            entry.update(image_offset=append(image, _IMAGE_ALIGN), image_bytes=len(image))
+    table = {
+        "magic": abi()["BH_RULES_MAGIC"],
+        "version": abi()["BH_RULES_VERSION"],
+        "partition_count": len(rules.partitions),
+        "program_count": len(rules.programs),
+        "topic_count": len(rules.topics),
+        "linux_partition": rules.partition_index(LINUX),
+        "loader_offset": loader_offset,
+        "loader_bytes": len(loader),
+        "partitions": [_partition(rules, each, keys.get(each.name)) for each in rules.partitions],
+        "programs": programs,
+        "topics": [_topic(rules, topic) for topic in rules.topics],
+    }
+    blob[: abi().sizeof("bh_rules")] = abi().pack("bh_rules", table)
+    return bytes(blob)
+
+
+def _partition(rules: Rules, partition: Partition, key: bytes | None) -> _Fields:
+    if key is not None and len(key) != abi()["BH_KEY_BYTES"]:
+        raise ValueError(f"the key of {partition.name} has {len(key)} bytes")
+    flags = sum(abi()[f"BH_PARTITION_MAY_{right.upper()}"] for right in partition.may)
+    return {
+        "name": partition.name.encode(),
+        "key": list(key or b""),
+        "budget_us": partition.budget_us,
+        "period_us": partition.period_us,
+        "quota_pages": partition.memory_bytes // abi()["BH_PAGE_BYTES"],
+        "flags": flags | (abi()["BH_PARTITION_TAKES_IDLE"] if partition.takes_idle else 0),
+        "devices": sum(1 << rules.platform.devices.index(name) for name in partition.devices),
+    }
+
+
+def _program(rules: Rules, program: Program) -> _Fields:
+    at_boot = abi()["BH_STARTER_BOOT"] if BOOT in program.started_by else 0
+    return {
+        "name": program.name.encode(),
+        "partition": rules.partition_index(program.partition),
+        "priority": program.priority,
+        "period_us": program.period_us,
+        "deadline_us": program.deadline_us,
+        "starters": at_boot | _mask(rules, set(program.started_by) - {BOOT}),
+        "instances": program.instances,
+    }
+
+
+def _topic(rules: Rules, topic: Topic) -> _Fields:
+    publishers: list[_Fields] = [{} for _ in rules.partitions]
+    for publisher in topic.publishers:
+        bucket, ring = rings.bucket(rules, publisher), rings.own_ring(rules, topic, publisher)
+        publishers[rules.partition_index(publisher.partition)] = {
+            "interval_us": bucket.interval_us,
+            "burst": bucket.burst,
+            "slots": ring.slots,
+            "spares": ring.spares,
+        }
+    crossing = rings.crossing_ring(rules, topic)
+    return {
+        "name": topic.name.encode(),
+        "message_bytes": topic.message_bytes,
+        "subscribers": _mask(rules, topic.subscribers),
+        "slots": crossing.slots if crossing else 0,
+        "payer": rules.partition_index(crossing.payer) if crossing and crossing.payer else 0,
+        "flags": abi()["BH_TOPIC_TIMED"] if topic.timed else 0,
+        "publishers": publishers,
+    }
+
+
+def _mask(rules: Rules, partitions: Iterable[str]) -> int:
+    return sum(1 << rules.partition_index(name) for name in partitions)

@@ -1,0 +1,36 @@
+"""The same programs and topics with nothing between them: the control of most experiments."""
+
+from dataclasses import replace
+from fractions import Fraction
+
+from bulkhead.rules.checks import check_system
+from bulkhead.rules.model import BOOT, LINUX, RIGHTS, Publisher, Rules, Topic
+
+
+def as_linux_processes(rules: Rules) -> Rules:
+    """Give Linux the whole machine, and make a process of each enclave that starts at boot."""
+    linux = rules.partition(LINUX)
+    everything = replace(
+        linux,
+        budget_us=linux.period_us,
+        memory_bytes=rules.platform.pool_bytes,
+        devices=rules.platform.devices,
+        may=RIGHTS,
+        takes_idle=True,
+    )
+    processes = tuple(
+        replace(program, is_process=True, partition=LINUX, started_by=())
+        for program in rules.programs
+        if program.is_process or BOOT in program.started_by
+    )
+    derived = Rules(
+        rules.platform, (everything,), processes, tuple(map(_within_linux, rules.topics))
+    )
+    check_system(derived)
+    return derived
+
+
+def _within_linux(topic: Topic) -> Topic:
+    rate_per_s = sum((publisher.rate_per_s for publisher in topic.publishers), Fraction())
+    publishers = (Publisher(LINUX, rate_per_s, topic.place),) if rate_per_s else ()
+    return replace(topic, publishers=publishers, subscribers=(LINUX,))

@@ -1,0 +1,298 @@
+"""Each unsound file and its message. LINUX takes lines 1 to 3, so a case begins on line 4."""
+
+from pathlib import Path
+
+import pytest
+from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey
+from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from bulkhead.errors import InputError
+from bulkhead.rules import pack_table
+
+
+def partition(name="a", budget="4ms", period="10ms", priority=2, memory="1MiB", cpu=""):
+    return (
+        f"[partition.{name}]\n"
+        f'cpu = {{ budget = "{budget}", period = "{period}", priority = {priority}{cpu} }}\n'
+        f'memory = "{memory}"\n'
+    )
+
+
+def enclave(name="e"):
+    return f'[enclave.{name}]\npartition = "linux"\nprogram = "job.c"\n'
+
+
+def topic(name="t", size="64B"):
+    return f'[topic.{name}]\nsize = "{size}"\n'
+
+
+LINUX = partition("linux", budget="3ms", priority=1)
+
+BAD = {
+    "budgets over 100%": (
+        partition(budget="7.5ms"),
+        "5: budgets add up to 105%, over 100%: 'linux' 30%, 'a' 75%",
+    ),
+    "budget over period": (
+        partition(budget="11ms"),
+        "5: partition 'a' has a budget of 11ms, over its period of 10ms",
+    ),
+    "no budget": (partition(budget="0ms"), "5: partition.a.cpu.budget: should be longer than zero"),
+    "budget missed behind a long one": (
+        partition(budget="8ms", period="100ms"),
+        "2: partition 'linux' can miss its budget (3ms every 10ms): "
+        "behind 'a' (8ms every 100ms) it may need 11ms or more",
+    ),
+    "budget missed behind two in a row": (
+        partition(budget="4ms", period="11ms"),
+        "2: partition 'linux' can miss its budget (3ms every 10ms): "
+        "behind 'a' (4ms every 11ms) it may need 11ms or more",
+    ),
+    "equal priorities": (
+        partition(priority=1),
+        "5: partition 'a' has priority 1, and so has 'linux' at rules.toml:2",
+    ),
+    "priority of the wrong type": (
+        partition(priority="true"),
+        "5: partition.a.cpu.priority: should be a whole number, not true",
+    ),
+    "short period": (
+        partition(budget="1us", period="999us"),
+        "5: partition.a.cpu.period: 999us is under the limit of 1ms",
+    ),
+    "long period": (
+        partition(period="4295s"),
+        "5: partition.a.cpu.period: 4295s is over the limit of 4294.967295s",
+    ),
+    "unknown unit": (
+        partition(memory="1MB"),
+        "6: partition.a.memory: unknown unit 'MB' in '1MB'; choose from B, KiB, MiB, GiB",
+    ),
+    "no unit": (
+        partition(budget="40"),
+        "5: partition.a.cpu.budget: should be a number and its unit, like \"10ms\", not '40'",
+    ),
+    "decimal comma": (
+        partition(budget="1,5ms"),
+        "5: partition.a.cpu.budget: should be a number and its unit, like \"10ms\", not '1,5ms'",
+    ),
+    "part of a microsecond": (
+        partition(budget="1.5us"),
+        "5: partition.a.cpu.budget: '1.5us' is not a whole number of microseconds",
+    ),
+    "part of a page": (
+        partition(memory="5KiB"),
+        "6: partition.a.memory: 5KiB is not a whole number of 4KiB pages",
+    ),
+    "memory over the pool": (
+        partition(memory="15MiB"),
+        "6: memory adds up to 16MiB, over the 15MiB that qemu has: 'linux' 1MiB, 'a' 15MiB",
+    ),
+    "memory under rings and queues": (
+        partition(memory="12KiB")
+        + 'devices = ["aux"]\n'
+        + topic()
+        + 'publish.a = "5/s"\nsubscribe = ["linux"]',
+        "6: partition 'a' has 12KiB of memory, but its rings and device queues take 16KiB",
+    ),
+    "device given twice": (
+        'devices = ["aux"]\n' + partition() + 'devices = ["lidar",\n"aux"]',
+        "9: device 'aux' is given to 'a', but already to 'linux' at rules.toml:4",
+    ),
+    "device listed twice": (
+        'devices = ["aux", "aux"]',
+        "4: partition.linux.devices: 'aux' is listed twice",
+    ),
+    "unknown device": ('devices = ["lidr"]', "4: unknown device 'lidr'; did you mean 'lidar'?"),
+    "the shell": (
+        'devices = ["shell"]',
+        "4: device 'shell' is the rig's own line to linux and cannot be named",
+    ),
+    "unknown right": ('may = ["fly"]', "4: unknown right 'fly'; choose from shutdown"),
+    "unknown key": (
+        "device = []",
+        "4: unknown key 'device' in partition.linux; did you mean 'devices'?",
+    ),
+    "unknown table": ("[enclaves.e]", "4: unknown key 'enclaves'; did you mean 'enclave'?"),
+    "missing key": ("[partition.a]", "4: missing key 'cpu' in partition.a"),
+    "capped enclaves": (
+        partition(cpu=", capped = true"),
+        "5: only linux takes 'capped': partition 'a' never runs beyond its budget",
+    ),
+    "partition called boot": (
+        partition("boot"),
+        "4: a partition cannot be called 'boot', which started_by uses",
+    ),
+    "capital in a name": (
+        partition("A"),
+        "4: partition name 'A' should be made of a-z, 0-9, '_' and '-'",
+    ),
+    "long name": (
+        topic("t" * 32),
+        f"4: topic name '{'t' * 32}' has 32 bytes, over the limit of 31",
+    ),
+    "absent key": ('key = "k.pem"', "4: cannot read the key HERE/k.pem: No such file or directory"),
+    "not a key": ('key = "job.c"', "4: HERE/job.c is not an Ed25519 public key in PEM form"),
+    "unknown partition": (
+        '[enclave.e]\npartition = "linus"',
+        "5: unknown partition 'linus'; did you mean 'linux'?",
+    ),
+    "unknown starter": (
+        enclave() + 'started_by = ["x"]',
+        "7: unknown starter 'x'; choose from boot, linux",
+    ),
+    "unknown program": (
+        "[process.gatway]",
+        "4: unknown program 'gatway': it is not built in, nor at HERE/gatway; "
+        "did you mean 'gateway'?",
+    ),
+    "program not in C": (
+        '[process.p]\nprogram = "rules.toml"',
+        "5: HERE/rules.toml is neither a .c file nor a folder of them",
+    ),
+    "process and enclave of one name": (
+        enclave() + "[process.e]",
+        "7: program 'e' is already defined at rules.toml:4",
+    ),
+    "deadline over period": (
+        enclave() + 'period = "5ms"\ndeadline = "6ms"',
+        "8: 'e' has a deadline of 6ms, over its period of 5ms",
+    ),
+    "deadline without period": (
+        enclave() + 'deadline = "6ms"',
+        "7: 'e' has a deadline of 6ms but no period",
+    ),
+    "thread priority": (
+        enclave() + "priority = 32",
+        "7: enclave.e.priority: should be from 0 to 31, not 32",
+    ),
+    "no instances": (
+        enclave() + "instances = 0",
+        "7: enclave.e.instances: should be from 1 to 32, not 0",
+    ),
+    "too many enclaves alive": (
+        enclave() + "instances = 32\n" + enclave("f"),
+        "8: with 'f', partition 'linux' could hold 33 enclaves at once, over the limit of 32",
+    ),
+    "catch-all topic": (
+        topic('"*"'),
+        "4: topics made at run time are not supported: give each topic its own table",
+    ),
+    "topic without size": ("[topic.t]", "4: missing key 'size' in topic.t"),
+    "large message": (topic(size="4097B"), "5: topic.t.size: should be from 1B to 4KiB, not 4097B"),
+    "unknown publisher": (
+        topic() + 'publish.x = "1/s"',
+        "6: unknown partition 'x'; choose from linux",
+    ),
+    "unknown subscriber": (
+        topic() + 'subscribe = ["x"]',
+        "6: unknown partition 'x'; choose from linux",
+    ),
+    "no rate": (
+        topic() + 'publish.linux = "0/s"',
+        "6: topic.t.publish.linux: 0/s is under the limit of one every 4294.967295s",
+    ),
+    "rate beyond the clock": (
+        topic() + 'publish.linux = "1000001/s"',
+        "6: topic.t.publish.linux: 1000001/s is over the limit of 1000000/s",
+    ),
+    "large ring": (
+        topic() + 'publish.linux = "200000/s"\nsubscribe = ["linux"]',
+        "6: topic 't' needs a ring of 8192 slots, over the limit of 4096: "
+        "'linux' sends 200000/s in bursts of 4000, and a subscriber may be away for 20ms",
+    ),
+    "too many partitions": (
+        "".join(partition(f"p{n}", "1us", priority=n + 2) for n in range(8)),
+        "25: 'p7' makes 9 partitions, over the limit of 8",
+    ),
+    "too many programs": (
+        "".join(f'[process.p{n}]\nprogram = "job.c"\n' for n in range(65)),
+        "132: 'p64' makes 65 programs, over the limit of 64",
+    ),
+    "too many topics": (
+        "".join(topic(f"t{n}") for n in range(65)),
+        "132: 't64' makes 65 topics, over the limit of 64",
+    ),
+}
+
+BASE = LINUX + enclave() + topic() + 'publish.linux = "5/s"\nsubscribe = ["linux"]\n'
+ONLY_ADD = "an overlay may only add publishers and subscribers to it"
+
+BAD_OVERLAYS = {
+    "partition": (LINUX, "1: partition 'linux' is already defined at rules.toml:1"),
+    "enclave": (enclave(), "1: program 'e' is already defined at rules.toml:4"),
+    "size": (topic(), f"2: topic 't' is already defined at rules.toml:7; {ONLY_ADD}"),
+    "timed": (
+        "[topic.t]\ntimed = false",
+        f"2: topic 't' is already defined at rules.toml:7; {ONLY_ADD}",
+    ),
+    "publisher": (
+        '[topic.t]\npublish.linux = "9/s"',
+        "2: 'linux' publishes 9/s to 't' here, but already 5/s at rules.toml:9",
+    ),
+    "subscriber": (
+        '[topic.t]\nsubscribe = ["linux"]',
+        "2: 'linux' already subscribes to 't' at rules.toml:10",
+    ),
+    "priority": (
+        partition(priority=1),
+        "2: partition 'a' has priority 1, and so has 'linux' at rules.toml:2",
+    ),
+}
+
+
+def refusal(load, *texts):
+    with pytest.raises(InputError) as caught:
+        load(*texts)
+    return str(caught.value).replace(str(Path.cwd()), "HERE")
+
+
+@pytest.mark.parametrize(("text", "message"), BAD.values(), ids=BAD)
+def test_bad_rules(load, text, message):
+    assert refusal(load, LINUX + text) == f"rules.toml:{message}"
+
+
+@pytest.mark.parametrize(("text", "message"), BAD_OVERLAYS.values(), ids=BAD_OVERLAYS)
+def test_bad_overlay(load, text, message):
+    assert refusal(load, BASE, text) == f"overlay1.toml:{message}"
+
+
+def test_linux_is_required(load):
+    assert refusal(load, "") == "rules.toml:1: there is no [partition.linux], which all rules need"
+
+
+def test_a_key_of_another_algorithm_is_refused(load):
+    key = X25519PrivateKey.generate().public_key()
+    Path("k.pem").write_bytes(key.public_bytes(Encoding.PEM, PublicFormat.SubjectPublicKeyInfo))
+    assert "is not an Ed25519 public key" in refusal(load, LINUX + 'key = "k.pem"')
+
+
+FULL = BASE + partition() + 'devices = ["aux"]\n[process.p]\nprogram = "job.c"\nperiod = "5ms"\n'
+JUNK = st.one_of(
+    st.sampled_from(["[]", "{}", "-1", "nan", "true", "2020-01-01", r'"\u0000"', '["a"]', '"a"']),
+    st.sampled_from(["''", "'.'", f"'{'x' * 300}'", "{ a = 1 }", "[[1]]"]),
+    st.builds('"{}{}"'.format, st.integers(0, 2**33), st.sampled_from(["us", "s", "B", "/s"])),
+)
+
+
+@settings(
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=300,
+    suppress_health_check=[HealthCheck.function_scoped_fixture],
+)
+@given(st.sampled_from([n for n, part in enumerate(FULL.split('"')) if n % 2]), JUNK)
+def test_any_value_is_refused_with_its_line_or_fits_the_table(load, position, junk):
+    parts = FULL.split('"')
+    text = '"'.join(parts[:position]) + junk + '"'.join(parts[position + 1 :])
+    try:
+        rules = load(text)
+    except InputError as error:
+        refused_at = error.line
+    else:
+        assert pack_table(rules, {}, {}, b"").startswith(b"BHRL")
+        return
+    assert 1 <= refused_at <= text.count("\n")

@@ -4,6 +4,7 @@ import difflib
 import json
 import re
 import tomllib
+import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -83,9 +84,15 @@ def _read(path: Path) -> str:
 
 def _syntax_error(error: tomllib.TOMLDecodeError, path: Path, text: str) -> InputError:
     cause, _, place = str(error).rpartition(" (at ")
-    numbered = re.match(r"line (\d+)", place)
-    line = int(numbered[1]) if numbered else text.rstrip().count("\n") + 1
-    return InputError(f"not valid TOML: {_uncapitalised(cause)}", path, line)
+    cause = f"not valid TOML: {_uncapitalised(cause)}"
+    numbers = re.match(r"line (\d+), column (\d+)", place)
+    if not numbers:
+        return InputError(cause, path, text.rstrip().count("\n") + 1)
+    line, column = map(int, numbers.groups())
+    found = text.replace("\r\n", "\n").split("\n")[line - 1][column - 1 : column]
+    if not (found.isascii() and found.isprintable()):  # such as a curly quote: hard to spot
+        cause += f", at {unicodedata.name(found, repr(found)).lower()}"
+    return InputError(cause, path, line)
 
 
 def _nearest_line(lines: Mapping[KeyPath, int], key_path: KeyPath) -> int:

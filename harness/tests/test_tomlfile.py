@@ -42,6 +42,7 @@ def load(folder, content, model=Park):
     [
         ("\n[tree\n", 2, "not valid TOML: expected ']' at the end of a table declaration"),
         ("\ngates = [1,\n", 2, "not valid TOML: invalid value"),
+        ("gates =\u00a01", 1, "not valid TOML: invalid value, at no-break space"),
         (b"\n# caf\xe9\n", 2, "the file is not UTF-8 text"),
         ("\nzoo = 1", 2, "unknown key 'zoo'; choose from tree, named, gates"),
         ("[[tree]]\nheigt_m = 1", 2, "unknown key 'heigt_m' in tree[0]; did you mean 'height_m'?"),

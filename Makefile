@@ -1,0 +1,30 @@
+# Every target first installs what is missing. Downloads and builds go to ~/.cache/bulkhead.
+
+SHELL := bash
+.SHELLFLAGS := -euo pipefail -c
+BIN := .venv/bin
+JUNIT ?= build/junit.xml
+
+.PHONY: help setup demo test nightly lint
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "make %-8s %s\n", $$1, $$2 }' Makefile
+
+setup: ## Install missing Debian packages, and the Python package in .venv
+	@.ci/setup
+
+demo: setup ## Run the attacks, fly both systems and write a report
+	$(BIN)/bulkhead demo
+
+test: setup ## Run the quick tests
+	$(BIN)/pytest -n 2 -m "not nightly"
+
+nightly: setup ## Run all tests, and write their results as JUnit XML
+	$(BIN)/pytest -n 2 --junitxml="$(JUNIT)"
+
+lint: setup ## Check the format, style and types of the Python and the C
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	git ls-files -z '*.c' '*.h' | xargs -0 clang-format --dry-run --Werror
+	$(BIN)/python -m bulkhead.build.tidy

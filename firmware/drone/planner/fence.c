@@ -1,0 +1,131 @@
+#include "drone/planner/fence.h"
+
+enum { EDGE_WORK = 50 }; /* roughly, instructions */
+
+static struct vec vertex(const struct fence_settings *fence, const struct fence_zone *zone,
+                         uint32_t index)
+{
+    const struct fence_vertex *at =
+        &fence->vertices[zone->first_vertex + index % zone->vertex_count];
+    return (struct vec){at->north_m, at->east_m};
+}
+
+static bool is_circle(const struct fence_zone *zone)
+{
+    return zone->radius_m > 0;
+}
+
+static bool zone_is_sound(const struct fence_settings *fence, const struct fence_zone *zone)
+{
+    if (zone->first_vertex >= DRONE_MAX_VERTICES ||
+        zone->vertex_count > DRONE_MAX_VERTICES - zone->first_vertex ||
+        !coordinate_is_sane(zone->radius_m) ||
+        (is_circle(zone) ? zone->vertex_count != 1 : zone->vertex_count < 3))
+        return false;
+    for (uint32_t i = 0; i < zone->vertex_count; i++) {
+        if (!vec_is_sane(vertex(fence, zone, i)))
+            return false;
+    }
+    return true;
+}
+
+bool fence_is_sound(const struct fence_settings *fence, size_t bytes)
+{
+    if (!fence || bytes != sizeof *fence || fence->version != DRONE_SETTINGS_VERSION ||
+        fence->zone_count > DRONE_MAX_ZONES || !(fence->ceiling_m > 0))
+        return false;
+    for (uint32_t z = 0; z < fence->zone_count; z++) {
+        if (!zone_is_sound(fence, &fence->zones[z]))
+            return false;
+    }
+    return true;
+}
+
+/* How far inside the polygon the point is, by the even-odd rule; negative outside. */
+static float polygon_depth_m(const struct fence_settings *fence, const struct fence_zone *zone,
+                             struct vec point)
+{
+    float nearest2 = INFINITY;
+    bool inside = false;
+    for (uint32_t i = 0; i < zone->vertex_count; i++) {
+        struct vec a = vertex(fence, zone, i);
+        struct vec b = vertex(fence, zone, i + 1);
+        nearest2 = lesser(nearest2, segment_distance2(a, b, point));
+        if ((a.east > point.east) != (b.east > point.east))
+            inside ^=
+                point.north < vec_between(a, b, (point.east - a.east) / (b.east - a.east)).north;
+    }
+    return inside ? sqrtf(nearest2) : -sqrtf(nearest2);
+}
+
+static float zone_clearance_m(const struct fence_settings *fence, const struct fence_zone *zone,
+                              struct vec point)
+{
+    float depth_m = is_circle(zone) ? zone->radius_m - vec_distance(vertex(fence, zone, 0), point)
+                                    : polygon_depth_m(fence, zone, point);
+    return zone->excludes ? -depth_m : depth_m;
+}
+
+float fence_clearance_m(const struct fence_settings *fence, struct vec point, unsigned *work)
+{
+    float clearance_m = INFINITY;
+    for (uint32_t z = 0; z < fence->zone_count; z++) {
+        clearance_m = lesser(clearance_m, zone_clearance_m(fence, &fence->zones[z], point));
+        *work += EDGE_WORK * fence->zones[z].vertex_count;
+    }
+    return clearance_m;
+}
+
+static bool straddles(struct vec a, struct vec b, struct vec c, struct vec d)
+{
+    struct vec line = vec_sub(b, a);
+    return (vec_cross(line, vec_sub(c, a)) > 0) != (vec_cross(line, vec_sub(d, a)) > 0);
+}
+
+static float gap_m(struct vec a, struct vec b, struct vec c, struct vec d)
+{
+    if (straddles(a, b, c, d) && straddles(c, d, a, b))
+        return 0;
+    return sqrtf(lesser(lesser(segment_distance2(a, b, c), segment_distance2(a, b, d)),
+                        lesser(segment_distance2(c, d, a), segment_distance2(c, d, b))));
+}
+
+static bool polygon_allows(const struct fence_settings *fence, const struct fence_zone *zone,
+                           struct vec from, struct vec to, const struct margin *margin)
+{
+    for (uint32_t i = 0; i < zone->vertex_count; i++) {
+        struct vec a = vertex(fence, zone, i);
+        struct vec b = vertex(fence, zone, i + 1);
+        float distance_m = gap_m(from, to, a, b);
+        if (distance_m < margin->distance_m &&
+            distance_m <= margin_needed_m(margin, sqrtf(segment_distance2(a, b, margin->start)),
+                                          sqrtf(segment_distance2(a, b, margin->goal))))
+            return false;
+    }
+    return true;
+}
+
+static bool circle_allows(const struct fence_settings *fence, const struct fence_zone *zone,
+                          struct vec from, struct vec to, const struct margin *margin)
+{
+    float distance_m =
+        zone->excludes
+            ? sqrtf(segment_distance2(from, to, vertex(fence, zone, 0))) - zone->radius_m
+            : lesser(zone_clearance_m(fence, zone, from), zone_clearance_m(fence, zone, to));
+    return distance_m > margin_needed_m(margin, zone_clearance_m(fence, zone, margin->start),
+                                        zone_clearance_m(fence, zone, margin->goal));
+}
+
+bool fence_allows(const struct fence_settings *fence, struct vec from, struct vec to,
+                  const struct margin *margin, unsigned *work)
+{
+    for (uint32_t z = 0; z < fence->zone_count; z++) {
+        const struct fence_zone *zone = &fence->zones[z];
+        *work += 4 * EDGE_WORK * zone->vertex_count;
+        bool allows = is_circle(zone) ? circle_allows(fence, zone, from, to, margin)
+                                      : polygon_allows(fence, zone, from, to, margin);
+        if (!allows && zone_clearance_m(fence, zone, margin->start) > 0)
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,119 @@
+/* The planner: objectives and obstacles in, MAVLink for the gateway out. */
+#include "drone/common/copter.h"
+#include "drone/common/program.h"
+#include "drone/planner/mission.h"
+
+enum { SCANS_PER_JOB = 3, OBJECTIVES_PER_JOB = 4, COMPONENT = MAV_COMP_ID_PATHPLANNER };
+
+static const float CRUISE_M_S = 5;
+
+static struct bh_topic odometry_topic, status_topic, obstacles_topic, recall_topic, mission_topic,
+    objectives_topic, wanted_topic, mavlink_topic;
+static struct map map;
+static struct mission mission;
+static struct situation situation;
+
+static void receive_from_safety(void)
+{
+    receive_newest(&odometry_topic, &situation.odometry, sizeof situation.odometry);
+    receive_newest(&status_topic, &situation.status, sizeof situation.status);
+    struct recall recall;
+    situation.is_recalled |= receive_newest(&recall_topic, &recall, sizeof recall);
+
+    for (int i = 0; i < SCANS_PER_JOB; i++) {
+        struct scan scan;
+        struct bh_message_info info;
+        int size = bh_receive(&obstacles_topic, &scan, sizeof scan, &info);
+        if (size == BH_E_EMPTY)
+            return;
+        if (size >= (int)offsetof(struct scan, points) && (size_t)size == scan_bytes(&scan)) {
+            map_add(&map, &scan);
+            situation.scanned_ns = info.sent_ns;
+        }
+    }
+}
+
+/* Ground control and Linux have a topic each, so that neither can crowd out the other. */
+static void receive_objectives(void)
+{
+    struct mission_item item;
+    if (receive_newest(&mission_topic, &item, sizeof item))
+        mission_offer_item(&mission, &item);
+
+    for (int i = 0; i < OBJECTIVES_PER_JOB; i++) {
+        struct objective objective;
+        int size = bh_receive(&objectives_topic, &objective, sizeof objective, NULL);
+        if (size == BH_E_EMPTY)
+            return;
+        if (size != sizeof objective)
+            objective = (struct objective){0}; /* to be refused like any other junk */
+        detours_offer(&mission.detours, &objective, mission.navigator.fence,
+                      situation.odometry.position);
+    }
+}
+
+static struct frame frame_of_setpoint(struct position setpoint)
+{
+    mavlink_set_position_target_local_ned_t target = {
+        .time_boot_ms = (uint32_t)(situation.now_ns / BH_MS),
+        .target_system = COPTER_SYSTEM,
+        .target_component = COPTER_COMPONENT,
+        .coordinate_frame = MAV_FRAME_LOCAL_NED,
+        .type_mask = COPTER_POSITION_ONLY,
+        .x = setpoint.place.north,
+        .y = setpoint.place.east,
+        .z = -setpoint.up_m,
+    };
+    mavlink_message_t message;
+    mavlink_msg_set_position_target_local_ned_encode(COPTER_SYSTEM, COMPONENT, &message, &target);
+    return frame_of(&message);
+}
+
+static void send_order(enum order order, struct position setpoint)
+{
+    const mavlink_command_long_t commands[] = {
+        [ORDER_GUIDED] = {.command = MAV_CMD_DO_SET_MODE,
+                          .param1 = MAV_MODE_FLAG_CUSTOM_MODE_ENABLED,
+                          .param2 = COPTER_GUIDED},
+        [ORDER_ARM] = {.command = MAV_CMD_COMPONENT_ARM_DISARM, .param1 = 1},
+        [ORDER_TAKE_OFF] = {.command = MAV_CMD_NAV_TAKEOFF, .param7 = setpoint.up_m},
+        [ORDER_SPEED] = {.command = MAV_CMD_DO_CHANGE_SPEED,
+                         .param1 = 1,
+                         .param2 = CRUISE_M_S,
+                         .param3 = -1},
+        [ORDER_LAND] = {.command = MAV_CMD_NAV_LAND},
+    };
+    struct frame frame = order == ORDER_SETPOINT ? frame_of_setpoint(setpoint)
+                                                 : frame_of_command(COMPONENT, commands[order]);
+    bh_publish(&mavlink_topic, frame.bytes, frame.size);
+}
+
+int main(void)
+{
+    size_t bytes = 0;
+    const struct fence_settings *fence = bh_settings(&bytes);
+    if (!fence_is_sound(fence, bytes)) {
+        bh_log("the settings are not a sound fence of version %d", DRONE_SETTINGS_VERSION);
+        return 1;
+    }
+    if (!subscribe(&odometry_topic, "odometry") || !subscribe(&status_topic, "status") ||
+        !subscribe(&obstacles_topic, "obstacles") || !subscribe(&recall_topic, "recall") ||
+        !subscribe(&mission_topic, "mission") || !subscribe(&objectives_topic, "objectives") ||
+        !advertise(&wanted_topic, "wanted") || !advertise(&mavlink_topic, "mavlink"))
+        return 1;
+    mission_init(&mission, fence, &map);
+
+    for (;;) {
+        bh_next_period();
+        receive_from_safety();
+        receive_objectives();
+        situation.now_ns = bh_now_ns();
+        enum order order = mission_step(&mission, &situation);
+        if (order != ORDER_NONE)
+            send_order(order, mission.navigator.setpoint);
+        if (mission_wants_item(&mission)) {
+            struct mission_request request = {mission.next_index};
+            bh_publish(&wanted_topic, &request, sizeof request);
+        }
+    }
+}

@@ -1,0 +1,207 @@
+#include "drone/planner/navigator.h"
+
+#include "bulkhead.h"
+
+enum {
+    SEARCH_WORK = 600000, /* a job's share, in rough instructions: 10 ms */
+    RING_PLACES = 8,
+    PATIENCE_S = 180, /* beside a second for each metre of the journey */
+};
+
+static const float WIDE_MARGIN_M = 5;
+static const float TIGHT_MARGIN_M = 3.5F; /* when the wide one leaves no way */
+static const float PLANNING_STRICTNESS = 0.97F;
+static const float CUTTING_STRICTNESS = 0.93F;
+static const float KEEPING_STRICTNESS = 0.85F;
+
+static const float GOAL_FROM_OBSTACLE_M = 2.6F;
+static const float GOAL_FROM_FENCE_M = 0.7F;          /* the autopilot overshoots by as much */
+static const float GOAL_COMFORT_M = 1;                /* beyond both, the goal is not moved */
+static const float RING_RADII_M[] = {1.2F, 3, 6, 12}; /* a waypoint gets only the first */
+
+static const float BRAKING_M_S2 = 2;
+static const float REACTION_S = 0.4F;
+static const float PASSING_M = 1.5F;
+static const float STOPPED_M = 0.4F;
+static const float STOPPED_M_S = 0.5F;
+static const float LEVEL_M = 0.8F;
+
+static struct vec stopping_place(const struct odometry *odometry, float at_most_m)
+{
+    float speed_m_s = vec_length(odometry->velocity);
+    float coast_s = REACTION_S + speed_m_s / (2 * BRAKING_M_S2);
+    if (coast_s * speed_m_s > at_most_m)
+        coast_s = at_most_m / speed_m_s;
+    return vec_add(odometry->position, vec_scale(odometry->velocity, coast_s));
+}
+
+/* Where a new route can begin. An aircraft that is slowing for its setpoint stops there. */
+static struct vec anchor(const struct navigator *navigator, const struct odometry *odometry)
+{
+    struct vec ahead = vec_sub(navigator->setpoint.place, odometry->position);
+    bool approaches = vec_dot(ahead, odometry->velocity) > 0;
+    return stopping_place(odometry, approaches ? vec_length(ahead) : INFINITY);
+}
+
+static struct airspace airspace(const struct navigator *navigator, const struct odometry *odometry,
+                                struct vec start, float margin_m, float strictness)
+{
+    return (struct airspace){
+        .fence = navigator->fence,
+        .map = navigator->map,
+        .up_m = lesser(odometry->up_m, navigator->setpoint.up_m),
+        .margin = {margin_m, strictness, start, navigator->goal},
+    };
+}
+
+/* Whether momentum can take the aircraft straight to that place without danger. */
+static bool can_coast_to(const struct navigator *navigator, const struct odometry *odometry,
+                         struct vec place)
+{
+    struct airspace space =
+        airspace(navigator, odometry, odometry->position, TIGHT_MARGIN_M, KEEPING_STRICTNESS);
+    return vec_length(odometry->velocity) < STOPPED_M_S ||
+           airspace_allows(&space, odometry->position, place);
+}
+
+/* The clearance that a goal there would have to spare, up to what is comfortable. */
+static float room_m(const struct navigator *navigator, struct vec place)
+{
+    const struct destination *destination = &navigator->destination;
+    float up_m = destination->lands ? 0 : destination->position.up_m;
+    unsigned work = 0;
+    float from_obstacle_m = map_clearance_m(navigator->map, place, up_m, WIDE_MARGIN_M, &work);
+    float from_fence_m = fence_clearance_m(navigator->fence, place, &work);
+    return lesser(GOAL_COMFORT_M,
+                  lesser(from_obstacle_m - GOAL_FROM_OBSTACLE_M, from_fence_m - GOAL_FROM_FENCE_M));
+}
+
+/* Takes the roomiest place on the smallest ring around the destination that has any room. */
+static bool choose_goal(struct navigator *navigator)
+{
+    struct vec centre = navigator->destination.position.place;
+    size_t rings = navigator->destination.lands ? sizeof RING_RADII_M / sizeof RING_RADII_M[0] : 1;
+    navigator->goal = centre;
+    float best_m = room_m(navigator, centre);
+    for (size_t ring = 0; ring < rings && best_m < (ring ? 0 : GOAL_COMFORT_M); ring++) {
+        for (int i = 0; i < RING_PLACES; i++) {
+            struct vec outwards = vec_bearing(2 * PI_F * (float)i / RING_PLACES);
+            struct vec place = vec_add(centre, vec_scale(outwards, RING_RADII_M[ring]));
+            float spare_m = room_m(navigator, place);
+            if (spare_m > best_m) {
+                best_m = spare_m;
+                navigator->goal = place;
+            }
+        }
+    }
+    return best_m >= 0;
+}
+
+void navigator_halt(struct navigator *navigator, const struct odometry *odometry)
+{
+    struct vec stop = anchor(navigator, odometry);
+    /* A setpoint that falls behind the aircraft makes the autopilot brake as hard as it may. */
+    navigator->setpoint.place = can_coast_to(navigator, odometry, stop) ? stop : odometry->position;
+    navigator->leg = LEG_CLIMB;
+}
+
+void navigator_start(struct navigator *navigator, struct destination destination,
+                     const struct odometry *odometry)
+{
+    navigator->destination = destination;
+    navigator->goal = destination.position.place;
+    navigator_halt(navigator, odometry);
+    /* A descent that was cut short goes no further. */
+    if (odometry->up_m > navigator->setpoint.up_m + 2 * LEVEL_M)
+        navigator->setpoint.up_m = odometry->up_m;
+    if (destination.position.up_m > navigator->setpoint.up_m - LEVEL_M)
+        navigator->setpoint.up_m = destination.position.up_m;
+
+    float journey_m = vec_distance(odometry->position, destination.position.place) +
+                      fabsf(destination.position.up_m - odometry->up_m);
+    navigator->give_up_ns = odometry->time_ns + (PATIENCE_S + (uint64_t)journey_m) * BH_SECOND;
+}
+
+static void start_search(struct navigator *navigator, const struct odometry *odometry,
+                         float margin_m)
+{
+    struct airspace space =
+        airspace(navigator, odometry, navigator->setpoint.place, margin_m, PLANNING_STRICTNESS);
+    navigator->margin_m = margin_m;
+    rrt_start(&navigator->rrt, &space, ++navigator->searches);
+    navigator->leg = LEG_SEARCH;
+}
+
+/* Flies to the next corner, or past it once the one after is in sight. */
+static bool follow_route(struct navigator *navigator, const struct odometry *odometry)
+{
+    const struct route *route = &navigator->rrt.route;
+    struct vec from = anchor(navigator, odometry);
+    struct airspace space =
+        airspace(navigator, odometry, from, navigator->margin_m, CUTTING_STRICTNESS);
+    if (navigator->corner + 1 < route->count) {
+        struct vec next = route->points[navigator->corner + 1];
+        if (vec_distance(odometry->position, route->points[navigator->corner]) < STOPPED_M ||
+            (airspace_allows(&space, from, next) && can_coast_to(navigator, odometry, next)))
+            navigator->corner++;
+    }
+
+    const struct vec *corner = &route->points[navigator->corner];
+    space.margin.strictness = KEEPING_STRICTNESS;
+    if (!can_coast_to(navigator, odometry, from) || !airspace_allows(&space, from, corner[0]))
+        return false;
+    space.margin.start = corner[0];
+    if (navigator->corner + 1 < route->count && !airspace_allows(&space, corner[0], corner[1]))
+        return false;
+    navigator->setpoint.place = *corner;
+    return true;
+}
+
+static bool is_over_goal(const struct navigator *navigator, const struct odometry *odometry)
+{
+    if (vec_distance(odometry->position, navigator->goal) < STOPPED_M)
+        return !navigator->destination.lands || vec_length(odometry->velocity) < STOPPED_M_S;
+    return !navigator->destination.lands &&
+           vec_distance(odometry->position, navigator->destination.position.place) < PASSING_M;
+}
+
+/* The legs are in order, and one that ends lets the next begin within the same job. */
+enum progress navigator_step(struct navigator *navigator, const struct odometry *odometry)
+{
+    if (odometry->time_ns > navigator->give_up_ns)
+        return PROGRESS_NO_WAY;
+    if (navigator->leg >= LEG_SEARCH && room_m(navigator, navigator->goal) < 0)
+        navigator_halt(navigator, odometry);
+    if (navigator->leg == LEG_FOLLOW && !follow_route(navigator, odometry))
+        navigator_halt(navigator, odometry);
+
+    if (navigator->leg == LEG_CLIMB && odometry->up_m > navigator->setpoint.up_m - LEVEL_M)
+        navigator->leg = LEG_BRAKE;
+    if (navigator->leg == LEG_BRAKE &&
+        can_coast_to(navigator, odometry, anchor(navigator, odometry))) {
+        if (!choose_goal(navigator))
+            return PROGRESS_TOO_NEAR;
+        start_search(navigator, odometry, WIDE_MARGIN_M);
+    }
+    if (navigator->leg == LEG_SEARCH) {
+        enum rrt_state state = rrt_resume(&navigator->rrt, SEARCH_WORK);
+        if (state == RRT_NO_WAY && navigator->margin_m == TIGHT_MARGIN_M)
+            return PROGRESS_NO_WAY;
+        if (state == RRT_NO_WAY)
+            start_search(navigator, odometry, TIGHT_MARGIN_M);
+        if (state == RRT_FOUND) {
+            navigator->leg = LEG_FOLLOW;
+            navigator->corner = 1;
+            if (!follow_route(navigator, odometry))
+                navigator_halt(navigator, odometry);
+        }
+    }
+    if (navigator->leg == LEG_FOLLOW && is_over_goal(navigator, odometry)) {
+        navigator->setpoint =
+            (struct position){navigator->goal, navigator->destination.position.up_m};
+        navigator->leg = LEG_DESCEND;
+    }
+    if (navigator->leg == LEG_DESCEND && fabsf(odometry->up_m - navigator->setpoint.up_m) < LEVEL_M)
+        return PROGRESS_ARRIVED;
+    return PROGRESS_UNDER_WAY;
+}

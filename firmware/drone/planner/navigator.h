@@ -1,0 +1,50 @@
+/* Flies to one destination, and says at each job which position the autopilot should be given.
+ *
+ * The LiDAR sees only its own plane, so a sloping path could meet the top of an obstacle that was
+ * never in view. The navigator climbs where it is, travels level, and descends over the
+ * destination. A route starts where the aircraft could stop, and is checked anew at every job. */
+#pragma once
+#include "drone/planner/rrt.h"
+
+struct position {
+    struct vec place;
+    float up_m;
+};
+
+struct destination {
+    struct position position;
+    bool lands; /* the column down to the ground must be clear, and the aircraft stops above it */
+};
+
+enum progress {
+    PROGRESS_UNDER_WAY,
+    PROGRESS_ARRIVED,
+    PROGRESS_TOO_NEAR, /* the destination is too near an obstacle or the fence */
+    PROGRESS_NO_WAY,
+};
+
+enum leg { LEG_CLIMB, LEG_BRAKE, LEG_SEARCH, LEG_FOLLOW, LEG_DESCEND };
+
+struct navigator {
+    const struct fence_settings *fence;
+    const struct map *map;
+    struct position setpoint;
+    enum leg leg;
+
+    struct destination destination;
+    struct vec goal; /* the destination, or a safer place beside it */
+    uint64_t give_up_ns;
+    float margin_m;
+    size_t corner; /* of the route, being flown to */
+    uint32_t searches;
+    struct rrt rrt;
+};
+
+/* `fence`, `map` and `setpoint` must have been set. */
+void navigator_start(struct navigator *navigator, struct destination destination,
+                     const struct odometry *odometry);
+
+enum progress navigator_step(struct navigator *navigator, const struct odometry *odometry);
+
+/* Stops the aircraft. A further step takes the journey up again. */
+void navigator_halt(struct navigator *navigator, const struct odometry *odometry);

@@ -8,6 +8,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "abi/calls.h"
 #include "abi/status.h"
 #include "lib/ring/ring.h"
 
@@ -35,8 +36,9 @@ struct bh_source {
 
 struct bh_topic {
     struct bh_source source;
-    uint32_t flags;
-    uint32_t partition;
+    enum bh_role role;
+    struct bh_topic_info info;
+    uint8_t *memory;
     struct ring local;    /* shared within this partition */
     struct ring incoming; /* from the others */
     struct ring_reader local_reader;
@@ -77,14 +79,14 @@ int bh_device_open(struct bh_device *device, const char *name);
 int bh_device_read(struct bh_device *device, void *data, size_t capacity);
 int bh_device_write(struct bh_device *device, const void *data, size_t bytes);
 
-/* Returns the index of a source with something to read, or BH_E_TIMEOUT at the deadline. */
+/* Returns the index of a source that has news, or BH_E_TIMEOUT at the deadline. At most BH_MAX_WAIT
+ * sources. A receive may still find nothing, when the news was this partition's own message. */
 int bh_wait(struct bh_source *const sources[], size_t count, uint64_t deadline_ns);
 
 /* Memory and other enclaves */
 
-enum bh_access { BH_READ = 1, BH_WRITE = 2, BH_EXECUTE = 4 };
-
-/* Maps zeroed pages at an address from 0x400000 up: all of them, or none. */
+/* Maps zeroed pages at an address from 0x400000 up: all of them, or none. `access` is made of
+ * enum bh_access, and cannot be both writable and executable. */
 int bh_map(void *address, size_t bytes, unsigned access);
 int bh_unmap(void *address, size_t bytes);
 
@@ -106,3 +108,6 @@ void bh_log(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* A number for the trace, under a tag of the program's choice. */
 void bh_note(uint16_t tag, int64_t value);
+
+/* A few words for an enum bh_status. */
+const char *bh_status_text(int status);

@@ -1,0 +1,79 @@
+/* The calls into the kernel.
+ *
+ * An enclave puts the number in x8 and the arguments from x0, and runs `svc #1`. Linux puts
+ * BH_SMC_OWNER << 24 | program << 8 | number in x0 and the arguments from x1, and runs `smc #0`;
+ * `program` names the calling process in the trace. The result comes back in x0, and every other
+ * register is kept. An address is virtual for an enclave and physical for Linux.
+ *
+ * No call does more than about a page of work. Callers loop, so they pay for the whole job and can
+ * be preempted between its steps. A name is BH_NAME_BYTES long, padded with zeros. */
+#pragma once
+#include <stdint.h>
+
+enum bh_call {
+    BH_CALL_NULL,           /* () */
+    BH_CALL_EXIT,           /* (status) */
+    BH_CALL_NEXT_PERIOD,    /* () */
+    BH_CALL_WAIT,           /* (handles a byte each, count, deadline_ticks) */
+    BH_CALL_MAP,            /* (address, access): one page */
+    BH_CALL_UNMAP,          /* (address) */
+    BH_CALL_CLOSE,          /* (handle) */
+    BH_CALL_TOPIC_OPEN,     /* (name, role, struct bh_topic_info *) -> handle */
+    BH_CALL_TOPIC_MAP,      /* (handle, page, address): local ring first, then incoming */
+    BH_CALL_TOPIC_SYNC,     /* (handle) -> 1 if more wait: passes one message on */
+    BH_CALL_TOPIC_ATTACH,   /* (handle, share): Linux's memory for its two rings */
+    BH_CALL_TOPIC_PULL,     /* (handle): copies one message into Linux's ring */
+    BH_CALL_TOPIC_RECEIVED, /* (handle, sent_ticks, sender): for the trace */
+    BH_CALL_DEVICE_OPEN,    /* (name) -> handle */
+    BH_CALL_DEVICE_PUSH,    /* (handle, data, bytes) -> bytes */
+    BH_CALL_DEVICE_POP,     /* (handle, data, capacity) -> bytes */
+    BH_CALL_DEVICE_PENDING, /* (handle) -> bytes to pop */
+    BH_CALL_SHARE,          /* (struct bh_extent *, count) -> share */
+    BH_CALL_UNSHARE,        /* (share) */
+    BH_CALL_START_STORED,   /* (name) */
+    BH_CALL_START_SHARED,   /* (share, bytes) */
+    BH_CALL_START_RESULT,   /* (deadline_ticks) -> BH_E_BUSY, or BH_OK after a sleep: ask again */
+    BH_CALL_SHUTDOWN,       /* () */
+    BH_CALL_LOG,            /* (text, bytes) */
+    BH_CALL_NOTE,           /* (tag, value) */
+    BH_CALL_PROCESS_FIND,   /* (name, struct bh_program_rule *) -> program */
+    BH_CALL_PROCESS_DONE,   /* (release_ticks, started_ticks): a job of a Linux process */
+    BH_CALL_LOAD_READ,      /* (offset, data, bytes) -> bytes: from the untrusted image */
+    BH_CALL_LOAD_KEY,       /* (partition name, key) */
+    BH_CALL_LOAD_ADMIT,     /* (program name, partition name): may the requester start it? */
+    BH_CALL_LOAD_GIVE,      /* (loader's page, address in the new enclave, access) */
+    BH_CALL_LOAD_FINISH,    /* (entry, settings_bytes) */
+    BH_CALL_COUNT,
+};
+
+enum {
+    BH_SMC_OWNER = 0xf2, /* a fast 64-bit call to a trusted OS */
+    BH_MAX_HANDLES = 72,
+    BH_MAX_WAIT = 8,
+    BH_MAX_EXTENTS = 120,
+    BH_DEVICE_STEP_BYTES = 256,
+    BH_LOG_BYTES = 128,
+};
+
+enum bh_access { BH_READ = 1, BH_WRITE = 2, BH_EXECUTE = 4 };
+
+enum bh_role { BH_PUBLISHER = 1, BH_SUBSCRIBER = 2 };
+
+struct bh_topic_info {
+    uint32_t topic;
+    uint32_t partition; /* the caller's */
+    uint32_t flags;     /* enum bh_topic_flag */
+    uint32_t crosses;   /* what this partition publishes has subscribers in another */
+    uint32_t message_bytes;
+    uint32_t local_slots; /* 0: the partition does not publish */
+    uint32_t local_spares;
+    uint32_t local_pages;
+    uint32_t incoming_slots; /* 0: nothing comes in */
+    uint32_t incoming_pages;
+};
+
+/* Physically contiguous pages of Linux's. */
+struct bh_extent {
+    uint64_t address;
+    uint64_t pages;
+};

@@ -1,0 +1,70 @@
+/* AArch64's side of core/machine.h. */
+#pragma once
+#include <stdint.h>
+
+#include "layout.h"
+
+#define READ_SYSREG(name)                                                                          \
+    ({                                                                                             \
+        uint64_t value_;                                                                           \
+        __asm__ volatile("mrs %0, " #name : "=r"(value_));                                         \
+        value_;                                                                                    \
+    })
+#define WRITE_SYSREG(name, value) __asm__ volatile("msr " #name ", %0" ::"r"((uint64_t)(value)))
+#define INSTRUCTION(text) __asm__ volatile(text ::: "memory")
+
+struct registers {
+    uint64_t x[31];
+    uint64_t sp_el0;
+    uint64_t pc;
+    uint64_t pstate;
+};
+
+struct fp_registers {
+    _Alignas(16) uint64_t q[32][2];
+    uint64_t fpsr, fpcr;
+};
+
+struct arch_context {
+    struct registers registers; /* entry.S saves here, so it comes first */
+    uint64_t tpidr_el0;
+    struct fp_registers fp;
+};
+
+static inline unsigned arch_core(void)
+{
+    uint64_t core;
+    __asm__("mrs %0, tpidr_el1" : "=r"(core));
+    return (unsigned)core;
+}
+
+static inline uint64_t arch_now(void)
+{
+    INSTRUCTION("isb");
+    return READ_SYSREG(cntpct_el0);
+}
+
+static inline void arch_relax(void)
+{
+    INSTRUCTION("yield");
+}
+
+static inline void arch_table_barrier(void)
+{
+    INSTRUCTION("dsb ishst");
+}
+
+static inline void *arch_virtual(uint64_t address)
+{
+    return (void *)(address + KERNEL_OFFSET);
+}
+
+static inline uint64_t arch_physical(const void *pointer)
+{
+    return (uint64_t)pointer - KERNEL_OFFSET;
+}
+
+static inline void arch_set_result(struct arch_context *context, int64_t result)
+{
+    context->registers.x[0] = (uint64_t)result;
+}

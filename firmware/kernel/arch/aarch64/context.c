@@ -1,0 +1,91 @@
+#include "context.h"
+
+#include "sysregs.h"
+#include "world.h"
+
+void fp_save(struct fp_registers *registers);
+void fp_load(const struct fp_registers *registers);
+
+static struct carried {
+    struct arch_context *fp_owner; /* NULL once the owner has died */
+    struct arch_context *loaded;   /* whose space and thread pointer are in the registers */
+} carried[BH_MAX_CORES];
+
+void contexts_init(struct thread *linux_thread)
+{
+    carried[arch_core()].fp_owner = &linux_thread->context;
+}
+
+void arch_context_init(struct arch_context *context, uint64_t entry, uint64_t stack,
+                       uint64_t argument)
+{
+    context->registers.pc = entry;
+    context->registers.sp_el0 = stack;
+    context->registers.x[0] = argument;
+    context->registers.pstate = PSTATE_EL0T | PSTATE_D | PSTATE_A | PSTATE_I;
+}
+
+void arch_context_retire(const struct arch_context *context)
+{
+    struct carried *core = &carried[arch_core()];
+    if (core->fp_owner == context)
+        core->fp_owner = NULL;
+    if (core->loaded == context)
+        core->loaded = NULL;
+}
+
+void context_claim_fp(struct arch_context *context)
+{
+    struct carried *core = &carried[arch_core()];
+    if (core->fp_owner != context) {
+        if (core->fp_owner)
+            fp_save(&core->fp_owner->fp);
+        fp_load(&context->fp);
+        core->fp_owner = context;
+    }
+    WRITE_SYSREG(cpacr_el1, CPACR_FPEN_ALL);
+}
+
+static void unload(struct carried *core)
+{
+    if (core->loaded)
+        core->loaded->tpidr_el0 = READ_SYSREG(tpidr_el0);
+    core->loaded = NULL;
+}
+
+void context_resume(struct thread *thread)
+{
+    struct carried *core = &carried[arch_core()];
+    struct arch_context *context = &thread->context;
+    if (thread->task->kind == TASK_LINUX) {
+        unload(core);
+        if (core->fp_owner != context)
+            context_claim_fp(context);
+        return_to_linux();
+    }
+    if (core->loaded != context) {
+        unload(core);
+        core->loaded = context;
+        const struct space *space = thread->task->space;
+        WRITE_SYSREG(ttbr0_el1,
+                     arch_physical(space->root) | (uint64_t)space->asid << TTBR_ASID_SHIFT);
+        WRITE_SYSREG(tpidr_el0, context->tpidr_el0);
+        WRITE_SYSREG(cpacr_el1, core->fp_owner == context ? CPACR_FPEN_ALL : CPACR_FPEN_EL1_ONLY);
+    }
+    return_to_enclave(context);
+}
+
+void arch_forget_page(uint16_t asid, uint64_t address)
+{
+    uint64_t operand = (uint64_t)asid << TTBR_ASID_SHIFT | address / PAGE_BYTES;
+    __asm__ volatile("tlbi vale1is, %0; dsb ish; isb" ::"r"(operand) : "memory");
+}
+
+void arch_forget_space(uint16_t asid)
+{
+    /* The walker must not be left in tables that are about to be freed. */
+    unload(&carried[arch_core()]);
+    WRITE_SYSREG(ttbr0_el1, worlds[arch_core()].kernel_el1.ttbr0);
+    uint64_t operand = (uint64_t)asid << TTBR_ASID_SHIFT;
+    __asm__ volatile("isb; tlbi aside1is, %0; dsb ish; isb" ::"r"(operand) : "memory");
+}

@@ -1,0 +1,45 @@
+/* The fence: stage-2 tables that show Linux only what the board lists for it.
+ *
+ * EL2 runs from non-secure memory, so it is given no work. Each of its vectors is one `smc`, and
+ * the monitor never returns to it. */
+#include "platform.h"
+#include "pte.h"
+#include "sysregs.h"
+#include "tables.h"
+
+#define OPCODE_SMC_0 0xd4000003U
+
+enum { GUEST_ADDRESS_BITS = 32 };
+
+void fence_init(void)
+{
+    volatile uint32_t *vectors = (uint32_t *)platform_memory.fence_address;
+    for (unsigned word = 0; word < PAGE_BYTES / sizeof *vectors; word++)
+        vectors[word] = OPCODE_SMC_0;
+
+    struct table_builder builder;
+    tables_begin(&builder, (uint8_t *)vectors + PAGE_BYTES,
+                 platform_memory.fence_bytes - PAGE_BYTES);
+    for (const struct region *region = platform_memory.regions; region->bytes; region++) {
+        if (region->use == REGION_LINUX)
+            tables_map(&builder, region->address, region->bytes, PTE_S2_READ_WRITE | PTE_S2_NORMAL);
+        if (region->use == REGION_LINUX_DEVICE || region->use == REGION_SHARED_DEVICE)
+            tables_map(&builder, region->address, region->bytes,
+                       PTE_S2_READ_WRITE | PTE_S2_DEVICE | PTE_S2_XN);
+    }
+
+    WRITE_SYSREG(sctlr_el2, SCTLR_EL2_EL3_RES1);
+    WRITE_SYSREG(vbar_el2, vectors);
+    WRITE_SYSREG(vttbr_el2, builder.root);
+    WRITE_SYSREG(vtcr_el2,
+                 VTCR_RES1 | VTCR_SL0_LEVEL1 | TCR_CACHED_WALKS | TCR_T0SZ(GUEST_ADDRESS_BITS));
+    WRITE_SYSREG(hcr_el2, HCR_RW | HCR_SWIO | HCR_VM);
+    WRITE_SYSREG(cptr_el2, CPTR_EL2_RES1);
+    WRITE_SYSREG(hstr_el2, 0);
+    WRITE_SYSREG(mdcr_el2, PMCR_N(READ_SYSREG(pmcr_el0)));
+    WRITE_SYSREG(vpidr_el2, READ_SYSREG(midr_el1));
+    WRITE_SYSREG(vmpidr_el2, READ_SYSREG(mpidr_el1));
+    /* Linux has the virtual timer, on the same count as ours. The physical one is the board's. */
+    WRITE_SYSREG(cnthctl_el2, CNTHCTL_EL1PCTEN);
+    WRITE_SYSREG(cntvoff_el2, 0);
+}

@@ -1,0 +1,76 @@
+/* The counter, the secure timer, the caches, and the kernel's last words. */
+#include "abi/trace.h"
+#include "kernel/core/partition.h"
+#include "platform.h"
+#include "sysregs.h"
+#include "world.h"
+
+uint64_t arch_ticks_per_second(void)
+{
+    return READ_SYSREG(cntfrq_el0);
+}
+
+void alarm_set(uint64_t due_ticks)
+{
+    static uint64_t set_ticks[BH_MAX_CORES];
+    if (set_ticks[arch_core()] == due_ticks)
+        return;
+    set_ticks[arch_core()] = due_ticks;
+    WRITE_SYSREG(cntps_cval_el1, due_ticks);
+    INSTRUCTION("isb");
+}
+
+/* CTR_EL0 and DCZID_EL0 give sizes as a power of two of words. */
+static uint64_t block_bytes(uint64_t field)
+{
+    return UINT64_C(4) << (field & 0xf);
+}
+
+void arch_zero_page(void *page)
+{
+    uint64_t step = block_bytes(READ_SYSREG(dczid_el0));
+    for (uint8_t *at = page; at < (uint8_t *)page + PAGE_BYTES; at += step)
+        __asm__ volatile("dc zva, %0" ::"r"(at) : "memory");
+}
+
+void arch_publish_code(const void *page)
+{
+    enum { CTR_DMINLINE_SHIFT = 16 };
+    uint64_t step = block_bytes(READ_SYSREG(ctr_el0) >> CTR_DMINLINE_SHIFT);
+    for (const uint8_t *at = page; at < (const uint8_t *)page + PAGE_BYTES; at += step)
+        __asm__ volatile("dc cvau, %0" ::"r"(at) : "memory");
+    INSTRUCTION("dsb ish; ic ialluis; dsb ish; isb");
+}
+
+/* Also in secure memory, at a symbol that a debugger can find. */
+char crash_reason[BH_CRASH_BYTES];
+static size_t crash_length;
+
+static void say(const char *text)
+{
+    while (*text && crash_length < sizeof crash_reason - 1)
+        crash_reason[crash_length++] = *text++;
+}
+
+static void say_register(const char *name, uint64_t value)
+{
+    say(name);
+    for (int shift = 60; shift >= 0; shift -= 4)
+        say((const char[]){"0123456789abcdef"[value >> shift & 0xf], 0});
+}
+
+void panic(const char *reason)
+{
+    say(reason);
+    if (board)
+        memcpy(board->trace->crash, crash_reason, sizeof crash_reason);
+    platform_power_off();
+}
+
+void trap_from_kernel(void)
+{
+    say_register("ESR_EL1 ", READ_SYSREG(esr_el1));
+    say_register(", ELR_EL1 ", READ_SYSREG(elr_el1));
+    say_register(", FAR_EL1 ", READ_SYSREG(far_el1));
+    panic(": exception in the kernel");
+}

@@ -1,0 +1,147 @@
+/* The monitor, at EL3: reset, and the switch between Linux and the kernel. It decides nothing. */
+#include "macros.inc"
+
+#define EL1_BYTES (18 * 8)
+#define WORLD_KERNEL_EL1 (WORLD_EL1 + EL1_BYTES)
+#define WORLD_KERNEL_PC (WORLD_KERNEL_EL1 + EL1_BYTES)
+#define MPIDR_AFFINITY 0xffffff
+#define SCR_NS_BIT 0
+#define PSTATE_EL2_BIT 3
+#define PSTATE_AARCH32_BIT 4
+
+    .section .text.reset, "ax"
+function reset
+    mrs     x0, mpidr_el1
+    tst     x0, #MPIDR_AFFINITY
+    b.ne    park
+
+    /* The image may have started in flash. Move it to where it was linked. */
+    adr     x0, reset
+    ldr     x1, =image_start - KERNEL_OFFSET
+    ldr     x2, =loaded_end - KERNEL_OFFSET
+    ldr     x3, =image_end - KERNEL_OFFSET
+1:  ldp     x4, x5, [x0], #16
+    stp     x4, x5, [x1], #16
+    cmp     x1, x2
+    b.lo    1b
+2:  stp     xzr, xzr, [x1], #16
+    cmp     x1, x3
+    b.lo    2b
+    dsb     sy
+    ic      iallu
+    dsb     sy
+    isb
+    ldr     x0, =3f - KERNEL_OFFSET
+    br      x0
+
+3:  address x0, kernel_stacks + (1 << STACK_BITS)
+    mov     sp, x0
+    bl      monitor_init
+    mov     sp, x0
+    b       enter_kernel
+
+park:
+    wfi
+    b       park
+    .ltorg
+
+/* Each moves the next two registers of a struct el1_registers at x2. */
+.macro save first, second
+    mrs     x0, \first
+    mrs     x1, \second
+    stp     x0, x1, [x2], #16
+.endm
+
+.macro load first, second
+    ldp     x0, x1, [x2], #16
+    msr     \first, x0
+    msr     \second, x1
+.endm
+
+/* Those that the kernel needs set. */
+.macro controls operation
+    \operation sctlr_el1, cpacr_el1
+    \operation ttbr0_el1, ttbr1_el1
+    \operation tcr_el1, mair_el1
+    \operation vbar_el1, tpidr_el1
+    \operation mdscr_el1, cntkctl_el1
+    \operation pmuserenr_el0, tpidrro_el0
+    \operation sp_el1, tpidr_el0
+.endm
+
+/* Those that it only overwrites. */
+.macro scratch operation
+    \operation elr_el1, spsr_el1
+    \operation esr_el1, far_el1
+.endm
+
+    .text
+    .balign 0x800
+function monitor_vectors
+    .rept 8
+    vector  park
+    .endr
+    /* The next level down is AArch64 in both worlds, so only these are taken. */
+    vector  synchronous
+    vector  park
+    vector  interrupt
+    .rept 5
+    vector  park
+    .endr
+
+synchronous:
+    msr     tpidr_el3, x0
+    mrs     x0, scr_el3
+    tbz     x0, #SCR_NS_BIT, enter_linux
+    mrs     x0, tpidr_el3
+    general_registers stp
+    mov     x4, #REASON_TRAP
+    b       leave_linux
+
+interrupt:
+    general_registers stp
+    mov     x4, #REASON_INTERRUPT
+
+leave_linux:
+    mrs     x0, elr_el3
+    mrs     x1, spsr_el3
+    mrs     x2, esr_el3
+    tbnz    x1, #PSTATE_AARCH32_BIT, 1f
+    tbz     x1, #PSTATE_EL2_BIT, 1f
+    /* Only the fence's vectors run at EL2. Take up the exception that led there instead. An
+     * interrupt that came first stays pending. */
+    mrs     x0, elr_el2
+    mrs     x1, spsr_el2
+    mrs     x2, esr_el2
+    mrs     x3, far_el2
+    mov     x4, #REASON_FENCE
+1:  mrs     x5, sp_el0
+    stp     x30, x5, [sp, #REGISTERS_X30]
+    stp     x0, x1, [sp, #REGISTERS_PC]
+    stp     x2, x3, [sp, #WORLD_SYNDROME]
+    str     x4, [sp, #WORLD_REASON]
+    add     x2, sp, #WORLD_EL1
+    controls save
+    scratch save
+
+enter_kernel:
+    add     x2, sp, #WORLD_KERNEL_EL1
+    controls load
+    add     x2, sp, #WORLD_KERNEL_PC
+    load    elr_el3, spsr_el3
+    ldr     x0, [x2]
+    msr     scr_el3, x0
+    exception_return
+
+enter_linux:
+    add     x2, sp, #WORLD_EL1
+    controls load
+    scratch load
+    add     x2, sp, #REGISTERS_PC
+    load    elr_el3, spsr_el3
+    ldr     x0, [sp, #WORLD_SCR]
+    msr     scr_el3, x0
+    ldp     x30, x0, [sp, #REGISTERS_X30]
+    msr     sp_el0, x0
+    general_registers ldp
+    exception_return

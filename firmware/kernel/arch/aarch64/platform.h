@@ -1,0 +1,52 @@
+/* What this architecture asks of a board, beyond core/machine.h. */
+#pragma once
+#include "kernel/core/machine.h"
+
+enum region_use {
+    REGION_READ_ONLY,     /* secure memory that the kernel only reads */
+    REGION_POOL,          /* secure memory for the partitions */
+    REGION_SECURE_DEVICE, /* hidden from Linux */
+    REGION_FENCED,        /* non-secure memory, hidden from Linux */
+    REGION_LINUX,         /* Linux's memory */
+    REGION_LINUX_DEVICE,  /* Linux's alone */
+    REGION_SHARED_DEVICE, /* one that tells the two worlds apart by itself */
+};
+
+struct region {
+    uint64_t address, bytes;
+    enum region_use use;
+};
+
+/* Read before the MMU is on, so it holds no pointers. Linux sees nothing that it does not list. */
+struct memory_map {
+    uint64_t fence_address, fence_bytes; /* within a REGION_FENCED */
+    uint64_t linux_entry, linux_tree;
+    struct region regions[16]; /* up to the first empty one */
+};
+
+extern const struct memory_map platform_memory;
+
+/* Sets up the interrupt controller and the devices. */
+const struct board *platform_init(void);
+
+/* Whether Linux's WFI should give the core back. If not, Linux idles on its own time. */
+bool platform_traps_wfi(void);
+
+/* Handles one pending secure interrupt. */
+void platform_interrupt(void);
+
+/* Sleeps until the time or a secure interrupt, or returns sooner. */
+void platform_idle(uint64_t until_ticks);
+
+/* For the platform: the secure timer, whose interrupt it ends with alarm_set(NEVER). */
+void alarm_set(uint64_t due_ticks);
+
+static inline volatile uint32_t *mmio32(uint64_t address)
+{
+    return arch_virtual(address);
+}
+
+static inline volatile uint8_t *mmio8(uint64_t address)
+{
+    return arch_virtual(address);
+}

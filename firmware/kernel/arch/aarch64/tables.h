@@ -1,0 +1,17 @@
+/* Builds translation tables that map physical addresses to themselves. Runs with the MMU off. */
+#pragma once
+#include "kernel/core/base.h"
+
+enum { TABLE_ENTRIES = 512 };
+
+struct table_builder {
+    uint64_t *root; /* at level 1 */
+    uint64_t *next_page, *end;
+};
+
+void tables_begin(struct table_builder *builder, void *memory, size_t bytes);
+void tables_map(struct table_builder *builder, uint64_t address, uint64_t bytes,
+                uint64_t attributes);
+
+/* Builds the stage-2 tables and the EL2 vectors, and turns them on. */
+void fence_init(void);

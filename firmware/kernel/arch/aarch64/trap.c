@@ -1,0 +1,79 @@
+/* Every stay in the kernel begins and ends here. Interrupts are masked throughout, and are polled
+ * between the steps of longer work. */
+#include "context.h"
+#include "kernel/core/call.h"
+#include "kernel/core/kernel.h"
+#include "linux.h"
+#include "platform.h"
+#include "sysregs.h"
+
+enum { NATIVE_SVC = 1, CALL_NUMBER_REGISTER = 8 };
+
+static struct task *linux_tasks[BH_MAX_CORES];
+
+_Noreturn static void choose_and_leave(void)
+{
+    struct core *core = this_core();
+    for (;;) {
+        if (READ_SYSREG(isr_el1) & ISR_F)
+            platform_interrupt();
+        struct thread *thread = kernel_step();
+        if (thread) {
+            alarm_set(core->alarm_ticks);
+            context_resume(thread);
+        }
+        if (core->alarm_ticks > core->turn.charged_ticks)
+            platform_idle(core->alarm_ticks);
+    }
+}
+
+/* If the call changed nothing for the scheduler, its alarm is still set. */
+_Noreturn static void leave_after_call(struct thread *caller)
+{
+    if (this_core()->must_choose)
+        choose_and_leave();
+    context_resume(caller);
+}
+
+void trap_from_boot(void)
+{
+    struct world *world = &worlds[arch_core()];
+    world->kernel_pc = (uint64_t)trap_from_linux;
+    alarm_set(NEVER);
+    WRITE_SYSREG(cntps_ctl_el1, CNT_CTL_ENABLE);
+    struct task *task = linux_tasks[arch_core()] = kernel_init(platform_init());
+    contexts_init(task->thread);
+    linux_prepare(world);
+    choose_and_leave();
+}
+
+void trap_from_linux(void)
+{
+    struct world *world = &worlds[arch_core()];
+    if (world->reason == REASON_INTERRUPT)
+        choose_and_leave();
+    struct task *task = linux_tasks[arch_core()];
+    linux_handle(task, world);
+    leave_after_call(task->thread);
+}
+
+void trap_from_enclave(struct arch_context *context, bool is_interrupt)
+{
+    if (is_interrupt)
+        choose_and_leave();
+    struct thread *thread = CONTAINER_OF(context, struct thread, context);
+    uint64_t *x = context->registers.x;
+    uint64_t syndrome = READ_SYSREG(esr_el1);
+    uint64_t kind = ESR_EC(syndrome);
+    if (kind == EC_SVC64 && ESR_IMM16(syndrome) == NATIVE_SVC) {
+        x[0] = (uint64_t)call_dispatch(thread->task, x[CALL_NUMBER_REGISTER], x);
+    } else if (kind == EC_FP) {
+        context_claim_fp(context);
+    } else {
+        /* Otherwise FAR_EL1 still holds someone else's address. */
+        bool is_abort = kind == EC_DATA_ABORT_LOWER || kind == EC_INSTRUCTION_ABORT_LOWER;
+        kernel_fault(thread->task, (uint32_t)syndrome, context->registers.pc,
+                     is_abort ? READ_SYSREG(far_el1) : 0);
+    }
+    leave_after_call(thread);
+}

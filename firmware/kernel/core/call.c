@@ -1,0 +1,303 @@
+#include "kernel/core/call.h"
+
+#include "kernel/core/device.h"
+#include "kernel/core/load.h"
+#include "kernel/core/share.h"
+#include "kernel/core/topic.h"
+#include "kernel/core/trace.h"
+
+#define HANDLER(name) static int name(struct task *task, const uint64_t *x)
+
+static user_addr user(uint64_t value)
+{
+    return (user_addr){value};
+}
+
+static int read_name(const struct task *task, struct name *name, uint64_t address)
+{
+    return task_read(task, name, user(address), sizeof *name);
+}
+
+HANDLER(on_null)
+{
+    return BH_OK;
+}
+
+HANDLER(on_exit)
+{
+    task_end(task, (int)x[0]);
+    return BH_OK;
+}
+
+HANDLER(on_next_period)
+{
+    return thread_next_job(task->thread);
+}
+
+HANDLER(on_wait)
+{
+    struct watch *watches[BH_MAX_WAIT];
+    if (x[1] > BH_MAX_WAIT)
+        return BH_E_INVALID;
+    for (unsigned i = 0; i < x[1]; i++) {
+        struct handle *handle = handle_at(task, (uint8_t)(x[0] >> 8 * i));
+        if (!handle)
+            return BH_E_INVALID;
+        watches[i] = &handle->watch;
+    }
+    return thread_wait(task->thread, watches, (unsigned)x[1], x[2]);
+}
+
+HANDLER(on_map)
+{
+    return space_map_new(task->space, user(x[0]), x[1]);
+}
+
+HANDLER(on_unmap)
+{
+    return space_unmap(task->space, user(x[0]));
+}
+
+HANDLER(on_close)
+{
+    return handle_close(task, x[0]);
+}
+
+HANDLER(on_topic_open)
+{
+    struct name name;
+    int status = read_name(task, &name, x[0]);
+    return status < 0 ? status : topic_open(task, &name, x[1], user(x[2]));
+}
+
+HANDLER(on_topic_map)
+{
+    struct port *port = handle_object(task, x[0], HANDLE_TOPIC);
+    return port ? topic_map(port, task->space, x[1], user(x[2])) : BH_E_INVALID;
+}
+
+HANDLER(on_topic_sync)
+{
+    struct port *port = handle_object(task, x[0], HANDLE_TOPIC);
+    return port ? topic_sync(port, task->program) : BH_E_INVALID;
+}
+
+HANDLER(on_topic_attach)
+{
+    struct port *port = handle_object(task, x[0], HANDLE_TOPIC);
+    return port ? topic_attach(port, task->thread, x[1]) : BH_E_INVALID;
+}
+
+HANDLER(on_topic_pull)
+{
+    struct port *port = handle_object(task, x[0], HANDLE_TOPIC);
+    return port ? topic_pull(port) : BH_E_INVALID;
+}
+
+HANDLER(on_topic_received)
+{
+    struct port *port = handle_object(task, x[0], HANDLE_TOPIC);
+    if (!port || x[2] >= rules->partition_count)
+        return BH_E_INVALID;
+    trace(task->partition, task->program, BH_EVENT_RECEIVED, topic_id(port), x[1], x[2]);
+    return BH_OK;
+}
+
+HANDLER(on_device_open)
+{
+    struct name name;
+    int status = read_name(task, &name, x[0]);
+    return status < 0 ? status : device_open(task, &name);
+}
+
+HANDLER(on_device_push)
+{
+    struct device *device = handle_object(task, x[0], HANDLE_DEVICE);
+    return device ? device_push(device, task, user(x[1]), x[2]) : BH_E_INVALID;
+}
+
+HANDLER(on_device_pop)
+{
+    struct device *device = handle_object(task, x[0], HANDLE_DEVICE);
+    return device ? device_pop(device, task, user(x[1]), x[2]) : BH_E_INVALID;
+}
+
+HANDLER(on_device_pending)
+{
+    struct device *device = handle_object(task, x[0], HANDLE_DEVICE);
+    return device ? device_pending(device) : BH_E_INVALID;
+}
+
+HANDLER(on_share)
+{
+    return share_register(task, user(x[0]), x[1]);
+}
+
+HANDLER(on_unshare)
+{
+    return share_withdraw(x[0]);
+}
+
+HANDLER(on_start_stored)
+{
+    struct name name;
+    int status = read_name(task, &name, x[0]);
+    return status < 0 ? status : load_stored(task, &name);
+}
+
+HANDLER(on_start_shared)
+{
+    return load_shared(task, x[0], x[1]);
+}
+
+HANDLER(on_start_result)
+{
+    return load_result(task, x[0]);
+}
+
+int call_power_off(struct task *task)
+{
+    bool granted = task->partition->rule->flags & BH_PARTITION_MAY_SHUTDOWN;
+    trace(task->partition, task->program, BH_EVENT_POWER, granted, 0, 0);
+    if (granted)
+        platform_power_off();
+    return BH_E_DENIED;
+}
+
+HANDLER(on_shutdown)
+{
+    return call_power_off(task);
+}
+
+HANDLER(on_log)
+{
+    char text[BH_LOG_BYTES];
+    size_t bytes = min(x[1], sizeof text);
+    int status = task_read(task, text, user(x[0]), bytes);
+    if (status == BH_OK)
+        trace_line(task->partition, task->program, text, bytes);
+    return status;
+}
+
+HANDLER(on_note)
+{
+    trace(task->partition, task->program, BH_EVENT_NOTE, (uint16_t)x[0], x[1], 0);
+    return BH_OK;
+}
+
+HANDLER(on_process_find)
+{
+    struct name name;
+    int status = read_name(task, &name, x[0]);
+    int program = status < 0 ? status : program_find(&name);
+    if (program < 0)
+        return program;
+    const struct bh_program_rule *rule = &rules->programs[program];
+    if (rule->partition != task->partition->id)
+        return BH_E_NOT_FOUND;
+    status = task_write(task, user(x[1]), rule, sizeof *rule);
+    return status < 0 ? status : program;
+}
+
+HANDLER(on_process_done)
+{
+    trace(task->partition, task->program, BH_EVENT_DONE, 0, x[0], x[1]);
+    return BH_OK;
+}
+
+HANDLER(on_load_read)
+{
+    return load_read(task, x[0], user(x[1]), x[2]);
+}
+
+HANDLER(on_load_key)
+{
+    struct name name;
+    int status = read_name(task, &name, x[0]);
+    if (status < 0)
+        return status;
+    const struct partition *partition = partition_find(&name);
+    if (!partition)
+        return BH_E_NOT_FOUND;
+    return task_write(task, user(x[1]), partition->rule->key, BH_KEY_BYTES);
+}
+
+HANDLER(on_load_admit)
+{
+    struct name program, partition;
+    if (read_name(task, &program, x[0]) < 0 || read_name(task, &partition, x[1]) < 0)
+        return BH_E_ADDRESS;
+    return load_admit(task, &program, &partition);
+}
+
+HANDLER(on_load_give)
+{
+    return load_give(task, user(x[0]), user(x[1]), x[2]);
+}
+
+HANDLER(on_load_finish)
+{
+    return load_finish(task, x[0], x[1]);
+}
+
+enum {
+    CLIENTS = TASK_ENCLAVE | TASK_LINUX,
+    SECURE = TASK_ENCLAVE | TASK_LOADER,
+    ANYONE = CLIENTS | TASK_LOADER,
+};
+
+static const struct {
+    int (*handler)(struct task *task, const uint64_t *x);
+    unsigned callers;
+} calls[BH_CALL_COUNT] = {
+    [BH_CALL_NULL] = {on_null, ANYONE},
+    [BH_CALL_EXIT] = {on_exit, SECURE},
+    [BH_CALL_NEXT_PERIOD] = {on_next_period, TASK_ENCLAVE},
+    [BH_CALL_WAIT] = {on_wait, TASK_ENCLAVE},
+    [BH_CALL_MAP] = {on_map, SECURE},
+    [BH_CALL_UNMAP] = {on_unmap, SECURE},
+    [BH_CALL_CLOSE] = {on_close, CLIENTS},
+    [BH_CALL_TOPIC_OPEN] = {on_topic_open, CLIENTS},
+    [BH_CALL_TOPIC_MAP] = {on_topic_map, TASK_ENCLAVE},
+    [BH_CALL_TOPIC_SYNC] = {on_topic_sync, CLIENTS},
+    [BH_CALL_TOPIC_ATTACH] = {on_topic_attach, TASK_LINUX},
+    [BH_CALL_TOPIC_PULL] = {on_topic_pull, TASK_LINUX},
+    [BH_CALL_TOPIC_RECEIVED] = {on_topic_received, CLIENTS},
+    [BH_CALL_DEVICE_OPEN] = {on_device_open, CLIENTS},
+    [BH_CALL_DEVICE_PUSH] = {on_device_push, CLIENTS},
+    [BH_CALL_DEVICE_POP] = {on_device_pop, CLIENTS},
+    [BH_CALL_DEVICE_PENDING] = {on_device_pending, CLIENTS},
+    [BH_CALL_SHARE] = {on_share, TASK_LINUX},
+    [BH_CALL_UNSHARE] = {on_unshare, TASK_LINUX},
+    [BH_CALL_START_STORED] = {on_start_stored, TASK_ENCLAVE},
+    [BH_CALL_START_SHARED] = {on_start_shared, TASK_LINUX},
+    [BH_CALL_START_RESULT] = {on_start_result, CLIENTS},
+    [BH_CALL_SHUTDOWN] = {on_shutdown, CLIENTS},
+    [BH_CALL_LOG] = {on_log, CLIENTS},
+    [BH_CALL_NOTE] = {on_note, CLIENTS},
+    [BH_CALL_PROCESS_FIND] = {on_process_find, TASK_LINUX},
+    [BH_CALL_PROCESS_DONE] = {on_process_done, TASK_LINUX},
+    [BH_CALL_LOAD_READ] = {on_load_read, TASK_LOADER},
+    [BH_CALL_LOAD_KEY] = {on_load_key, TASK_LOADER},
+    [BH_CALL_LOAD_ADMIT] = {on_load_admit, TASK_LOADER},
+    [BH_CALL_LOAD_GIVE] = {on_load_give, TASK_LOADER},
+    [BH_CALL_LOAD_FINISH] = {on_load_finish, TASK_LOADER},
+};
+
+static bool is_denial(int result)
+{
+    return result == BH_E_DENIED || result == BH_E_QUOTA || result == BH_E_LIMIT ||
+           result == BH_E_RATE || result == BH_E_ADDRESS;
+}
+
+int64_t call_dispatch(struct task *task, uint64_t number, const uint64_t *arguments)
+{
+    if (number >= BH_CALL_COUNT)
+        return BH_E_INVALID;
+    int result =
+        calls[number].callers & task->kind ? calls[number].handler(task, arguments) : BH_E_DENIED;
+    if (result < 0 && is_denial(result))
+        trace(task->partition, task->program, BH_EVENT_DENIED, (uint32_t)number,
+              (uint64_t)(int64_t)result, 0);
+    return result;
+}

@@ -1,0 +1,21 @@
+/* Serial devices, each owned by one partition. Callers only touch a device's two queues, which
+ * come out of the owner's quota. Bytes move between queue and hardware as a chore of the owner,
+ * and the interrupt stays off meanwhile, so a device can use no more than its owner's budget. */
+#pragma once
+#include "kernel/core/task.h"
+
+struct device;
+
+void devices_init(void);
+
+/* From a driver, once for each `listen`. */
+void device_interrupt(unsigned port);
+
+/* Returns a handle. */
+int device_open(struct task *task, const struct name *name);
+
+/* Both return how many bytes moved: at most BH_DEVICE_STEP_BYTES. */
+int device_push(struct device *device, const struct task *task, user_addr data, uint64_t bytes);
+int device_pop(struct device *device, const struct task *task, user_addr data, uint64_t capacity);
+
+int device_pending(struct device *device);

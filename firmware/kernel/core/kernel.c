@@ -1,0 +1,57 @@
+#include "kernel/core/kernel.h"
+
+#include "kernel/core/device.h"
+#include "kernel/core/load.h"
+#include "kernel/core/page.h"
+#include "kernel/core/share.h"
+#include "kernel/core/topic.h"
+#include "kernel/core/trace.h"
+
+struct task *kernel_init(const struct board *described)
+{
+    partitions_init(described);
+    trace_init();
+    pages_init();
+    spaces_init();
+    shares_init();
+    sched_init();
+    topics_init();
+    devices_init();
+    struct task *linux_task = task_create(TASK_LINUX, linux_partition(), BH_PROGRAM_LINUX, 0);
+    if (!linux_task)
+        panic("Linux's partition has too little memory");
+    thread_start(linux_task->thread);
+    loads_init();
+    return linux_task;
+}
+
+struct thread *kernel_step(void)
+{
+    struct core *core = this_core();
+    struct choice choice = sched_choose();
+    if (choice.chore) {
+        if (choice.chore->step(choice.chore))
+            chore_request(core->turn.server, choice.chore);
+        core->alarm_ticks = 0;
+    } else if (choice.runner) {
+        struct thread *thread = thread_of(choice.runner);
+        if (thread->state != THREAD_DYING)
+            return thread;
+        task_destroy_step(thread->task);
+        core->alarm_ticks = 0;
+    }
+    return NULL;
+}
+
+void kernel_fault(struct task *task, uint32_t syndrome, uint64_t counter, uint64_t address)
+{
+    trace(task->partition, task->program, BH_EVENT_FAULT, syndrome, counter, address);
+    task_end(task, BH_E_FAULT);
+}
+
+void kernel_name_linux_caller(struct task *linux_task, uint8_t program)
+{
+    bool own = program < rules->program_count &&
+               rules->programs[program].partition == linux_task->partition->id;
+    linux_task->program = own ? program : BH_PROGRAM_LINUX;
+}

@@ -1,0 +1,16 @@
+/* What an architecture calls: set-up, and the step that it repeats until a thread is to run. */
+#pragma once
+#include "kernel/core/task.h"
+
+/* Returns the task that stands for Linux on this core. */
+struct task *kernel_init(const struct board *described);
+
+/* Does one bounded piece of kernel work and returns NULL, or returns the thread to run. Either
+ * way the core's alarm says when to come back; until then NULL means that the core is idle. */
+struct thread *kernel_step(void);
+
+/* Ends the enclave or loader, and nothing else. */
+void kernel_fault(struct task *task, uint32_t syndrome, uint64_t counter, uint64_t address);
+
+/* Linux may name any of its own processes in the trace, and nobody else's programs. */
+void kernel_name_linux_caller(struct task *linux_task, uint8_t program);

@@ -1,0 +1,293 @@
+#include "kernel/core/load.h"
+
+#include "abi/image.h"
+#include "kernel/core/share.h"
+#include "kernel/core/trace.h"
+
+struct load {
+    struct task *requester; /* NULL at boot, or once it has died */
+    uint32_t starter;       /* the bit that a program's rule must have */
+    struct share *share;    /* the image is here, or else at `stored` */
+    const uint8_t *stored;
+    uint64_t bytes;
+    int status;
+    int program;         /* once admitted */
+    struct space *space; /* the new enclave's, until it starts */
+};
+
+static struct {
+    struct lock lock; /* also guards the link between a load and its requester */
+    uint32_t instances[BH_MAX_PROGRAMS];
+    uint32_t next_at_boot[BH_MAX_PARTITIONS];
+} programs;
+
+static const uint8_t *in_table(uint32_t offset)
+{
+    return (const uint8_t *)rules + offset;
+}
+
+/* Every loader runs the same read-only pages, and maps its own data and stack. */
+static int map_loader(struct task *loader)
+{
+    loader->space = space_create(loader->partition);
+    int status = loader->space ? BH_OK : BH_E_QUOTA;
+    for (uint64_t at = 0; at < rules->loader_bytes && status == BH_OK; at += PAGE_BYTES)
+        status = space_map_borrowed(loader->space, (user_addr){BH_PROGRAM_START + at},
+                                    in_table(rules->loader_offset) + at, BH_READ | BH_EXECUTE);
+    return status;
+}
+
+/* Takes over the request's share. BH_OK means that a result will be reported. */
+static int begin(struct partition *payer, struct load request)
+{
+    /* Linux's core is background work itself, and would never leave a loader below it any time. */
+    uint8_t level = payer == linux_partition();
+    struct load *load = slab_alloc(payer, sizeof *load);
+    struct task *loader = load ? task_create(TASK_LOADER, payer, BH_PROGRAM_LOADER, level) : NULL;
+    if (!loader) {
+        if (load)
+            slab_free(load);
+        if (request.share)
+            share_release(request.share);
+        return BH_E_QUOTA;
+    }
+    *load = request;
+    load->program = BH_E_NOT_FOUND;
+    loader->load = load;
+    if (request.requester) {
+        HOLD(&programs.lock);
+        request.requester->load = load;
+    }
+    arch_context_init(&loader->thread->context, BH_PROGRAM_START, 0, request.bytes);
+    int status = map_loader(loader);
+    if (status < 0)
+        task_end(loader, status);
+    else
+        thread_start(loader->thread);
+    return BH_OK;
+}
+
+static struct load stored_image(const struct bh_program_rule *rule, struct task *requester,
+                                uint32_t starter)
+{
+    return (struct load){.requester = requester,
+                         .starter = starter,
+                         .stored = in_table(rule->image_offset),
+                         .bytes = rule->image_bytes};
+}
+
+/* One at a time, so that a partition needs room for only one image beside its enclaves. */
+static void load_next_at_boot(struct partition *partition)
+{
+    for (uint32_t *id = &programs.next_at_boot[partition->id]; *id < rules->program_count;) {
+        const struct bh_program_rule *rule = &rules->programs[(*id)++];
+        if (rule->partition != partition->id || !(rule->starters & BH_STARTER_BOOT))
+            continue;
+        int status = begin(partition, stored_image(rule, NULL, BH_STARTER_BOOT));
+        if (status < 0)
+            trace(partition, (uint8_t)(*id - 1), BH_EVENT_LOAD, (uint32_t)status, rule->image_bytes,
+                  0);
+        return;
+    }
+}
+
+void loads_init(void)
+{
+    memset(&programs, 0, sizeof programs);
+    programs.lock.rank = RANK_PROGRAMS;
+    for (uint32_t id = 0; id < rules->partition_count; id++)
+        load_next_at_boot(&partitions[id]);
+}
+
+static bool is_loading(const struct task *requester)
+{
+    HOLD(&programs.lock);
+    return requester->load;
+}
+
+int load_stored(struct task *requester, const struct name *name)
+{
+    int program = program_find(name);
+    if (program < 0 || !rules->programs[program].image_bytes)
+        return BH_E_NOT_FOUND;
+    if (is_loading(requester))
+        return BH_E_BUSY;
+    uint32_t starter = (uint32_t)BIT(requester->partition->id);
+    return begin(requester->partition, stored_image(&rules->programs[program], requester, starter));
+}
+
+int load_shared(struct task *requester, uint64_t share_number, uint64_t bytes)
+{
+    if (is_loading(requester))
+        return BH_E_BUSY;
+    struct share *share = share_hold(share_number);
+    if (!share)
+        return BH_E_INVALID;
+    if (bytes > share->pages * PAGE_BYTES) {
+        share_release(share);
+        return BH_E_SIZE;
+    }
+    if (requester->kind == TASK_LINUX)
+        signal_set_doorbell(&requester->load_ended, requester->thread);
+    return begin(requester->partition,
+                 (struct load){.requester = requester,
+                               .starter = (uint32_t)BIT(requester->partition->id),
+                               .share = share,
+                               .bytes = bytes});
+}
+
+int load_result(struct task *requester, uint64_t deadline_ticks)
+{
+    struct watch watch = {.signal = &requester->load_ended};
+    {
+        HOLD(&programs.lock);
+        if (!requester->load)
+            return requester->load_status;
+        watch.seen = requester->load_ended.raised;
+    }
+    if (requester->kind == TASK_ENCLAVE)
+        thread_wait(requester->thread, (struct watch *[]){&watch}, 1, deadline_ticks);
+    return BH_E_BUSY;
+}
+
+int load_read(const struct task *loader, uint64_t offset, user_addr to, uint64_t bytes)
+{
+    const struct load *load = loader->load;
+    if (offset >= load->bytes)
+        return BH_E_SIZE;
+    bytes = min(min(bytes, load->bytes - offset), PAGE_BYTES - offset % PAGE_BYTES);
+    const uint8_t *from = load->share ? share_at(load->share, offset) : load->stored + offset;
+    int status = task_write(loader, to, from, bytes);
+    return status < 0 ? status : (int)bytes;
+}
+
+static bool has_vacancy(int program)
+{
+    return programs.instances[program] < rules->programs[program].instances;
+}
+
+int load_admit(struct task *loader, const struct name *program_name, const struct name *partition)
+{
+    struct load *load = loader->load;
+    if (load->program >= 0)
+        return BH_E_INVALID;
+    int program = program_find(program_name);
+    if (program < 0)
+        return program;
+    const struct bh_program_rule *rule = &rules->programs[program];
+    if (partition_find(partition) != &partitions[rule->partition] ||
+        !(rule->starters & load->starter))
+        return BH_E_DENIED;
+
+    load->program = program;
+    HOLD(&programs.lock);
+    if (!has_vacancy(program))
+        return BH_E_LIMIT;
+    load->space = space_create(loader->partition);
+    return load->space ? BH_OK : BH_E_QUOTA;
+}
+
+int load_give(struct task *loader, user_addr page, user_addr address, uint64_t access)
+{
+    struct space *space = loader->load->space;
+    return space ? space_give(loader->space, page, space, address, access) : BH_E_INVALID;
+}
+
+int load_finish(struct task *loader, uint64_t entry, uint64_t settings_bytes)
+{
+    struct load *load = loader->load;
+    if (!load->space)
+        return BH_E_INVALID;
+    const struct bh_program_rule *rule = &rules->programs[load->program];
+    struct partition *destination = &partitions[rule->partition];
+    uint8_t program = (uint8_t)load->program;
+
+    HOLD(&programs.lock);
+    if (!has_vacancy(program))
+        return BH_E_LIMIT;
+    struct task *task = task_create(TASK_ENCLAVE, destination, program, rule->priority + 1);
+    if (!task)
+        return BH_E_QUOTA;
+    task->space = space_hand_over(load->space, destination);
+    if (!task->space) {
+        task_free(task);
+        return BH_E_QUOTA;
+    }
+    load->space = NULL;
+    programs.instances[program]++;
+
+    struct thread *thread = task->thread;
+    thread->job.period_ticks = ticks_from_us(rule->period_us);
+    thread->job.deadline_ticks = ticks_from_us(rule->deadline_us);
+    arch_context_init(&thread->context, entry, BH_STACK_END, settings_bytes);
+    trace(destination, program, BH_EVENT_START, loader->partition->id, 0, 0);
+    thread_start(thread);
+    return BH_OK;
+}
+
+void task_end(struct task *task, int status)
+{
+    if (task->kind == TASK_LOADER)
+        task->load->status = status;
+    else
+        trace(task->partition, task->program, BH_EVENT_EXIT, 0, (uint64_t)(int64_t)status, 0);
+    thread_begin_dying(task->thread);
+}
+
+/* Only once its memory is back, so that the requester can ask again at once. */
+static void end_loader(struct task *loader)
+{
+    struct load load = *loader->load;
+    struct partition *payer = loader->partition;
+    trace(payer, load.program < 0 ? BH_PROGRAM_LOADER : (uint8_t)load.program, BH_EVENT_LOAD,
+          (uint32_t)load.status, load.bytes, loader->thread->runner.used_ticks);
+    if (load.share)
+        share_release(load.share);
+    {
+        HOLD(&programs.lock);
+        struct task *requester = loader->load->requester;
+        if (requester) {
+            requester->load = NULL;
+            requester->load_status = load.status;
+            signal_raise(&requester->load_ended);
+        }
+    }
+    slab_free(loader->load);
+    task_free(loader);
+    if (load.starter == BH_STARTER_BOOT)
+        load_next_at_boot(payer);
+}
+
+static void end_enclave(struct task *task)
+{
+    HOLD(&programs.lock);
+    struct load *orphan = task->load;
+    if (orphan)
+        orphan->requester = NULL;
+    programs.instances[task->program]--;
+    task_free(task);
+}
+
+static bool destroy_some(struct space **space)
+{
+    if (!*space)
+        return false;
+    if (space_destroy_step(*space))
+        *space = NULL;
+    return true;
+}
+
+void task_destroy_step(struct task *task)
+{
+    if (destroy_some(&task->space))
+        return;
+    if (task->kind == TASK_LOADER) {
+        if (!destroy_some(&task->load->space))
+            end_loader(task);
+        return;
+    }
+    while (task->closed_handles < BH_MAX_HANDLES)
+        if (handle_close(task, task->closed_handles++) == BH_OK)
+            return;
+    end_enclave(task);
+}

@@ -1,0 +1,27 @@
+/* The kernel's half of starting an enclave.
+ *
+ * A loader enclave does the checking. It runs in the requester's partition, and builds the new
+ * address space at the requester's cost. The destination is charged in load_finish and not before.
+ * Each requester has one load at a time, and each program a limit on its instances. */
+#pragma once
+#include "kernel/core/task.h"
+
+/* Also begins to load the programs that boot starts, each at its own partition's cost. */
+void loads_init(void);
+
+/* For a requester. The result comes later. */
+int load_stored(struct task *requester, const struct name *name);
+int load_shared(struct task *requester, uint64_t share_number, uint64_t bytes);
+int load_result(struct task *requester, uint64_t deadline_ticks);
+
+/* For a loader. */
+int load_read(const struct task *loader, uint64_t offset, user_addr to, uint64_t bytes);
+int load_admit(struct task *loader, const struct name *program, const struct name *partition);
+int load_give(struct task *loader, user_addr page, user_addr address, uint64_t access);
+int load_finish(struct task *loader, uint64_t entry, uint64_t settings_bytes);
+
+/* The end of a loader or an enclave, once it is dying: frees one more piece of it. */
+void task_destroy_step(struct task *task);
+
+/* Makes it begin to die. */
+void task_end(struct task *task, int status);

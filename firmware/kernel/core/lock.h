@@ -1,0 +1,32 @@
+/* Fair (MCS) spin locks. A core takes them in rising rank and never two of one rank, which is
+ * checked on every acquisition, so there is no deadlock and a waiter is never overtaken. */
+#pragma once
+#include "kernel/core/base.h"
+
+enum lock_rank {
+    RANK_PROGRAMS = 1,
+    RANK_CHANNEL, /* a topic, a device, or Linux's shares */
+    RANK_SLABS,
+    RANK_PAGES,
+    RANK_CORE,
+};
+
+struct lock_holder {
+    struct lock_holder *next;
+    struct lock *lock;
+    enum lock_rank outer_rank;
+    bool waiting;
+};
+
+struct lock {
+    struct lock_holder *last;
+    enum lock_rank rank;
+};
+
+void lock_acquire(struct lock *lock, struct lock_holder *holder);
+void lock_release(struct lock_holder *holder);
+
+/* Holds the lock until the enclosing block ends. */
+#define HOLD(lock)                                                                                 \
+    struct lock_holder holder __attribute__((cleanup(lock_release)));                              \
+    lock_acquire(lock, &holder)

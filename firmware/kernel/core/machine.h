@@ -1,0 +1,47 @@
+/* All that the core asks of an architecture and a board.
+ *
+ * The architecture's arch.h adds `struct arch_context` and these, which it may inline:
+ *   arch_core()                      this core's number
+ *   arch_now()                       the counter that every partition shares
+ *   arch_relax()                     one turn of a spin
+ *   arch_virtual(), arch_physical()  between physical addresses and the kernel's view of them
+ *   arch_set_result()                what a thread's call returns */
+#pragma once
+#include "arch.h"
+#include "kernel/core/base.h"
+
+uint64_t arch_ticks_per_second(void);
+void arch_zero_page(void *page);
+
+/* Makes what was written to the page safe to execute. */
+void arch_publish_code(const void *page);
+
+void arch_context_init(struct arch_context *context, uint64_t entry, uint64_t stack,
+                       uint64_t argument);
+void arch_context_retire(const struct arch_context *context);
+
+/* Drop cached translations: of one page, or of a space that will never run again. */
+void arch_forget_page(uint16_t asid, uint64_t address);
+void arch_forget_space(uint16_t asid);
+
+/* None of these waits. */
+struct serial_driver {
+    size_t (*read)(unsigned port, uint8_t *data, size_t capacity);
+    size_t (*write)(unsigned port, const uint8_t *data, size_t bytes);
+    /* Asks for one call of device_interrupt, when the port can be read or written. */
+    void (*listen)(unsigned port, bool readable, bool writable);
+};
+
+struct board {
+    const struct bh_rules *rules;
+    struct bh_trace_window *trace;
+    uint64_t pool_address, pool_bytes;   /* secure memory for the partitions */
+    uint64_t linux_address, linux_bytes; /* Linux's own memory */
+    const struct serial_driver *serial;
+    char device_names[BH_MAX_DEVICES][BH_NAME_BYTES];
+};
+
+/* Raises Linux's doorbell interrupt. */
+void platform_doorbell(void);
+
+_Noreturn void platform_power_off(void);

@@ -1,0 +1,92 @@
+/* The scheduler: partitions by fixed priority, then the threads within one.
+ *
+ * A server is one partition's share of one core. Its budget is refilled at each multiple of its
+ * period, and an overrun is carried as debt. Everything that happens for a partition (its timers,
+ * its wake-ups, its devices) waits on its server, and is done a step at a time when the server's
+ * turn comes. So that work is charged to the right budget and cannot delay a higher priority.
+ *
+ * A core's lock guards its servers, with their threads, timers and chores. */
+#pragma once
+#include "kernel/core/list.h"
+#include "kernel/core/partition.h"
+
+/* Level 0 is for background work. A rule's priority p is level p + 1. */
+enum { LEVELS = BH_PRIORITIES + 1 };
+
+struct timer {
+    struct list link;
+    uint64_t due_ticks;
+    void (*fire)(struct timer *timer); /* with the core's lock held */
+};
+
+/* Kernel work that goes ahead of the partition's threads. */
+struct chore {
+    struct list link;
+    bool (*step)(struct chore *chore); /* with no lock held; true if there is more to do */
+};
+
+/* What the scheduler knows of a thread. */
+struct runner {
+    struct list link;
+    uint8_t level;
+    uint8_t program;
+    uint64_t used_ticks;
+    uint64_t first_ran_ticks; /* since this was last cleared */
+};
+
+struct server {
+    struct core *core;
+    struct partition *partition;
+    int64_t remaining_ticks;
+    uint64_t refill_ticks, budget_ticks, period_ticks;
+    bool takes_idle;
+    uint64_t ready_levels;
+    struct list timers; /* by due time */
+    struct list chores;
+    struct list ready[LEVELS];
+};
+
+struct core {
+    struct lock lock;
+    bool must_choose;     /* something changed since the last choice */
+    uint64_t alarm_ticks; /* when the last choice runs out */
+    struct turn {
+        struct server *server; /* NULL: idle */
+        struct runner *runner;
+        bool on_idle_time;
+        uint8_t program;
+        uint64_t began_ticks, charged_ticks;
+    } turn;
+    struct server servers[BH_MAX_PARTITIONS];
+};
+
+extern struct core cores[BH_MAX_CORES];
+
+static inline struct core *this_core(void)
+{
+    return &cores[arch_core()];
+}
+
+void sched_init(void);
+
+/* What this core is to do next: a chore's step, a runner until the alarm, or with neither, sleep
+ * until the alarm. The alarm is already past when a timer was fired. */
+struct choice {
+    struct chore *chore;
+    struct runner *runner;
+};
+struct choice sched_choose(void);
+
+void chore_init(struct chore *chore, bool (*step)(struct chore *));
+void timer_init(struct timer *timer, void (*fire)(struct timer *));
+
+/* Takes the core's lock. */
+void chore_request(struct server *server, struct chore *chore);
+
+/* The caller holds the core's lock. */
+void chore_queue(struct server *server, struct chore *chore);
+void timer_set(struct server *server, struct timer *timer, uint64_t due_ticks);
+void timer_cancel(struct timer *timer);
+void runner_ready(struct server *server, struct runner *runner);
+void runner_block(struct server *server, struct runner *runner);
+void runner_retire(struct server *server, struct runner *runner);

@@ -1,0 +1,48 @@
+/* Address spaces. A space pays for its own tables and pages, never maps a page both writable and
+ * executable, and is taken apart in bounded steps. Only the one thread that runs in a space, or
+ * the loader that is building it, changes it. */
+#pragma once
+#include "kernel/core/partition.h"
+
+enum { SPACE_LEVELS = 3, SPACE_ADDRESS_BITS = 39 };
+
+/* An address that came from a caller, and that the kernel must not follow. */
+typedef struct {
+    uint64_t value;
+} user_addr;
+
+struct space {
+    struct partition *payer;
+    uint64_t *root;
+    uint32_t pages; /* charged to the payer, tables included */
+    uint16_t asid;
+    /* How far space_destroy_step has come. */
+    uint8_t depth;
+    uint16_t index[SPACE_LEVELS];
+    uint64_t *table[SPACE_LEVELS];
+};
+
+void spaces_init(void);
+
+/* NULL at the quota. */
+struct space *space_create(struct partition *payer);
+
+int space_map_new(struct space *space, user_addr address, uint64_t access);
+
+/* For a page that outlives the space, and that someone else pays for. */
+int space_map_borrowed(struct space *space, user_addr address, const void *page, uint64_t access);
+
+int space_unmap(struct space *space, user_addr address);
+
+/* Moves a page between two spaces of one payer. */
+int space_give(struct space *from, user_addr source, struct space *to, user_addr address,
+               uint64_t access);
+
+/* The same space at another partition's cost. NULL, and no change, if it does not fit there. */
+struct space *space_hand_over(struct space *space, struct partition *payer);
+
+/* The kernel's view of the byte, or NULL unless it is mapped with that access. */
+void *space_resolve(const struct space *space, user_addr address, enum bh_access access);
+
+/* True once the space is gone. */
+bool space_destroy_step(struct space *space);

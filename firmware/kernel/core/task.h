@@ -1,0 +1,50 @@
+/* A task is whoever makes calls: an enclave, a loader, or Linux. It ties a thread to an address
+ * space and a table of handles, all at one partition's cost. */
+#pragma once
+#include "kernel/core/space.h"
+#include "kernel/core/thread.h"
+
+enum task_kind { TASK_ENCLAVE = 1, TASK_LOADER = 2, TASK_LINUX = 4 };
+
+enum handle_kind { HANDLE_TOPIC, HANDLE_DEVICE };
+
+struct handle {
+    enum handle_kind kind;
+    void *object;
+    struct watch watch;
+};
+
+struct task {
+    enum task_kind kind;
+    uint8_t program; /* for the trace */
+    struct partition *partition;
+    struct space *space; /* NULL for Linux */
+    struct thread *thread;
+    struct load *load;        /* for a loader, its own work; otherwise the one that it asked for */
+    int load_status;          /* of the last one that it asked for */
+    struct signal load_ended; /* raised with it */
+    unsigned closed_handles;  /* how far task_destroy_step has come */
+    struct handle *handles[BH_MAX_HANDLES];
+};
+
+/* With a thread that has not started, and no space. NULL at the quota. */
+struct task *task_create(enum task_kind kind, struct partition *payer, uint8_t program,
+                         uint8_t level);
+
+/* For a task that has no space, handle or load left. */
+void task_free(struct task *task);
+
+/* Returns the handle's number. */
+int handle_open(struct task *task, enum handle_kind kind, void *object, struct signal *signal);
+
+/* NULL unless the number names a handle. */
+struct handle *handle_at(const struct task *task, uint64_t number);
+
+/* NULL unless the number names a handle of that kind. */
+void *handle_object(const struct task *task, uint64_t number, enum handle_kind kind);
+
+int handle_close(struct task *task, uint64_t number);
+
+/* Copies of at most a page, from and to memory that the task itself may use. */
+int task_read(const struct task *task, void *to, user_addr from, size_t bytes);
+int task_write(const struct task *task, user_addr to, const void *from, size_t bytes);

@@ -1,0 +1,188 @@
+#include "kernel/core/thread.h"
+
+#include "kernel/core/trace.h"
+
+_Static_assert(sizeof(struct thread) <= SLAB_MAX_BYTES, "a thread fits a slab");
+
+static void stop_waiting(struct thread *thread)
+{
+    timer_cancel(&thread->timeout);
+    for (unsigned i = 0; i < thread->waiter_count; i++)
+        list_remove(&thread->waiters[i].link);
+    thread->waiter_count = 0;
+}
+
+static void wake(struct thread *thread)
+{
+    stop_waiting(thread);
+    thread->state = THREAD_READY;
+    runner_ready(thread->server, &thread->runner);
+}
+
+static void time_out(struct timer *timer)
+{
+    wake(CONTAINER_OF(timer, struct thread, timeout));
+}
+
+static bool wake_one(struct chore *chore)
+{
+    struct signal *signal = CONTAINER_OF(chore, struct signal, waking);
+    HOLD(&signal->server->core->lock);
+    if (signal->doorbell && signal->doorbell->state != THREAD_HALTED) {
+        platform_doorbell();
+        wake(signal->doorbell);
+    }
+    if (list_empty(&signal->waiters))
+        return false;
+    struct thread *thread = CONTAINER_OF(signal->waiters.next, struct waiter, link)->thread;
+    arch_set_result(&thread->context, BH_OK);
+    wake(thread);
+    return !list_empty(&signal->waiters);
+}
+
+void signal_init(struct signal *signal, struct partition *partition)
+{
+    *signal = (struct signal){.server = partition->server};
+    list_init(&signal->waiters);
+    chore_init(&signal->waking, wake_one);
+}
+
+void signal_raise(struct signal *signal)
+{
+    HOLD(&signal->server->core->lock);
+    __atomic_store_n(&signal->raised, signal->raised + 1, __ATOMIC_RELAXED);
+    bool rings = signal->doorbell && signal->doorbell->state != THREAD_HALTED;
+    if (rings || !list_empty(&signal->waiters))
+        chore_queue(signal->server, &signal->waking);
+}
+
+void signal_set_doorbell(struct signal *signal, struct thread *thread)
+{
+    HOLD(&signal->server->core->lock);
+    signal->doorbell = thread;
+}
+
+int thread_wait(struct thread *thread, struct watch *const watches[], unsigned count,
+                uint64_t deadline_ticks)
+{
+    ASSERT(count <= BH_MAX_WAIT);
+    HOLD(&thread->server->core->lock);
+    bool news = false;
+    for (unsigned i = 0; i < count; i++) {
+        news |= watches[i]->seen != watches[i]->signal->raised;
+        watches[i]->seen = watches[i]->signal->raised;
+    }
+    if (news)
+        return BH_OK;
+
+    for (unsigned i = 0; i < count; i++) {
+        thread->waiters[i].thread = thread;
+        list_insert_before(&watches[i]->signal->waiters, &thread->waiters[i].link);
+    }
+    thread->waiter_count = count;
+    thread->state = THREAD_WAITING;
+    runner_block(thread->server, &thread->runner);
+    timer_set(thread->server, &thread->timeout, deadline_ticks);
+    return BH_E_TIMEOUT;
+}
+
+static void trace_job(const struct thread *thread, enum bh_event event, uint64_t started_ticks)
+{
+    trace(thread->server->partition, thread->runner.program, event, 0, thread->job.release_ticks,
+          started_ticks);
+}
+
+/* The job's timer goes on whatever the thread does, so that a blocked thread's misses are seen. */
+static void advance_job(struct timer *timer)
+{
+    struct thread *thread = CONTAINER_OF(timer, struct thread, job.timer);
+    struct job *job = &thread->job;
+    if (job->state == JOB_RELEASED) {
+        trace_job(thread, BH_EVENT_MISS, 0);
+        job->state = JOB_MISSED;
+        timer_set(thread->server, timer, job->release_ticks + job->period_ticks);
+        return;
+    }
+    job->overran = job->state == JOB_MISSED;
+    job->state = JOB_RELEASED;
+    job->release_ticks = timer->due_ticks;
+    trace_job(thread, BH_EVENT_RELEASE, 0);
+    timer_set(thread->server, timer, job->release_ticks + job->deadline_ticks);
+    if (!job->overran) {
+        thread->runner.first_ran_ticks = 0;
+        wake(thread);
+    }
+}
+
+int thread_next_job(struct thread *thread)
+{
+    struct job *job = &thread->job;
+    if (!job->period_ticks)
+        return BH_E_INVALID;
+    HOLD(&thread->server->core->lock);
+    uint64_t now = arch_now();
+    if (job->state == JOB_RELEASED && job->overran) {
+        /* The jobs in between are lost, but the latest still has time. */
+        job->overran = false;
+        thread->runner.first_ran_ticks = now;
+        return BH_OK;
+    }
+
+    if (job->state == JOB_NONE)
+        job->release_ticks = now - now % job->period_ticks;
+    else if (!job->overran)
+        trace_job(thread, BH_EVENT_DONE, thread->runner.first_ran_ticks);
+    if (job->state == JOB_RELEASED && now > job->release_ticks + job->deadline_ticks)
+        trace_job(thread, BH_EVENT_MISS, 0);
+    job->state = JOB_DUE;
+    timer_set(thread->server, &job->timer, job->release_ticks + job->period_ticks);
+    thread->state = THREAD_BETWEEN_JOBS;
+    runner_block(thread->server, &thread->runner);
+    return BH_OK;
+}
+
+struct thread *thread_create(struct partition *payer, uint8_t program, uint8_t level)
+{
+    struct thread *thread = slab_alloc(payer, sizeof *thread);
+    if (!thread)
+        return NULL;
+    thread->server = payer->server;
+    thread->runner.program = program;
+    thread->runner.level = level;
+    list_init(&thread->runner.link);
+    timer_init(&thread->timeout, time_out);
+    timer_init(&thread->job.timer, advance_job);
+    return thread;
+}
+
+void thread_start(struct thread *thread)
+{
+    HOLD(&thread->server->core->lock);
+    wake(thread);
+}
+
+void thread_halt(struct thread *thread)
+{
+    HOLD(&thread->server->core->lock);
+    stop_waiting(thread);
+    thread->state = THREAD_HALTED;
+    runner_block(thread->server, &thread->runner);
+}
+
+void thread_begin_dying(struct thread *thread)
+{
+    HOLD(&thread->server->core->lock);
+    timer_cancel(&thread->job.timer);
+    wake(thread);
+    thread->state = THREAD_DYING;
+}
+
+void thread_destroy(struct thread *thread)
+{
+    {
+        HOLD(&thread->server->core->lock);
+        runner_retire(thread->server, &thread->runner);
+    }
+    arch_context_retire(&thread->context);
+    slab_free(thread);
+}

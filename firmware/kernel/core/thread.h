@@ -1,0 +1,67 @@
+/* Threads: their waits, and their periodic jobs. A thread blocks only by its own call, and every
+ * wait ends at a deadline of its choice, whatever other partitions do. */
+#pragma once
+#include "kernel/core/sched.h"
+
+/* Something that the threads of one partition can sleep on. Raising it takes constant time; the
+ * waking is a chore of the sleepers' partition. */
+struct signal {
+    struct server *server;
+    uint64_t raised;
+    struct list waiters;
+    struct chore waking;
+    struct thread *doorbell; /* Linux's thread, if it wants its interrupt raised */
+};
+
+/* A holder's view of a signal: it has news until `seen` catches up. */
+struct watch {
+    struct signal *signal;
+    uint64_t seen;
+};
+
+struct thread {
+    struct arch_context context;
+    struct runner runner;
+    struct server *server;
+    struct task *task;
+    enum { THREAD_READY, THREAD_WAITING, THREAD_BETWEEN_JOBS, THREAD_HALTED, THREAD_DYING } state;
+    struct timer timeout;
+    unsigned waiter_count;
+    struct waiter {
+        struct list link;
+        struct thread *thread;
+    } waiters[BH_MAX_WAIT];
+    struct job {
+        struct timer timer;
+        uint64_t period_ticks, deadline_ticks, release_ticks;
+        enum { JOB_NONE, JOB_DUE, JOB_RELEASED, JOB_MISSED } state;
+        bool overran; /* the thread is still inside an earlier job */
+    } job;
+};
+
+static inline struct thread *thread_of(struct runner *runner)
+{
+    return CONTAINER_OF(runner, struct thread, runner);
+}
+
+void signal_init(struct signal *signal, struct partition *partition);
+void signal_raise(struct signal *signal);
+void signal_set_doorbell(struct signal *signal, struct thread *thread);
+
+/* NULL at the quota. The thread does not run until thread_start. */
+struct thread *thread_create(struct partition *payer, uint8_t program, uint8_t level);
+void thread_start(struct thread *thread);
+
+/* Returns BH_OK if a watch has news. Otherwise the thread sleeps: its call returns BH_OK when a
+ * signal is raised, or else the BH_E_TIMEOUT that this returns. */
+int thread_wait(struct thread *thread, struct watch *const watches[], unsigned count,
+                uint64_t deadline_ticks);
+
+int thread_next_job(struct thread *thread);
+
+/* For good. */
+void thread_halt(struct thread *thread);
+
+/* The thread keeps its turns, but the kernel uses them to take its task apart. */
+void thread_begin_dying(struct thread *thread);
+void thread_destroy(struct thread *thread);

@@ -1,0 +1,244 @@
+#include "kernel/core/topic.h"
+
+#include "kernel/core/page.h"
+#include "kernel/core/share.h"
+#include "kernel/core/trace.h"
+#include "lib/ring/ring.h"
+
+struct port {
+    struct topic *topic;
+    struct partition *partition;
+    struct bh_topic_info info;
+    struct signal signal;
+    struct ring local;
+    struct ring_reader outgoing;
+    /* The rate limit: a message passes unless the schedule has run too far ahead of the clock. */
+    uint64_t interval_ticks, burst_ticks, scheduled_ticks;
+    /* Linux only. */
+    struct share *share;
+    struct ring copy;
+    struct ring_reader pulled;
+};
+
+struct topic {
+    struct lock lock; /* guards the ring and the ports' readers */
+    const struct bh_topic_rule *rule;
+    struct ring incoming;
+    struct port *ports[BH_MAX_PARTITIONS];
+};
+
+static struct topic topics[BH_MAX_TOPICS];
+
+static struct ring_shape incoming_shape(const struct bh_topic_rule *rule)
+{
+    return (struct ring_shape){rule->slots, 1, rule->message_bytes};
+}
+
+static struct ring_shape local_shape(const struct bh_topic_rule *rule, uint8_t partition)
+{
+    const struct bh_publisher_rule *publisher = &rule->publishers[partition];
+    return (struct ring_shape){publisher->slots, publisher->spares, rule->message_bytes};
+}
+
+static uint32_t ring_pages(struct ring_shape shape)
+{
+    return (uint32_t)pages_for(ring_bytes(shape));
+}
+
+static void reserve_ring(struct ring *ring, struct partition *payer, struct ring_shape shape)
+{
+    ring_attach(ring, pages_reserve(payer, ring_pages(shape)), shape);
+}
+
+static unsigned roles_of(const struct bh_topic_rule *rule, uint8_t partition)
+{
+    return (rule->publishers[partition].interval_us ? BH_PUBLISHER : 0) |
+           (rule->subscribers & BIT(partition) ? BH_SUBSCRIBER : 0);
+}
+
+static struct port *make_port(struct topic *topic, struct partition *partition, unsigned roles)
+{
+    const struct bh_topic_rule *rule = topic->rule;
+    struct port *port = slab_alloc(partition, sizeof *port);
+    if (!port)
+        panic("a partition's memory is too small for its topics");
+    port->topic = topic;
+    port->partition = partition;
+    signal_init(&port->signal, partition);
+    port->info = (struct bh_topic_info){
+        .topic = (uint32_t)(topic - topics),
+        .partition = partition->id,
+        .flags = rule->flags,
+        .message_bytes = rule->message_bytes,
+    };
+    if (roles & BH_SUBSCRIBER && rule->slots) {
+        port->info.incoming_slots = rule->slots;
+        port->info.incoming_pages = ring_pages(incoming_shape(rule));
+    }
+    if (roles & BH_PUBLISHER) {
+        const struct bh_publisher_rule *publisher = &rule->publishers[partition->id];
+        struct ring_shape shape = local_shape(rule, partition->id);
+        port->info.crosses = rule->slots && rule->subscribers & ~BIT(partition->id);
+        port->info.local_slots = shape.slots;
+        port->info.local_spares = shape.spares;
+        port->info.local_pages = ring_pages(shape);
+        port->interval_ticks = ticks_from_us(publisher->interval_us);
+        port->burst_ticks = (publisher->burst - 1) * port->interval_ticks;
+        if (partition != linux_partition())
+            reserve_ring(&port->local, partition, shape);
+    }
+    return port;
+}
+
+void topics_init(void)
+{
+    for (uint32_t id = 0; id < rules->topic_count; id++) {
+        struct topic *topic = &topics[id];
+        const struct bh_topic_rule *rule = &rules->topics[id];
+        *topic = (struct topic){.lock.rank = RANK_CHANNEL, .rule = rule};
+        if (rule->slots)
+            reserve_ring(&topic->incoming, &partitions[rule->payer], incoming_shape(rule));
+        for (uint32_t partition = 0; partition < rules->partition_count; partition++) {
+            unsigned roles = roles_of(rule, (uint8_t)partition);
+            if (roles)
+                topic->ports[partition] = make_port(topic, &partitions[partition], roles);
+        }
+    }
+}
+
+int topic_open(struct task *task, const struct name *name, uint64_t role, user_addr info)
+{
+    if (role != BH_PUBLISHER && role != BH_SUBSCRIBER)
+        return BH_E_INVALID;
+    for (uint32_t id = 0; id < rules->topic_count; id++) {
+        const struct bh_topic_rule *rule = topics[id].rule;
+        if (!name_is(name, rule->name) || !(roles_of(rule, task->partition->id) & role))
+            continue;
+        struct port *port = topics[id].ports[task->partition->id];
+        int status = task_write(task, info, &port->info, sizeof port->info);
+        return status < 0 ? status : handle_open(task, HANDLE_TOPIC, port, &port->signal);
+    }
+    return BH_E_DENIED;
+}
+
+int topic_map(const struct port *port, struct space *space, uint64_t page, user_addr address)
+{
+    if (page < port->info.local_pages)
+        return space_map_borrowed(space, address, (uint8_t *)port->local.header + page * PAGE_BYTES,
+                                  BH_READ | BH_WRITE);
+    page -= port->info.local_pages;
+    if (page >= port->info.incoming_pages)
+        return BH_E_INVALID;
+    return space_map_borrowed(space, address,
+                              (uint8_t *)port->topic->incoming.header + page * PAGE_BYTES, BH_READ);
+}
+
+static bool within_rate(const struct port *port, uint64_t now)
+{
+    return port->scheduled_ticks <= now + port->burst_ticks;
+}
+
+/* The one copy. Returns the message's size. */
+static int forward(struct port *port)
+{
+    const struct ring *incoming = &port->topic->incoming;
+    uint64_t now = arch_now();
+    struct bh_envelope claimed;
+    if (!within_rate(port, now)) {
+        int passed_over = ring_read(&port->local, &port->outgoing, &claimed, &claimed, 0);
+        return passed_over == BH_E_EMPTY ? BH_E_EMPTY : BH_E_RATE;
+    }
+
+    struct ring_draft draft;
+    int status = ring_reserve(incoming, &draft);
+    ASSERT(status == BH_OK);
+    int bytes = ring_read(&port->local, &port->outgoing, &claimed, draft.payload,
+                          incoming->shape.message_bytes);
+    if (bytes < 0) {
+        ring_cancel(incoming, &draft);
+        return bytes;
+    }
+    *draft.envelope = (struct bh_envelope){now, (uint32_t)bytes, port->partition->id};
+    status = ring_commit(incoming, &draft);
+    ASSERT(status == BH_OK);
+    port->scheduled_ticks = max(port->scheduled_ticks, now) + port->interval_ticks;
+    return bytes;
+}
+
+int topic_sync(struct port *port, uint8_t program)
+{
+    struct topic *topic = port->topic;
+    HOLD(&topic->lock);
+    if (!port->local.header)
+        return BH_E_DENIED;
+    if (port->partition != linux_partition()) /* Linux wakes its own. */
+        signal_raise(&port->signal);
+    if (!port->info.crosses)
+        return 0;
+
+    int bytes = forward(port);
+    if (bytes == BH_E_RATE)
+        return bytes;
+    if (bytes >= 0) {
+        trace(port->partition, program, BH_EVENT_MESSAGE, port->info.topic, (uint64_t)bytes, 0);
+        for (uint32_t id = 0; id < rules->partition_count; id++)
+            if (topic->rule->subscribers & BIT(id) && id != port->partition->id)
+                signal_raise(&topic->ports[id]->signal);
+    }
+    return ring_has_unread(&port->local, &port->outgoing);
+}
+
+int topic_attach(struct port *port, struct thread *linux_thread, uint64_t share_number)
+{
+    struct share *share = share_hold(share_number);
+    if (!share)
+        return BH_E_INVALID;
+    const struct bh_topic_info *info = &port->info;
+    if (share->extents[0].pages < (uint64_t)info->local_pages + info->incoming_pages) {
+        share_release(share);
+        return BH_E_SIZE;
+    }
+
+    struct topic *topic = port->topic;
+    HOLD(&topic->lock);
+    if (port->share)
+        share_release(port->share);
+    port->share = share;
+    uint8_t *memory = arch_virtual(share->extents[0].address);
+    if (info->local_pages) {
+        ring_attach(&port->local, memory, local_shape(topic->rule, port->partition->id));
+        port->outgoing = (struct ring_reader){0};
+    }
+    if (info->incoming_pages) {
+        ring_attach(&port->copy, memory + info->local_pages * PAGE_BYTES, topic->incoming.shape);
+        ring_join(&topic->incoming, &port->pulled);
+        signal_set_doorbell(&port->signal, linux_thread);
+    }
+    return BH_OK;
+}
+
+int topic_pull(struct port *port)
+{
+    struct topic *topic = port->topic;
+    HOLD(&topic->lock);
+    if (!port->copy.header)
+        return BH_E_DENIED;
+    struct ring_draft draft;
+    int status = ring_reserve(&port->copy, &draft);
+    if (status < 0)
+        return BH_E_INVALID; /* Linux has corrupted its own copy. */
+    struct bh_envelope envelope;
+    int bytes = ring_read(&topic->incoming, &port->pulled, &envelope, draft.payload,
+                          port->copy.shape.message_bytes);
+    if (bytes < 0) {
+        ring_cancel(&port->copy, &draft);
+        return bytes;
+    }
+    *draft.envelope = envelope;
+    return ring_commit(&port->copy, &draft) < 0 ? BH_E_INVALID : BH_OK;
+}
+
+uint32_t topic_id(const struct port *port)
+{
+    return port->info.topic;
+}

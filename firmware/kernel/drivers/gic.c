@@ -1,0 +1,85 @@
+#include "kernel/drivers/gic.h"
+
+#include "platform.h"
+
+enum {
+    GICD_CTLR = 0x000,
+    GICD_TYPER = 0x004,
+    GICD_IGROUPR = 0x080,
+    GICD_ISENABLER = 0x100,
+    GICD_ISPENDR = 0x200,
+    GICD_IPRIORITYR = 0x400,
+    GICD_ITARGETSR = 0x800,
+    GICC_CTLR = 0x00,
+    GICC_PMR = 0x04,
+    GICC_IAR = 0x0c,
+    GICC_EOIR = 0x10,
+};
+
+enum {
+    CTLR_ENABLE_GRP0 = 1,
+    CTLR_ENABLE_GRP1 = 2,
+    GICC_CTLR_FIQ_EN = 8,
+    TYPER_IT_LINES = 0x1f,
+    PRIORITY_KERNEL = 0x10,
+    PRIORITY_LINUX_HIGHEST = 0x80,
+    PRIORITY_LOWEST = 0xff,
+};
+
+static uint64_t distributor, interface;
+
+static volatile uint32_t *bank_of(unsigned first_register, unsigned interrupt)
+{
+    return mmio32(distributor + first_register) + interrupt / 32;
+}
+
+void gic_init(uint64_t distributor_address, uint64_t interface_address)
+{
+    distributor = distributor_address;
+    interface = interface_address;
+    unsigned count = 32 * ((*mmio32(distributor + GICD_TYPER) & TYPER_IT_LINES) + 1);
+    for (unsigned interrupt = 0; interrupt < count; interrupt++) {
+        *bank_of(GICD_IGROUPR, interrupt) = UINT32_MAX;
+        *mmio8(distributor + GICD_IPRIORITYR + interrupt) = PRIORITY_LINUX_HIGHEST;
+    }
+    *mmio32(distributor + GICD_CTLR) = CTLR_ENABLE_GRP0 | CTLR_ENABLE_GRP1;
+    *mmio32(interface + GICC_PMR) = PRIORITY_LOWEST;
+    *mmio32(interface + GICC_CTLR) = CTLR_ENABLE_GRP0 | GICC_CTLR_FIQ_EN;
+}
+
+void gic_take_for_kernel(unsigned interrupt)
+{
+    uint32_t bit = 1U << interrupt % 32;
+    *bank_of(GICD_IGROUPR, interrupt) &= ~bit;
+    *mmio8(distributor + GICD_IPRIORITYR + interrupt) = PRIORITY_KERNEL;
+    *mmio8(distributor + GICD_ITARGETSR + interrupt) = (uint8_t)BIT(arch_core());
+    *bank_of(GICD_ISENABLER, interrupt) = bit;
+}
+
+unsigned gic_begin(void)
+{
+    return *mmio32(interface + GICC_IAR);
+}
+
+void gic_end(unsigned interrupt)
+{
+    if (interrupt < GIC_FIRST_SPECIAL)
+        *mmio32(interface + GICC_EOIR) = interrupt;
+}
+
+void gic_raise(unsigned interrupt)
+{
+    *bank_of(GICD_ISPENDR, interrupt) = 1U << interrupt % 32;
+}
+
+uint32_t gic_mute_linux(void)
+{
+    uint32_t mask = *mmio32(interface + GICC_PMR);
+    *mmio32(interface + GICC_PMR) = PRIORITY_LINUX_HIGHEST;
+    return mask;
+}
+
+void gic_unmute_linux(uint32_t mask)
+{
+    *mmio32(interface + GICC_PMR) = mask;
+}

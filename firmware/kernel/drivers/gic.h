@@ -1,0 +1,20 @@
+/* GICv2 with the security extensions. Secure interrupts are group 0, are signalled as FIQs, and
+ * have a priority above any that Linux can set or mask. All others are Linux's. */
+#pragma once
+#include "kernel/core/base.h"
+
+/* This and the numbers above it mean that no secure interrupt is pending. */
+enum { GIC_FIRST_SPECIAL = 1020 };
+
+void gic_init(uint64_t distributor_address, uint64_t interface_address);
+void gic_take_for_kernel(unsigned interrupt);
+
+/* Returns the interrupt's number, which gic_end takes back. */
+unsigned gic_begin(void);
+void gic_end(unsigned interrupt);
+
+void gic_raise(unsigned interrupt);
+
+/* Keeps Linux's pending interrupts from ending a WFI. Returns what gic_unmute_linux takes. */
+uint32_t gic_mute_linux(void);
+void gic_unmute_linux(uint32_t mask);

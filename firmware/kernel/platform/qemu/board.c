@@ -1,0 +1,107 @@
+#include "board.h"
+
+#include "abi/trace.h"
+#include "kernel/drivers/gic.h"
+#include "kernel/drivers/ns16550.h"
+#include "lockstep.h"
+#include "platform.h"
+
+_Static_assert(sizeof(struct lockstep_link) <= BOARD_TRACE - BOARD_LINK, "the link fits");
+_Static_assert(sizeof(struct bh_trace_window) <= BOARD_RAM_END - BOARD_TRACE, "the trace fits");
+
+enum { PCI_SLOT_SHIFT = 15, UART_CONFIG = BOARD_PCI_ECAM + (BOARD_UART_SLOT << PCI_SLOT_SHIFT) };
+
+/* Linux gets no DMA master: not PCI, virtio or fw_cfg, which could all write past the fence. */
+const struct memory_map platform_memory = {
+    .fence_address = BOARD_FENCE,
+    .fence_bytes = BOARD_LINK - BOARD_FENCE,
+    .linux_entry = BOARD_LINUX_ENTRY,
+    .linux_tree = BOARD_LINUX_TREE,
+    .regions =
+        {
+            {BOARD_FLASH, BOARD_FLASH_BYTES, REGION_READ_ONLY},
+            {BOARD_GICD, BOARD_GIC_BYTES, REGION_SHARED_DEVICE},
+            {BOARD_LINUX_UART, BH_PAGE_BYTES, REGION_LINUX_DEVICE},
+            {BOARD_SECURE_UART, BH_PAGE_BYTES, REGION_SECURE_DEVICE},
+            {BOARD_SECURE_GPIO, BH_PAGE_BYTES, REGION_SECURE_DEVICE},
+            {BOARD_POOL, BOARD_POOL_BYTES, REGION_POOL},
+            {BOARD_PCI_IO, BH_PAGE_BYTES, REGION_SECURE_DEVICE},
+            {UART_CONFIG, BH_PAGE_BYTES, REGION_SECURE_DEVICE},
+            {BOARD_RAM, BOARD_FENCE - BOARD_RAM, REGION_LINUX},
+            {BOARD_FENCE, BOARD_RAM_END - BOARD_FENCE, REGION_FENCED},
+        },
+};
+
+static struct board qemu = {
+    .pool_address = BOARD_POOL,
+    .pool_bytes = BOARD_POOL_BYTES,
+    .linux_address = BOARD_RAM,
+    .linux_bytes = BOARD_FENCE - BOARD_RAM,
+    .device_names = {"autopilot", "lidar", "aux", "shell"},
+};
+
+static bool in_lockstep;
+
+static const struct serial_driver *pci_uart_init(void)
+{
+    enum { PCI_COMMAND = 0x04, PCI_BAR0 = 0x10, PCI_COMMAND_IO = 1, IO_PORT = 0x100 };
+    *mmio32(UART_CONFIG + PCI_BAR0) = IO_PORT;
+    *mmio32(UART_CONFIG + PCI_COMMAND) = PCI_COMMAND_IO;
+    gic_take_for_kernel(BOARD_PCI_UART_INTID);
+    return ns16550_init(BOARD_PCI_IO + IO_PORT, BH_MAX_DEVICES);
+}
+
+const struct board *platform_init(void)
+{
+    gic_init(BOARD_GICD, BOARD_GICC);
+    gic_take_for_kernel(BOARD_SECURE_TIMER_INTID);
+    in_lockstep = lockstep_enabled();
+    qemu.rules = arch_virtual(BOARD_RULES);
+    qemu.trace = arch_virtual(BOARD_TRACE);
+    qemu.serial = in_lockstep ? lockstep_init() : pci_uart_init();
+    return &qemu;
+}
+
+bool platform_traps_wfi(void)
+{
+    return in_lockstep;
+}
+
+void platform_interrupt(void)
+{
+    unsigned interrupt = gic_begin();
+    if (interrupt == BOARD_SECURE_TIMER_INTID)
+        alarm_set(NEVER);
+    else if (interrupt == BOARD_PHYSICAL_TIMER_INTID)
+        lockstep_take_turn();
+    else if (interrupt == BOARD_PCI_UART_INTID)
+        ns16550_interrupt();
+    gic_end(interrupt);
+}
+
+void platform_idle(uint64_t until_ticks)
+{
+    uint32_t mask = gic_mute_linux();
+    if (in_lockstep) {
+        lockstep_idle(until_ticks);
+    } else {
+        alarm_set(until_ticks);
+        INSTRUCTION("dsb sy; wfi");
+    }
+    gic_unmute_linux(mask);
+}
+
+void platform_doorbell(void)
+{
+    gic_raise(BOARD_DOORBELL_INTID);
+}
+
+void platform_power_off(void)
+{
+    /* A PL061 takes the mask of a write from the address. Line 0 cuts the power. */
+    enum { GPIODIR = 0x400, POWER_LINE = 1, GPIODATA_POWER = POWER_LINE << 2 };
+    *mmio32(BOARD_SECURE_GPIO + GPIODIR) = POWER_LINE;
+    *mmio32(BOARD_SECURE_GPIO + GPIODATA_POWER) = POWER_LINE;
+    for (;;)
+        INSTRUCTION("wfi");
+}

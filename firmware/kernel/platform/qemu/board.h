@@ -1,0 +1,63 @@
+/* QEMU's `virt` machine, and the page through which the rig talks to it. The harness reads this
+ * header too, so it holds only enums and structs. */
+#pragma once
+#include <stdint.h>
+
+#include "abi/rules.h"
+
+enum {
+    BOARD_FLASH = 0x00000000, /* secure; every core starts here */
+    BOARD_FLASH_BYTES = 0x04000000,
+    BOARD_RULES = 0x00040000, /* behind the kernel in flash */
+    BOARD_GICD = 0x08000000,
+    BOARD_GICC = 0x08010000,
+    BOARD_GIC_BYTES = 0x00020000,
+    BOARD_LINUX_UART = 0x09000000,
+    BOARD_SECURE_UART = 0x09040000,
+    BOARD_SECURE_GPIO = 0x090b0000,
+    BOARD_KERNEL = 0x0e000000, /* the start of secure RAM */
+    BOARD_KERNEL_BYTES = 0x00100000,
+    BOARD_POOL = 0x0e100000,
+    BOARD_POOL_BYTES = 0x00f00000,
+    BOARD_PCI_IO = 0x3eff0000,
+    BOARD_PCI_ECAM = 0x3f000000,
+
+    BOARD_RAM = 0x40000000,
+    BOARD_LINUX_ENTRY = 0x40200000,
+    BOARD_LINUX_TREE = 0x46000000,
+    BOARD_LINUX_INITRD = 0x46200000,
+    BOARD_FENCE = 0x4f800000, /* Linux's memory ends here */
+    BOARD_LINK = 0x4f900000,
+    BOARD_TRACE = 0x4fa00000,
+    BOARD_RAM_END = 0x50000000,
+
+    BOARD_UART_SLOT = 1, /* of the four-port PCI UART, in real time */
+};
+
+/* The GIC's interrupt numbers. */
+enum {
+    BOARD_SECURE_TIMER_INTID = 29,
+    BOARD_PHYSICAL_TIMER_INTID = 30,
+    BOARD_LINUX_UART_INTID = 33,
+    BOARD_PCI_UART_INTID = 36,
+    BOARD_DOORBELL_INTID = 122,
+};
+
+enum {
+    LOCKSTEP_TURN_US = 20000,
+    LOCKSTEP_TURN_BYTES = 16, /* written to the secure UART, which stops the guest */
+    LOCKSTEP_WIRE_BYTES = 8192,
+};
+
+/* Both counts only grow. */
+struct lockstep_wire {
+    uint64_t written, read;
+    uint8_t bytes[LOCKSTEP_WIRE_BYTES];
+};
+
+struct lockstep_link {
+    uint64_t enabled; /* set by the rig before reset */
+    uint64_t turn;
+    struct lockstep_wire to_guest[BH_MAX_DEVICES];
+    struct lockstep_wire to_rig[BH_MAX_DEVICES];
+};

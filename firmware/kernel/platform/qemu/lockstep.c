@@ -1,0 +1,133 @@
+#include "lockstep.h"
+
+#include "board.h"
+#include "kernel/core/device.h"
+#include "kernel/core/partition.h"
+#include "kernel/drivers/gic.h"
+#include "platform.h"
+#include "sysregs.h"
+
+enum { UARTDR = 0x00, UARTCR = 0x30, UARTCR_UARTEN_TXE = 0x101 };
+
+/* The timer is set this early, and a run of as many NOPs makes up the rest. */
+#define LANDING_TICKS 64
+enum { SHORTEST_SLEEP_TICKS = 200 };
+
+static uint64_t turn_ticks, next_turn_ticks;
+static struct {
+    bool readable, writable;
+} listening[BH_MAX_DEVICES];
+
+static struct lockstep_link *link(void)
+{
+    return arch_virtual(BOARD_LINK);
+}
+
+bool lockstep_enabled(void)
+{
+    return link()->enabled;
+}
+
+static uint64_t unread(const struct lockstep_wire *wire)
+{
+    return min(wire->written - wire->read, LOCKSTEP_WIRE_BYTES);
+}
+
+static size_t wire_read(unsigned port, uint8_t *data, size_t capacity)
+{
+    struct lockstep_wire *wire = &link()->to_guest[port];
+    size_t at = wire->read % LOCKSTEP_WIRE_BYTES;
+    size_t bytes = min(min(capacity, unread(wire)), LOCKSTEP_WIRE_BYTES - at);
+    memcpy(data, wire->bytes + at, bytes);
+    wire->read += bytes;
+    return bytes;
+}
+
+static size_t wire_write(unsigned port, const uint8_t *data, size_t bytes)
+{
+    struct lockstep_wire *wire = &link()->to_rig[port];
+    size_t at = wire->written % LOCKSTEP_WIRE_BYTES;
+    bytes = min(min(bytes, LOCKSTEP_WIRE_BYTES - unread(wire)), LOCKSTEP_WIRE_BYTES - at);
+    memcpy(wire->bytes + at, data, bytes);
+    wire->written += bytes;
+    return bytes;
+}
+
+static void interrupt_if_ready(unsigned port)
+{
+    if ((listening[port].readable && unread(&link()->to_guest[port])) ||
+        (listening[port].writable && unread(&link()->to_rig[port]) < LOCKSTEP_WIRE_BYTES)) {
+        listening[port].readable = listening[port].writable = false;
+        device_interrupt(port);
+    }
+}
+
+static void wire_listen(unsigned port, bool readable, bool writable)
+{
+    listening[port].readable = readable;
+    listening[port].writable = writable;
+    interrupt_if_ready(port);
+}
+
+static void schedule_turn(void)
+{
+    next_turn_ticks += turn_ticks;
+    WRITE_SYSREG(cntp_cval_el0, next_turn_ticks);
+    INSTRUCTION("isb");
+}
+
+const struct serial_driver *lockstep_init(void)
+{
+    static const struct serial_driver driver = {wire_read, wire_write, wire_listen};
+    turn_ticks = ticks_from_us(LOCKSTEP_TURN_US);
+    *mmio32(BOARD_SECURE_UART + UARTCR) = UARTCR_UARTEN_TXE;
+    schedule_turn();
+    WRITE_SYSREG(cntp_ctl_el0, CNT_CTL_ENABLE);
+    gic_take_for_kernel(BOARD_PHYSICAL_TIMER_INTID);
+    return &driver;
+}
+
+void lockstep_take_turn(void)
+{
+    link()->turn++;
+    /* QEMU blocks in one of these writes until the rig has done its half, and no time passes. */
+    INSTRUCTION("dsb sy");
+    for (unsigned byte = 0; byte < LOCKSTEP_TURN_BYTES; byte++)
+        *mmio32(BOARD_SECURE_UART + UARTDR) = byte;
+    INSTRUCTION("dsb sy");
+    schedule_turn();
+    for (unsigned port = 0; port < BH_MAX_DEVICES; port++)
+        interrupt_if_ready(port);
+}
+
+/* QEMU's jump over idle time can overshoot by the instructions run since the counter was last
+ * read, depending on the host. So read it just before sleeping, wake early, and run exactly as
+ * many NOPs as ticks are left. One instruction is one tick. */
+static void sleep_exactly(uint64_t until_ticks)
+{
+    uint64_t left, target;
+    __asm__ volatile("mrs %0, cntpct_el0\n"
+                     "wfi\n"
+                     "mrs %0, cntpct_el0\n"
+                     "subs %0, %2, %0\n"
+                     "csel %0, %0, xzr, hs\n"
+                     "cmp %0, %3\n"
+                     "csel %0, %0, xzr, ls\n"
+                     "adr %1, 1f\n"
+                     "sub %1, %1, %0, lsl #2\n"
+                     "br %1\n"
+                     ".rept " STRINGIFY(LANDING_TICKS) "\nnop\n.endr\n1:"
+                     : "=&r"(left), "=&r"(target)
+                     : "r"(until_ticks), "I"(LANDING_TICKS)
+                     : "cc", "memory");
+}
+
+void lockstep_idle(uint64_t until_ticks)
+{
+    until_ticks = min(until_ticks, next_turn_ticks);
+    if (until_ticks < arch_now() + SHORTEST_SLEEP_TICKS || READ_SYSREG(isr_el1) & ISR_F)
+        return;
+    alarm_set(until_ticks - LANDING_TICKS);
+    sleep_exactly(until_ticks);
+    alarm_set(NEVER);
+}

@@ -1,0 +1,146 @@
+/* Publishing, receiving and waiting. Within a partition none of it enters the kernel, unless a
+ * subscriber is asleep or the rules time the topic. */
+#include "lib/api/backend.h"
+
+static int open_topic(struct bh_topic *topic, const char *name, enum bh_role role)
+{
+    *topic = (struct bh_topic){.source.is_topic = true, .role = role};
+    int status = backend_topic_open(topic, name);
+    if (status < 0) {
+        *topic = (struct bh_topic){0};
+        return status;
+    }
+    const struct bh_topic_info *info = &topic->info;
+    if (info->local_pages) {
+        ring_attach(
+            &topic->local, topic->memory,
+            (struct ring_shape){info->local_slots, info->local_spares, info->message_bytes});
+        ring_join(&topic->local, &topic->local_reader);
+    }
+    if (info->incoming_pages) {
+        ring_attach(&topic->incoming, topic->memory + (size_t)info->local_pages * BH_PAGE_BYTES,
+                    (struct ring_shape){info->incoming_slots, 1, info->message_bytes});
+        ring_join(&topic->incoming, &topic->incoming_reader);
+    }
+    return BH_OK;
+}
+
+int bh_advertise(struct bh_topic *topic, const char *name)
+{
+    return open_topic(topic, name, BH_PUBLISHER);
+}
+
+int bh_subscribe(struct bh_topic *topic, const char *name)
+{
+    return open_topic(topic, name, BH_SUBSCRIBER);
+}
+
+void bh_topic_close(struct bh_topic *topic)
+{
+    if (topic->role)
+        backend_topic_close(topic);
+    *topic = (struct bh_topic){0};
+}
+
+int bh_publish(struct bh_topic *topic, const void *message, size_t bytes)
+{
+    if (topic->role != BH_PUBLISHER)
+        return BH_E_INVALID;
+    if (bytes > topic->info.message_bytes)
+        return BH_E_SIZE;
+    struct bh_envelope envelope = {now_ticks(), (uint32_t)bytes, topic->info.partition};
+    int status = ring_publish(&topic->local, &envelope, message);
+    if (status < 0)
+        return status;
+
+    /* Pairs with the fence in bh_wait: either it sees the message, or this sees the sleeper. */
+    __atomic_thread_fence(__ATOMIC_SEQ_CST);
+    if (!topic->info.crosses && !__atomic_load_n(&topic->local.header->sleepers, __ATOMIC_RELAXED))
+        return BH_OK;
+    /* More than one call only if another publisher has been stopped short of its own. */
+    uint32_t calls = 0;
+    do
+        status = backend_topic_sync(topic);
+    while (status > 0 && ++calls < topic->info.local_slots);
+    return status < 0 ? status : BH_OK;
+}
+
+/* The incoming ring repeats this partition's own messages, which the local ring has delivered. */
+static int read_from(struct bh_topic *topic, bool incoming, struct bh_envelope *envelope,
+                     void *message, size_t capacity)
+{
+    const struct ring *ring = incoming ? &topic->incoming : &topic->local;
+    struct ring_reader *reader = incoming ? &topic->incoming_reader : &topic->local_reader;
+    for (uint32_t attempt = 0; ring->header && attempt <= ring->shape.slots; attempt++) {
+        int result = ring_read(ring, reader, envelope, message, capacity);
+        if (result == BH_E_EMPTY)
+            break;
+        if (result != BH_E_BUSY && !(incoming && envelope->sender == topic->info.partition))
+            return result;
+    }
+    return BH_E_EMPTY;
+}
+
+int bh_receive(struct bh_topic *topic, void *message, size_t capacity, struct bh_message_info *info)
+{
+    if (topic->role != BH_SUBSCRIBER)
+        return BH_E_INVALID;
+    /* The rings take turns, so that neither can starve the other. */
+    bool first = topic->incoming_first = !topic->incoming_first;
+    struct bh_envelope envelope;
+    int result = read_from(topic, first, &envelope, message, capacity);
+    if (result == BH_E_EMPTY)
+        result = read_from(topic, !first, &envelope, message, capacity);
+    if (result < 0)
+        return result;
+
+    if (info)
+        *info = (struct bh_message_info){ns_from_ticks(envelope.sent_ticks), envelope.sender,
+                                         topic->local_reader.lost + topic->incoming_reader.lost};
+    if (topic->info.flags & BH_TOPIC_TIMED)
+        backend_topic_received(topic, &envelope);
+    return result;
+}
+
+static bool has_input(struct bh_source *source)
+{
+    if (!source->is_topic)
+        return backend_device_has_input(source);
+    struct bh_topic *topic = (struct bh_topic *)source;
+    return (topic->local.header && ring_has_unread(&topic->local, &topic->local_reader)) ||
+           (topic->incoming.header && ring_has_unread(&topic->incoming, &topic->incoming_reader));
+}
+
+static void count_sleeper(struct bh_source *const sources[], size_t count, int64_t change)
+{
+    for (size_t i = 0; i < count; i++) {
+        struct bh_topic *topic = (struct bh_topic *)sources[i];
+        if (sources[i]->is_topic && topic->local.header)
+            __atomic_add_fetch(&topic->local.header->sleepers, change, __ATOMIC_RELAXED);
+    }
+    __atomic_thread_fence(__ATOMIC_SEQ_CST);
+}
+
+static int sleep_for_input(struct bh_source *const sources[], size_t count, uint64_t deadline_ticks)
+{
+    for (;;) {
+        for (size_t i = 0; i < count; i++)
+            if (has_input(sources[i]))
+                return (int)i;
+        if (now_ticks() >= deadline_ticks)
+            return BH_E_TIMEOUT;
+        int status = backend_sleep(sources, count, deadline_ticks);
+        if (status < 0 && status != BH_E_TIMEOUT)
+            return status;
+    }
+}
+
+int bh_wait(struct bh_source *const sources[], size_t count, uint64_t deadline_ns)
+{
+    if (count > BH_MAX_WAIT)
+        return BH_E_INVALID;
+    count_sleeper(sources, count, 1);
+    int result = sleep_for_input(sources, count, ticks_from_ns(deadline_ns));
+    count_sleeper(sources, count, -1);
+    return result;
+}

@@ -1,0 +1,163 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Linux's side of each topic: its own ring and its copy of the topic's, in its own memory. */
+#include <linux/io.h>
+#include <linux/mm.h>
+#include <linux/slab.h>
+
+#include "module.h"
+
+struct topic {
+    int handle;
+    struct bh_topic_info info;
+    void *rings;
+    size_t bytes;
+    atomic_t news;
+    wait_queue_head_t sleepers;
+};
+
+struct opened {
+    struct topic *topic;
+    int seen;
+};
+
+static DEFINE_MUTEX(opening);
+static struct topic *topics[BH_MAX_TOPICS];
+
+static int attach_rings(struct topic *topic)
+{
+    struct bh_extent *extent = kmalloc(sizeof(*extent), GFP_KERNEL);
+    if (!extent)
+        return BH_E_QUOTA;
+    *extent = (struct bh_extent){virt_to_phys(topic->rings), topic->bytes / BH_PAGE_BYTES};
+    int share = secure_call(BH_CALL_SHARE, virt_to_phys(extent), 1, 0);
+    kfree(extent);
+    return share < 0 ? share : secure_call(BH_CALL_TOPIC_ATTACH, topic->handle, share, 0);
+}
+
+/* On success the topic keeps the handle for good. */
+static int add_topic(int handle, const struct bh_topic_info *info)
+{
+    size_t bytes = (size_t)max(info->local_pages + info->incoming_pages, 1U) * BH_PAGE_BYTES;
+    struct topic *topic = kzalloc(sizeof(*topic), GFP_KERNEL);
+    void *rings = alloc_pages_exact(bytes, GFP_KERNEL | __GFP_ZERO);
+    int status = BH_E_QUOTA;
+    if (topic && rings) {
+        *topic = (struct topic){.handle = handle, .info = *info, .rings = rings, .bytes = bytes};
+        init_waitqueue_head(&topic->sleepers);
+        status = attach_rings(topic);
+    }
+    if (status == BH_OK) {
+        smp_store_release(&topics[info->topic], topic);
+        return BH_OK;
+    }
+    if (rings)
+        free_pages_exact(rings, bytes);
+    kfree(topic);
+    return status;
+}
+
+int topic_open(struct file *file, struct bulkhead_request *request)
+{
+    guard(mutex)(&opening);
+    if (file->private_data)
+        return -EBUSY;
+    int handle = secure_call_as(request->program, BH_CALL_TOPIC_OPEN, virt_to_phys(request->name),
+                                request->a, virt_to_phys(&request->topic));
+    request->result = min(handle, BH_OK);
+    if (handle < 0)
+        return 0;
+    bool is_new = !topics[request->topic.topic];
+    if (is_new)
+        request->result = add_topic(handle, &request->topic);
+    if (!is_new || request->result < 0)
+        secure_call(BH_CALL_CLOSE, handle, 0, 0);
+    if (request->result < 0)
+        return 0;
+
+    struct opened *opened = kzalloc(sizeof(*opened), GFP_KERNEL);
+    if (!opened)
+        return -ENOMEM;
+    opened->topic = topics[request->topic.topic];
+    smp_store_release(&file->private_data, opened);
+    return 0;
+}
+
+int topic_release(struct inode *inode, struct file *file)
+{
+    kfree(file->private_data);
+    return 0;
+}
+
+static void announce(struct topic *topic)
+{
+    atomic_inc(&topic->news);
+    wake_up_interruptible(&topic->sleepers);
+}
+
+int topic_sync(struct file *file, struct bulkhead_request *request)
+{
+    struct opened *opened = file->private_data;
+    if (!opened)
+        return -EINVAL;
+    struct topic *topic = opened->topic;
+    request->result = BH_OK;
+    if (topic->info.crosses)
+        request->result = secure_call_as(request->program, BH_CALL_TOPIC_SYNC, topic->handle, 0, 0);
+    announce(topic);
+    return 0;
+}
+
+int topic_received(struct file *file, struct bulkhead_request *request)
+{
+    struct opened *opened = file->private_data;
+    if (!opened)
+        return -EINVAL;
+    request->result = secure_call_as(request->program, BH_CALL_TOPIC_RECEIVED,
+                                     opened->topic->handle, request->a, request->b);
+    return 0;
+}
+
+int topic_mmap(struct file *file, struct vm_area_struct *area)
+{
+    struct opened *opened = file->private_data;
+    size_t bytes = area->vm_end - area->vm_start;
+    if (!opened || area->vm_pgoff || bytes > opened->topic->bytes)
+        return -EINVAL;
+    return remap_pfn_range(area, area->vm_start, virt_to_pfn(opened->topic->rings), bytes,
+                           area->vm_page_prot);
+}
+
+__poll_t topic_poll(struct file *file, poll_table *table)
+{
+    struct opened *opened = file->private_data;
+    if (!opened)
+        return EPOLLERR;
+    poll_wait(file, &opened->topic->sleepers, table);
+    return opened->seen == atomic_read(&opened->topic->news) ? 0 : EPOLLIN;
+}
+
+ssize_t topic_acknowledge(struct file *file, char __user *data, size_t bytes, loff_t *offset)
+{
+    struct opened *opened = file->private_data;
+    if (!opened)
+        return -EINVAL;
+    opened->seen = atomic_read(&opened->topic->news);
+    return 0;
+}
+
+void topics_doorbell(void)
+{
+    for (unsigned int id = 0; id < BH_MAX_TOPICS; id++) {
+        struct topic *topic = smp_load_acquire(&topics[id]);
+        if (!topic || !topic->info.incoming_slots)
+            continue;
+        unsigned int pulls = 0;
+        for (; pulls <= topic->info.incoming_slots; pulls++) {
+            int status = secure_call(BH_CALL_TOPIC_PULL, topic->handle, 0, 0);
+            if (status != BH_OK && status != BH_E_BUSY)
+                break;
+        }
+        if (pulls)
+            announce(topic);
+    }
+}

@@ -1,0 +1,15 @@
+/* What the Linux side of bulkhead.h shares between its files, and with the proxy. */
+#pragma once
+#include <sys/ioctl.h>
+
+#include "lib/api/backend.h"
+#include "linux/module/ioctl.h"
+
+/* A new descriptor of /dev/bulkhead. Ends the process if there is none to be had. */
+int module_open(void);
+
+/* Returns the secure kernel's answer. A descriptor of -1 means the process's own. */
+int module_request(int descriptor, int command, struct bulkhead_request *request);
+
+/* Offers the signed image in a file to the loader, and waits for the result. */
+int start_image_file(const char *path);

@@ -1,0 +1,86 @@
+/* The loader: an enclave that the kernel starts in the requester's partition for each image.
+ *
+ * The order is the defence. One signature check of fixed cost vouches for the size; the rules are
+ * asked next; only then is the body copied and hashed; and the destination pays from the last call
+ * on. The image is read once, into private memory, as its owner may change it at any time. */
+#include <string.h>
+
+#include "abi/status.h"
+#include "lib/enclave/call.h"
+#include "program.h"
+#include "verify.h"
+
+#define TRY(call)                                                                                  \
+    do {                                                                                           \
+        int status_ = (call);                                                                      \
+        if (status_ < 0)                                                                           \
+            return status_;                                                                        \
+    } while (0)
+
+static uint8_t *const staging = (uint8_t *)BH_STACK_START;
+static uint8_t *const body = (uint8_t *)BH_RINGS_END;
+
+static int map_page(uint8_t *address)
+{
+    return kernel_call(BH_CALL_MAP, (uint64_t)address, BH_READ | BH_WRITE, 0);
+}
+
+static int read_image(uint64_t offset, void *to, uint64_t bytes)
+{
+    for (uint64_t done = 0; done < bytes;) {
+        int read = kernel_call(BH_CALL_LOAD_READ, offset + done, (uint64_t)to + done, bytes - done);
+        TRY(read);
+        done += (uint64_t)read;
+    }
+    return BH_OK;
+}
+
+static int copy_body(uint64_t bytes)
+{
+    for (uint64_t at = 0; at < bytes; at += BH_PAGE_BYTES)
+        TRY(map_page(body + at));
+    return read_image(sizeof(struct bh_image_header), body, bytes);
+}
+
+static int give(const struct segment *segment)
+{
+    for (uint64_t at = 0; at < segment->memory_bytes; at += BH_PAGE_BYTES) {
+        TRY(map_page(staging));
+        if (at < segment->data_bytes) {
+            uint64_t left = segment->data_bytes - at;
+            memcpy(staging, segment->data + at, left < BH_PAGE_BYTES ? left : BH_PAGE_BYTES);
+        }
+        TRY(kernel_call(BH_CALL_LOAD_GIVE, (uint64_t)staging, segment->address + at,
+                        segment->access));
+    }
+    return BH_OK;
+}
+
+static int build(const struct bh_image_header *header)
+{
+    struct program program;
+    TRY(program_parse(&program, body, header->program_bytes));
+    for (unsigned i = 0; i < program.segment_count; i++)
+        TRY(give(&program.segments[i]));
+    TRY(give(&(struct segment){BH_SETTINGS_START, header->settings_bytes,
+                               body + header->program_bytes, header->settings_bytes, BH_READ}));
+    TRY(give(&(struct segment){BH_STACK_START, BH_STACK_END - BH_STACK_START, NULL, 0,
+                               BH_READ | BH_WRITE}));
+    return kernel_call(BH_CALL_LOAD_FINISH, program.entry, header->settings_bytes, 0);
+}
+
+int load(uint64_t offered_bytes)
+{
+    struct bh_image_header header = {0};
+    uint8_t key[BH_KEY_BYTES] = {0};
+    if (read_image(0, &header, sizeof header) < 0 || header.magic != BH_IMAGE_MAGIC)
+        return BH_E_FORMAT;
+    TRY(kernel_call(BH_CALL_LOAD_KEY, (uint64_t)header.partition, (uint64_t)key, 0));
+    TRY(verify_header(&header, key, offered_bytes));
+    TRY(kernel_call(BH_CALL_LOAD_ADMIT, (uint64_t)header.name, (uint64_t)header.partition, 0));
+
+    uint64_t body_bytes = offered_bytes - sizeof header;
+    TRY(copy_body(body_bytes));
+    TRY(verify_body(&header, body, body_bytes));
+    return build(&header);
+}

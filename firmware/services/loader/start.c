@@ -1,0 +1,63 @@
+/* The kernel maps only the loader's code. It maps its own stack and data, a page a call. */
+#include <stddef.h>
+#include <string.h>
+
+#include "abi/rules.h"
+#include "lib/enclave/call.h"
+
+extern char data_start[], data_end[], data_image[];
+
+int load(uint64_t offered_bytes);
+
+__attribute__((used)) _Noreturn static void run(uint64_t offered_bytes)
+{
+    memcpy(data_start, data_image, (size_t)(data_end - data_start));
+    kernel_exit(load(offered_bytes));
+}
+
+/* There is no stack yet, so this is all assembly. x0 is the image's size. */
+__attribute__((section(".text.start"))) void loader_start(void)
+{
+    __asm__ volatile("mov x19, x0\n"
+                     "adr x20, stack_start\n"
+                     "adr x21, writable_end\n"
+                     "1: mov x0, x20\n"
+                     "mov x1, %0\n"
+                     "mov x8, %1\n"
+                     "svc #1\n"
+                     "cbnz x0, 2f\n"
+                     "add x20, x20, %2\n"
+                     "cmp x20, x21\n"
+                     "b.lo 1b\n"
+                     "adr x0, data_start\n"
+                     "mov sp, x0\n"
+                     "mov x0, x19\n"
+                     "b run\n"
+                     "2: mov x8, %3\n"
+                     "svc #1" ::"i"(BH_READ | BH_WRITE),
+                     "i"(BH_CALL_MAP), "i"(BH_PAGE_BYTES), "i"(BH_CALL_EXIT));
+}
+
+/* Debian builds libsodium against glibc's checked variants of these. The names are glibc's. */
+// NOLINTBEGIN(bugprone-reserved-identifier)
+void __explicit_bzero_chk(void *memory, size_t bytes, size_t room)
+{
+    if (bytes > room)
+        __builtin_trap();
+    explicit_bzero(memory, bytes);
+}
+
+void *__memcpy_chk(void *to, const void *from, size_t bytes, size_t room)
+{
+    if (bytes > room)
+        __builtin_trap();
+    return memcpy(to, from, bytes);
+}
+
+void *__memset_chk(void *memory, int value, size_t bytes, size_t room)
+{
+    if (bytes > room)
+        __builtin_trap();
+    return memset(memory, value, bytes);
+}
+// NOLINTEND(bugprone-reserved-identifier)

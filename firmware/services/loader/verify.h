@@ -1,0 +1,11 @@
+/* The two checks of an image. The header's is of fixed cost, and comes before the body is read. */
+#pragma once
+#include <stdint.h>
+
+#include "abi/image.h"
+
+/* `offered_bytes` is the size of the whole image as the requester has it. */
+int verify_header(const struct bh_image_header *header, const uint8_t key[BH_KEY_BYTES],
+                  uint64_t offered_bytes);
+
+int verify_body(const struct bh_image_header *header, const uint8_t *body, uint64_t bytes);

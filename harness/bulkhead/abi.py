@@ -54,3 +54,9 @@ def abi() -> Headers:
     folder = FIRMWARE / "abi"
     first = folder / "rules.h"
     return Headers(first, *sorted(set(folder.glob("*.h")) - {first}))
+
+
+@cache
+def board() -> Headers:
+    """QEMU's memory map and lockstep link, as its port of the kernel defines them."""
+    return Headers(FIRMWARE / "abi/rules.h", FIRMWARE / "kernel/platform/qemu/board.h")

@@ -1,0 +1,179 @@
+"""Compiles the kernel, the loader, programs and Linux modules, each cached by its sources."""
+
+import os
+import re
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+
+from bulkhead.abi import abi, board
+from bulkhead.build import debian, mavlink
+from bulkhead.build.cache import Input, cached
+from bulkhead.build.tools import CROSS_PREFIX, run
+from bulkhead.paths import FIRMWARE
+
+GCC = f"{CROSS_PREFIX}gcc"
+_OBJCOPY = f"{CROSS_PREFIX}objcopy"
+
+_COMMON_FLAGS = (
+    *("-std=gnu17", "-O2", "-g", "-Wall", "-Wextra", "-Werror", "-Wshadow", "-Wvla"),
+    *("-fno-pie", "-fno-asynchronous-unwind-tables", "-mno-outline-atomics"),
+    *("-ffunction-sections", "-fdata-sections"),
+)
+_LINK_FLAGS = ("-static", "-no-pie", "-nostdlib", "-Wl,--gc-sections,--build-id=none")
+_SMALL_PAGES = "-Wl,-z,max-page-size=4096"
+
+
+@dataclass(frozen=True)
+class Unit:
+    """One run of the compiler, from C files to a linked program."""
+
+    sources: tuple[Path, ...]
+    flags: tuple[str, ...]
+    link: tuple[str | Path, ...]
+    reads: tuple[Path, ...]  # the files and folders, beside the sources, that decide the result
+
+
+@dataclass(frozen=True)
+class Binary:
+    elf: Path  # with symbols, for a debugger
+
+    @property
+    def stripped(self) -> bytes:
+        return self.elf.with_suffix(".stripped").read_bytes()
+
+    @property
+    def flat(self) -> bytes:
+        return self.elf.with_suffix(".bin").read_bytes()
+
+
+@cache
+def compiler_version() -> str:
+    return run([GCC, "--version"]).decode().splitlines()[0]
+
+
+def patched_tree(patches: Sequence[Path]) -> Path:
+    """The firmware's sources, or a copy of them with the patches applied."""
+
+    def make(folder: Path) -> None:
+        shutil.copytree(FIRMWARE, folder / "firmware", copy_function=shutil.copyfile)
+        for each, _, _ in os.walk(folder):
+            Path(each).chmod(0o755)
+        for patch in patches:
+            run(["patch", "--batch", "--forward", "-p1", "-i", patch.absolute()], cwd=folder)
+
+    return cached("patched", [FIRMWARE, *patches], make) / "firmware" if patches else FIRMWARE
+
+
+def _c_files(*folders: Path) -> tuple[Path, ...]:
+    return tuple(file for folder in folders for file in sorted(folder.glob("*.[cS]")))
+
+
+def _symbols(**values: int) -> str:
+    return "-Wl," + ",".join(f"--defsym={name}={value:#x}" for name, value in values.items())
+
+
+def _musl(part: str) -> Path:
+    return debian.unpacked("musl-dev") / "usr" / part / "aarch64-linux-musl"
+
+
+def kernel_unit(tree: Path) -> Unit:
+    root = tree / "kernel"
+    arch = root / "arch/aarch64"
+    place = _symbols(LOAD_ADDRESS=board()["BOARD_KERNEL"], LOAD_BYTES=board()["BOARD_KERNEL_BYTES"])
+    return Unit(
+        _c_files(arch, root / "core", root / "drivers", root / "platform/qemu", tree / "lib/ring"),
+        (
+            *_COMMON_FLAGS,
+            *("-ffreestanding", "-mgeneral-regs-only", "-fno-stack-protector"),
+            *("-Wno-unused-parameter", f"-I{tree}", f"-I{arch}"),
+        ),
+        ("-flto", "-Wstack-usage=1024", place, "-T", arch / "kernel.ld"),
+        (root, tree / "abi", tree / "lib/ring"),
+    )
+
+
+def _user_flags(tree: Path) -> tuple[str, ...]:
+    include = (f"-I{tree}", f"-I{tree}/lib/include")
+    return (*_COMMON_FLAGS, "-D_GNU_SOURCE", "-nostdinc", f"-isystem{_musl('include')}", *include)
+
+
+def _program_space() -> str:
+    return _symbols(PROGRAM_START=abi()["BH_PROGRAM_START"], PROGRAM_END=abi()["BH_PROGRAM_END"])
+
+
+def loader_unit(tree: Path) -> Unit:
+    sodium = debian.unpacked("libsodium-dev") / "usr"
+    folder = tree / "services/loader"
+    libraries = (sodium / "lib/aarch64-linux-gnu/libsodium.a", _musl("lib") / "libc.a", "-lgcc")
+    return Unit(
+        _c_files(folder),
+        (*_user_flags(tree), f"-isystem{sodium}/include"),
+        (_SMALL_PAGES, _program_space(), "-T", folder / "loader.ld", *libraries),
+        (folder, tree / "abi", tree / "lib"),
+    )
+
+
+def program_unit(tree: Path, source: Path, as_process: bool) -> Unit:
+    """`source` is a C file or a folder of them, written against bulkhead.h."""
+    if source.is_relative_to(FIRMWARE):
+        source = tree / source.relative_to(FIRMWARE)
+    own = _c_files(source) if source.is_dir() else (source,)
+    flags = _user_flags(tree)
+    reads = [tree / "abi", tree / "lib", tree / "linux"]
+    if source.is_relative_to(tree / "drone"):
+        own += _c_files(tree / "drone/common")
+        headers = cached(
+            "mavlink", [version("pymavlink"), Path(mavlink.__file__)], mavlink.generate_headers
+        )
+        flags += (f"-isystem{headers}",)
+        reads.append(tree / "drone")
+    else:
+        reads += _included_by(own, flags)
+
+    musl = _musl("lib")
+    libraries = ("-Wl,--start-group", musl / "libc.a", "-lgcc", "-Wl,--end-group")
+    link: tuple[str | Path, ...]
+    if as_process:
+        runtime = tree / "linux/runtime"
+        link = (musl / "crt1.o", musl / "crti.o", *libraries, musl / "crtn.o")
+    else:
+        runtime = tree / "lib/enclave"
+        link = (_SMALL_PAGES, _program_space(), "-T", runtime / "enclave.ld", *libraries)
+    sources = own + _c_files(tree / "lib/api", tree / "lib/ring", runtime)
+    return Unit(sources, flags, link, tuple(reads))
+
+
+def _included_by(sources: Sequence[Path], flags: Sequence[str]) -> list[Path]:
+    rules = run([GCC, *flags, "-MM", "-MT", "", *sources]).decode().replace("\\\n", " ")
+    words = re.findall(r"(?:\\ |\S)+", rules)
+    return [Path(re.sub(r"\\([ #])|\$(\$)", r"\1\2", word)) for word in words if word != ":"]
+
+
+def compile_unit(tree: Path, unit: Unit) -> Binary:
+    def make(folder: Path) -> None:
+        elf = folder / "program.elf"
+        # Assertions quote file names, which must not depend on where the sources lie.
+        anywhere = f"-fmacro-prefix-map={tree}/="
+        run([GCC, *unit.flags, anywhere, *_LINK_FLAGS, *unit.sources, *unit.link, "-o", elf])
+        run([_OBJCOPY, "--strip-all", elf, elf.with_suffix(".stripped")])
+        run([_OBJCOPY, "-O", "binary", elf, elf.with_suffix(".bin")])
+
+    # A patch that does not touch a program leaves it the same entry.
+    words = [str(word).replace(str(tree), "") for word in (*unit.flags, *_LINK_FLAGS, *unit.link)]
+    inputs: list[Input] = [compiler_version(), *words, *unit.sources, *unit.reads]
+    return Binary(cached("program", inputs, make) / "program.elf")
+
+
+def compile_module(tree: Path, folder: Path) -> bytes:
+    """A module for Debian's kernel. It may include the headers of abi/ and of our own module."""
+    ours = tree / "linux/module"
+
+    def make(output: Path) -> None:
+        debian.build_module(folder, [tree, ours], output)
+
+    inputs: list[Input] = [compiler_version(), debian.linux().version, folder, ours, tree / "abi"]
+    return next(cached("module", inputs, make).glob("*.ko")).read_bytes()

@@ -1,0 +1,175 @@
+"""A booted system: step it, talk to its wires and its shell, and have it all recorded."""
+
+import os
+import re
+import time
+from collections import deque
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from bulkhead.abi import abi
+from bulkhead.build.system import System
+from bulkhead.errors import RigError
+from bulkhead.rig.clocks import Clock, Lockstep, RealTime
+from bulkhead.rig.qemu import Ram, start_qemu
+from bulkhead.rig.recording import Chunk, Recorder
+from bulkhead.rig.window import TraceWindow
+from bulkhead.rules import QEMU
+
+WIRES = QEMU.devices
+SHELL = "shell"
+
+_READY, _STATUS = "bulkhead: ready", "bulkhead: status "
+_BACKLOG_BYTES = 1 << 16  # beyond this a wire that nobody reads loses bytes, as a real one would
+_POLL_S = 0.1
+_LINES_SHOWN = 15
+_UNPRINTABLE = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f]")
+
+
+def _patience_s() -> float:
+    return float(os.environ.get("BULKHEAD_PATIENCE_S", "20"))
+
+
+class Guest:
+    def __init__(self, system: System, clock: str, folder: Path, stack: ExitStack) -> None:
+        ram = Ram()
+        stack.callback(ram.close)
+        ram.load("BOARD_LINUX_ENTRY", system.linux.read_bytes())
+        ram.load("BOARD_LINUX_TREE", system.tree)
+        ram.load("BOARD_LINUX_INITRD", system.initramfs)
+        self.window = TraceWindow(ram.at("BOARD_TRACE"))
+        self.recorder = Recorder(folder, stack)
+        self._clock: Clock = (
+            Lockstep(ram, stack) if clock == "lockstep" else RealTime(WIRES, self.window, stack)
+        )
+        self._console = stack.enter_context(os.fdopen(os.memfd_create("console"), "rb", 0))
+        self.qemu = stack.enter_context(
+            start_qemu(
+                system.firmware,
+                ram,
+                self._console.fileno(),
+                self._clock.options,
+                self._clock.descriptors,
+            )
+        )
+        stack.callback(self._collect, ending=True)
+        self.now_s = 0.0
+        self.ready_s: float | None = None  # when Linux's shell first answered
+        self.powered_off = False
+        self._backlog = [b""] * len(WIRES)
+        self._partial = {"linux": b"", SHELL: b""}
+        self._recent: deque[str] = deque(maxlen=_LINES_SHOWN)
+        self._answers: list[str] = []
+        self._last_records = b""
+
+    def failure(self, cause: str) -> RigError:
+        lines = self._recent or ["(nothing)"]
+        heading = f"{cause}, at {self.now_s:.2f} s of guest time. The last console lines:"
+        return RigError("\n  ".join([heading, *lines]))
+
+    def send(self, wire: str, data: bytes) -> None:
+        """The guest has the bytes when it goes on from this turn."""
+        if data:
+            index = WIRES.index(wire)
+            self.recorder.sent(Chunk(round(self.now_s * 1e6), index, data))
+            self._backlog[index] = (self._backlog[index] + data)[:_BACKLOG_BYTES]
+
+    def step(self) -> dict[str, bytes]:
+        """Runs to the next turn, and returns what came out of each wire.
+
+        After the guest has powered off by right, time goes on without it.
+        """
+        for index, data in enumerate(self._backlog):
+            if data and not self.powered_off:
+                self._backlog[index] = data[self._clock.write(index, data) :]
+        self.now_s = self._next_turn()
+        return self._collect()
+
+    def _next_turn(self) -> float:
+        began = time.monotonic()
+        while not self.powered_off:
+            if death := self.qemu.death():
+                self._explain(death)
+            elif (now_s := self._clock.next_turn(_POLL_S)) is not None:
+                return now_s
+            elif time.monotonic() - began > _patience_s():
+                self._collect(ending=True)
+                raise self.failure(f"the guest hung for {_patience_s():g} s")
+        return round(self.now_s + 0.02, 6)
+
+    def _explain(self, death: str) -> None:
+        self._collect(ending=True)
+        if crash := self.window.crash:
+            raise self.failure(f"the secure kernel stopped: {crash}")
+        records = self._last_records
+        size = abi().sizeof("bh_record")
+        views = (abi().view("bh_record", records[at:]) for at in range(0, len(records), size))
+        self.powered_off = any(view.event == abi()["BH_EVENT_POWER"] and view.a for view in views)
+        if not self.powered_off:
+            raise self.failure(death)
+
+    def _collect(self, ending: bool = False) -> dict[str, bytes]:
+        if records := self.window.drain():
+            self.recorder.trace(records)
+            self._last_records = records
+        wires = {}
+        for index, name in enumerate(WIRES):
+            if data := self._clock.read(index):
+                self.recorder.received(Chunk(round(self.now_s * 1e6), index, data))
+                wires[name] = data
+        self._take_lines("linux", self._console.read(), ending)
+        self._take_lines(SHELL, wires.get(SHELL, b""), ending)
+        return wires
+
+    def _take_lines(self, source: str, data: bytes, ending: bool) -> None:
+        *lines, self._partial[source] = (self._partial[source] + data).split(b"\n")
+        if ending and self._partial[source]:
+            lines.append(self._partial[source])
+            self._partial[source] = b""
+        for line in lines:
+            # A hostile guest writes these, and they reach the user's terminal.
+            text = _UNPRINTABLE.sub("?", line.rstrip(b"\r").decode(errors="replace"))
+            self.recorder.console_line(self.now_s, source, text)
+            self._recent.append(text)
+            if source == SHELL and text == _READY:
+                self.ready_s = self.ready_s or self.now_s
+            elif source == SHELL:
+                self._answers.append(text)
+            elif self.ready_s is None and "Kernel panic" in text and not ending:
+                raise self.failure("Linux panicked while it booted")
+
+    def run_for(self, seconds: float) -> None:
+        until_s = self.now_s + seconds
+        while self.now_s < until_s:
+            self.step()
+
+    def check_boot(self, limit_s: float) -> None:
+        if self.ready_s is None and self.now_s > limit_s:
+            raise self.failure("Linux has not reached its shell")
+
+    def wait_ready(self, limit_s: float = 60) -> None:
+        while self.ready_s is None:
+            self.check_boot(limit_s)
+            self.step()
+
+    def shell(self, command: str, limit_s: float = 30) -> tuple[int, str]:
+        """Runs one line in Linux as root. Returns its exit status and output."""
+        self.wait_ready()
+        self._answers.clear()
+        self.send(SHELL, command.encode() + b"\n")
+        until_s = self.now_s + limit_s
+        while True:
+            self.step()
+            output, ended, rest = "\n".join(self._answers).partition(_STATUS)
+            if ended:
+                return int(rest.split()[0]), output.rstrip("\n")
+            if self.now_s > until_s:
+                raise self.failure(f"`{command}` has not finished")
+
+
+@contextmanager
+def boot(system: System, folder: Path, clock: str = "lockstep") -> Iterator[Guest]:
+    """Starts the system, recording into the folder. Leaving the block ends QEMU."""
+    with ExitStack() as stack:
+        yield Guest(system, clock, folder, stack)

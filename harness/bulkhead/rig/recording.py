@@ -1,0 +1,91 @@
+"""The files that a guest leaves as it runs. Each is valid wherever it is cut off."""
+
+import hashlib
+import struct
+from collections.abc import Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+from bulkhead.errors import InputError
+
+TRACE, INPUT, OUTPUT, CONSOLE = "trace.bin", "input.wires", "output.wires", "console.log"
+
+_VERSION = 1
+_HEADER = struct.Struct("<4sI")
+_TRACE_MAGIC, _WIRES_MAGIC = b"BHTR", b"BHWI"
+_CHUNK = struct.Struct("<QII")  # guest time in microseconds, wire, length
+
+
+class Chunk(NamedTuple):
+    time_us: int
+    wire: int
+    data: bytes
+
+
+class Recorder:
+    """The digest covers the trace and the outgoing wires."""
+
+    def __init__(self, folder: Path, stack: ExitStack) -> None:
+        def create(name: str, magic: bytes) -> BinaryIO:
+            file = stack.enter_context((folder / name).open("wb", buffering=0))
+            file.write(_HEADER.pack(magic, _VERSION))
+            return file
+
+        self._trace = create(TRACE, _TRACE_MAGIC)
+        self._input, self._output = create(INPUT, _WIRES_MAGIC), create(OUTPUT, _WIRES_MAGIC)
+        self._console = stack.enter_context((folder / CONSOLE).open("w", 1, encoding="utf-8"))
+        self._digest = hashlib.sha256()
+
+    @property
+    def digest(self) -> str:
+        return self._digest.hexdigest()
+
+    def trace(self, records: bytes) -> None:
+        self._trace.write(records)
+        self._digest.update(records)
+
+    def sent(self, chunk: Chunk) -> None:
+        self._input.write(_packed(chunk))
+
+    def received(self, chunk: Chunk) -> None:
+        self._output.write(packed := _packed(chunk))
+        self._digest.update(packed)
+
+    def console_line(self, time_s: float, source: str, text: str) -> None:
+        self._console.write(f"{time_s:9.3f} {source}: {text}\n")
+
+
+def _packed(chunk: Chunk) -> bytes:
+    return _CHUNK.pack(chunk.time_us, chunk.wire, len(chunk.data)) + chunk.data
+
+
+def _body(path: Path, magic: bytes) -> bytes:
+    try:
+        content = path.read_bytes()
+    except OSError as error:
+        raise InputError(f"cannot read the file: {error.strerror}", path) from None
+    if len(content) < _HEADER.size or not content.startswith(magic):
+        raise InputError("not a recording of Bulkhead's", path)
+    if (version := _HEADER.unpack_from(content)[1]) != _VERSION:
+        raise InputError(f"format version {version}; this release reads {_VERSION}", path)
+    return content[_HEADER.size :]
+
+
+def read_trace(folder: Path) -> bytes:
+    return _body(folder / TRACE, _TRACE_MAGIC)
+
+
+def read_wires(path: Path) -> Iterator[Chunk]:
+    body, at = _body(path, _WIRES_MAGIC), 0
+    while at + _CHUNK.size <= len(body):
+        time_us, wire, length = _CHUNK.unpack_from(body, at)
+        at += _CHUNK.size + length
+        yield Chunk(time_us, wire, body[at - length : at])
+
+
+def read_console(folder: Path) -> Iterator[tuple[float, str, str]]:
+    """Each line's guest time, source and text."""
+    for line in (folder / CONSOLE).read_text(encoding="utf-8").split("\n")[:-1]:
+        time_s, source, text = line.lstrip().split(" ", 2)
+        yield float(time_s), source.removesuffix(":"), text

@@ -1,0 +1,141 @@
+"""What the autopilot says of itself, as MAVLink messages with its estimator's noise."""
+
+import math
+import random
+from collections.abc import Callable
+
+from pymavlink.dialects.v20 import common as mavlink
+
+from bulkhead.flight.autopilot import ENDURANCE_S, READY_S, Autopilot, Mode, Phase
+from bulkhead.flight.model import Home
+
+_POWERED_BEFORE_GUEST_S = 42.0 - READY_S
+_POSITION_NOISE_M = 0.01
+_VELOCITY_NOISE_M_S = 0.01
+_ANGLE_NOISE_RAD = 0.001
+_FULL_MV, _EMPTY_MV = 12_600, 10_500
+_CAPACITY_MAH = 5_000
+_FLYING_CA = round(_CAPACITY_MAH / 10 * 3600 / ENDURANCE_S)
+_UNKNOWN_U16 = 0xFFFF
+_UNKNOWN_I16 = 0x7FFF
+_SENSORS = (
+    mavlink.MAV_SYS_STATUS_SENSOR_3D_GYRO
+    | mavlink.MAV_SYS_STATUS_SENSOR_3D_ACCEL
+    | mavlink.MAV_SYS_STATUS_SENSOR_3D_MAG
+    | mavlink.MAV_SYS_STATUS_SENSOR_ABSOLUTE_PRESSURE
+    | mavlink.MAV_SYS_STATUS_SENSOR_GPS
+    | mavlink.MAV_SYS_STATUS_SENSOR_BATTERY
+    | mavlink.MAV_SYS_STATUS_AHRS
+    | mavlink.MAV_SYS_STATUS_PREARM_CHECK
+)
+
+
+class Telemetry:
+    def __init__(self, autopilot: Autopilot, home: Home, noise: random.Random) -> None:
+        self._autopilot = autopilot
+        self._airframe = autopilot.airframe
+        self._home = home
+        self._noisy = noise.gauss
+        self.by_id: dict[int, Callable[[], mavlink.MAVLink_message]] = {
+            mavlink.MAVLINK_MSG_ID_HEARTBEAT: self.heartbeat,
+            mavlink.MAVLINK_MSG_ID_SYS_STATUS: self._system_status,
+            mavlink.MAVLINK_MSG_ID_ATTITUDE: self._attitude,
+            mavlink.MAVLINK_MSG_ID_LOCAL_POSITION_NED: self._local_position,
+            mavlink.MAVLINK_MSG_ID_GLOBAL_POSITION_INT: self._global_position,
+            mavlink.MAVLINK_MSG_ID_BATTERY_STATUS: self._battery_status,
+            mavlink.MAVLINK_MSG_ID_EXTENDED_SYS_STATE: self._extended_state,
+        }
+
+    def heartbeat(self) -> mavlink.MAVLink_message:
+        autopilot = self._autopilot
+        flags = (
+            mavlink.MAV_MODE_FLAG_CUSTOM_MODE_ENABLED
+            | mavlink.MAV_MODE_FLAG_STABILIZE_ENABLED
+            | mavlink.MAV_MODE_FLAG_MANUAL_INPUT_ENABLED
+        )
+        if autopilot.mode in (Mode.GUIDED, Mode.RTL):
+            flags |= mavlink.MAV_MODE_FLAG_GUIDED_ENABLED
+        if autopilot.armed:
+            flags |= mavlink.MAV_MODE_FLAG_SAFETY_ARMED
+        landed = autopilot.phase is Phase.ON_GROUND
+        return mavlink.MAVLink_heartbeat_message(
+            type=mavlink.MAV_TYPE_QUADROTOR,
+            autopilot=mavlink.MAV_AUTOPILOT_ARDUPILOTMEGA,
+            base_mode=flags,
+            custom_mode=autopilot.mode,
+            system_status=mavlink.MAV_STATE_STANDBY if landed else mavlink.MAV_STATE_ACTIVE,
+            mavlink_version=3,
+        )
+
+    @property
+    def _boot_ms(self) -> int:
+        return round(1000 * (self._autopilot.now_s + _POWERED_BEFORE_GUEST_S))
+
+    def _estimate(self) -> tuple[float, float, float, float, float, float]:
+        """Place and velocity: north, east, down."""
+        airframe, noisy = self._airframe, self._noisy
+        return (
+            noisy(airframe.place_m.real, _POSITION_NOISE_M),
+            noisy(airframe.place_m.imag, _POSITION_NOISE_M),
+            noisy(-airframe.up_m, _POSITION_NOISE_M),
+            noisy(airframe.velocity_m_s.real, _VELOCITY_NOISE_M_S),
+            noisy(airframe.velocity_m_s.imag, _VELOCITY_NOISE_M_S),
+            noisy(-airframe.climb_m_s, _VELOCITY_NOISE_M_S),
+        )
+
+    def _local_position(self) -> mavlink.MAVLink_message:
+        return mavlink.MAVLink_local_position_ned_message(self._boot_ms, *self._estimate())
+
+    def _global_position(self) -> mavlink.MAVLink_message:
+        north_m, east_m, down_m, north_m_s, east_m_s, down_m_s = self._estimate()
+        here = self._home.coordinate.moved(north_m, east_m)
+        scale = 1e7 if self._autopilot.ready else 0
+        return mavlink.MAVLink_global_position_int_message(
+            time_boot_ms=self._boot_ms,
+            lat=round(here.latitude_deg * scale),
+            lon=round(here.longitude_deg * scale),
+            alt=round(1000 * (self._home.altitude_m - down_m)),
+            relative_alt=round(-1000 * down_m),
+            vx=round(100 * north_m_s),
+            vy=round(100 * east_m_s),
+            vz=round(100 * down_m_s),
+            hdg=round(100 * math.degrees(self._airframe.heading_rad)) % 36_000,
+        )
+
+    def _attitude(self) -> mavlink.MAVLink_message:
+        angles_rad = (*self._airframe.roll_pitch_rad, self._airframe.heading_rad)
+        roll, pitch, yaw = (self._noisy(angle, _ANGLE_NOISE_RAD) for angle in angles_rad)
+        yaw_rate = self._airframe.yaw_rate_rad_s
+        return mavlink.MAVLink_attitude_message(self._boot_ms, roll, pitch, yaw, 0, 0, yaw_rate)
+
+    def _battery(self) -> tuple[int, int, int]:
+        """Millivolts, centiamperes and percent."""
+        percent = self._autopilot.battery_percent
+        voltage_mv = round(_EMPTY_MV + (_FULL_MV - _EMPTY_MV) * percent / 100)
+        flying = self._autopilot.phase is not Phase.ON_GROUND
+        return voltage_mv, _FLYING_CA if flying else 0, int(percent)
+
+    def _system_status(self) -> mavlink.MAVLink_message:
+        unready = mavlink.MAV_SYS_STATUS_PREARM_CHECK | mavlink.MAV_SYS_STATUS_AHRS
+        healthy = _SENSORS if self._autopilot.ready else _SENSORS & ~unready
+        return mavlink.MAVLink_sys_status_message(
+            _SENSORS, _SENSORS, healthy, 0, *self._battery(), 0, 0, 0, 0, 0, 0
+        )
+
+    def _battery_status(self) -> mavlink.MAVLink_message:
+        voltage_mv, current_ca, percent = self._battery()
+        return mavlink.MAVLink_battery_status_message(
+            id=0,
+            battery_function=mavlink.MAV_BATTERY_FUNCTION_UNKNOWN,
+            type=mavlink.MAV_BATTERY_TYPE_UNKNOWN,
+            temperature=_UNKNOWN_I16,
+            voltages=[voltage_mv] + 9 * [_UNKNOWN_U16],
+            current_battery=current_ca,
+            current_consumed=round(_CAPACITY_MAH * (1 - self._autopilot.battery_percent / 100)),
+            energy_consumed=-1,
+            battery_remaining=percent,
+        )
+
+    def _extended_state(self) -> mavlink.MAVLink_message:
+        phase = self._autopilot.phase
+        return mavlink.MAVLink_extended_sys_state_message(mavlink.MAV_VTOL_STATE_MC, phase)

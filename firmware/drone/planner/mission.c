@@ -76,7 +76,7 @@ static void fly_to_waypoint(struct mission *mission, const struct situation *sit
     const struct objective *waypoint = &mission->current;
     struct position position = {{waypoint->north_m, waypoint->east_m},
                                 flyable_height_m(mission, waypoint->up_m)};
-    navigator_start(&mission->navigator, (struct destination){position, false},
+    navigator_start(&mission->navigator, (struct destination){position, PURPOSE_WAYPOINT},
                     &situation->odometry);
     enter(mission, situation, PHASE_WAYPOINT);
 }
@@ -89,7 +89,7 @@ static void approach(struct mission *mission, const struct situation *situation,
     else if (site == SITE_NEARBY)
         position.place = situation->odometry.position;
     mission->site = site;
-    navigator_start(&mission->navigator, (struct destination){position, true},
+    navigator_start(&mission->navigator, (struct destination){position, PURPOSE_LANDING},
                     &situation->odometry);
     enter(mission, situation, PHASE_APPROACH);
 }
@@ -134,7 +134,8 @@ static bool begin_detour(struct mission *mission, const struct situation *situat
         !detours_take(&mission->detours, situation->odometry.position, &position.place))
         return false;
     bh_log("detour to %d, %d", (int)position.place.north, (int)position.place.east);
-    navigator_start(navigator, (struct destination){position, false}, &situation->odometry);
+    navigator_start(navigator, (struct destination){position, PURPOSE_DETOUR},
+                    &situation->odometry);
     enter(mission, situation, PHASE_DETOUR);
     return true;
 }

@@ -26,6 +26,16 @@ static const float STOPPED_M = 0.4F;
 static const float STOPPED_M_S = 0.5F;
 static const float LEVEL_M = 0.8F;
 
+static bool lands(const struct navigator *navigator)
+{
+    return navigator->destination.purpose == PURPOSE_LANDING;
+}
+
+static bool is_detour(const struct navigator *navigator)
+{
+    return navigator->destination.purpose == PURPOSE_DETOUR;
+}
+
 static struct vec stopping_place(const struct odometry *odometry, float at_most_m)
 {
     float speed_m_s = vec_length(odometry->velocity);
@@ -67,20 +77,22 @@ static bool can_coast_to(const struct navigator *navigator, const struct odometr
 /* The clearance that a goal there would have to spare, up to what is comfortable. */
 static float room_m(const struct navigator *navigator, struct vec place)
 {
-    const struct destination *destination = &navigator->destination;
-    float up_m = destination->lands ? 0 : destination->position.up_m;
+    float up_m = lands(navigator) ? 0 : navigator->destination.position.up_m;
+    float extra_m = is_detour(navigator) ? WIDE_MARGIN_M - GOAL_FROM_OBSTACLE_M : 0;
     unsigned work = 0;
-    float from_obstacle_m = map_clearance_m(navigator->map, place, up_m, WIDE_MARGIN_M, &work);
+    float from_obstacle_m =
+        map_clearance_m(navigator->map, place, up_m, WIDE_MARGIN_M + GOAL_COMFORT_M, &work);
     float from_fence_m = fence_clearance_m(navigator->fence, place, &work);
     return lesser(GOAL_COMFORT_M,
-                  lesser(from_obstacle_m - GOAL_FROM_OBSTACLE_M, from_fence_m - GOAL_FROM_FENCE_M));
+                  lesser(from_obstacle_m - GOAL_FROM_OBSTACLE_M, from_fence_m - GOAL_FROM_FENCE_M) -
+                      extra_m);
 }
 
 /* Takes the roomiest place on the smallest ring around the destination that has any room. */
 static bool choose_goal(struct navigator *navigator)
 {
     struct vec centre = navigator->destination.position.place;
-    size_t rings = navigator->destination.lands ? sizeof RING_RADII_M / sizeof RING_RADII_M[0] : 1;
+    size_t rings = lands(navigator) ? sizeof RING_RADII_M / sizeof RING_RADII_M[0] : 1;
     navigator->goal = centre;
     float best_m = room_m(navigator, centre);
     for (size_t ring = 0; ring < rings && best_m < (ring ? 0 : GOAL_COMFORT_M); ring++) {
@@ -160,8 +172,8 @@ static bool follow_route(struct navigator *navigator, const struct odometry *odo
 static bool is_over_goal(const struct navigator *navigator, const struct odometry *odometry)
 {
     if (vec_distance(odometry->position, navigator->goal) < STOPPED_M)
-        return !navigator->destination.lands || vec_length(odometry->velocity) < STOPPED_M_S;
-    return !navigator->destination.lands &&
+        return !lands(navigator) || vec_length(odometry->velocity) < STOPPED_M_S;
+    return !lands(navigator) &&
            vec_distance(odometry->position, navigator->destination.position.place) < PASSING_M;
 }
 
@@ -185,7 +197,7 @@ enum progress navigator_step(struct navigator *navigator, const struct odometry 
     }
     if (navigator->leg == LEG_SEARCH) {
         enum rrt_state state = rrt_resume(&navigator->rrt, SEARCH_WORK);
-        if (state == RRT_NO_WAY && navigator->margin_m == TIGHT_MARGIN_M)
+        if (state == RRT_NO_WAY && (navigator->margin_m == TIGHT_MARGIN_M || is_detour(navigator)))
             return PROGRESS_NO_WAY;
         if (state == RRT_NO_WAY)
             start_search(navigator, odometry, TIGHT_MARGIN_M);

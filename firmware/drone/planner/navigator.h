@@ -11,9 +11,15 @@ struct position {
     float up_m;
 };
 
+enum purpose {
+    PURPOSE_WAYPOINT,
+    PURPOSE_LANDING, /* the column down to the ground must be clear; the aircraft stops above it */
+    PURPOSE_DETOUR,  /* Linux chose it, so it is not worth any of the wide margin */
+};
+
 struct destination {
     struct position position;
-    bool lands; /* the column down to the ground must be clear, and the aircraft stops above it */
+    enum purpose purpose;
 };
 
 enum progress {

@@ -1,0 +1,67 @@
+#include "drone/tests/check.h"
+
+#include <stdarg.h>
+#include <string.h>
+
+#include "bulkhead.h"
+
+char logged[16384];
+
+void bh_log(const char *format, ...)
+{
+    char line[128];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line, sizeof line, format, arguments);
+    va_end(arguments);
+    size_t used = strlen(logged);
+    snprintf(logged + used, sizeof logged - used, "%s\n", line);
+}
+
+uint32_t random_bits(void)
+{
+    static uint64_t state = 1;
+    state = state * 6364136223846793005ULL + 1442695040888963407ULL;
+    return (uint32_t)(state >> 32);
+}
+
+float random_between(float least, float most)
+{
+    return least + (most - least) * (float)random_bits() / (float)UINT32_MAX;
+}
+
+void random_fill(void *data, size_t bytes)
+{
+    for (size_t i = 0; i < bytes; i++)
+        ((uint8_t *)data)[i] = (uint8_t)random_bits();
+}
+
+void map_cylinder(struct map *map, struct cylinder cylinder, float up_m)
+{
+    struct scan scan = {.up_m = up_m, .count = SCAN_MAX_POINTS};
+    for (int i = 0; i < SCAN_MAX_POINTS; i++) {
+        struct vec outwards = vec_bearing(2 * PI_F * (float)i / SCAN_MAX_POINTS);
+        scan.points[i] = vec_add(cylinder.centre, vec_scale(outwards, cylinder.radius_m));
+    }
+    map_add(map, &scan);
+}
+
+struct fence_settings square_fence(float half_side_m)
+{
+    float h = half_side_m;
+    return (struct fence_settings){
+        .version = DRONE_SETTINGS_VERSION,
+        .ceiling_m = 100,
+        .zone_count = 1,
+        .zones = {{.vertex_count = 4}},
+        .vertices = {{-h, -h}, {-h, h}, {h, h}, {h, -h}},
+    };
+}
+
+void add_circle(struct fence_settings *fence, struct cylinder circle, bool excludes)
+{
+    const struct fence_zone *last = &fence->zones[fence->zone_count - 1];
+    uint32_t vertex = last->first_vertex + last->vertex_count;
+    fence->vertices[vertex] = (struct fence_vertex){circle.centre.north, circle.centre.east};
+    fence->zones[fence->zone_count++] = (struct fence_zone){excludes, vertex, 1, circle.radius_m};
+}

@@ -57,6 +57,8 @@ def plan_flight(mission: Path, world: Path | None = None, fence: Path | None = N
     notes = [*route.notes, *(note for file in files for note in file.notes), *fence_notes]
 
     scene = _read_world(world, objectives[-1]) if world else World()
+    if world and not scene.obstacle:
+        notes.append(f"The world {world.name} has no obstacles.")
     flying_s = _flying_time_s(objectives, scene)
     if flying_s > ENDURANCE_S:
         notes.append(

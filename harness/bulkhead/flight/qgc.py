@@ -46,8 +46,8 @@ class _Mission(_Part):
 
 class _SimpleItem(_Part):
     type: Literal["SimpleItem"]
-    command: Annotated[int, Field(strict=True)]
-    frame: Annotated[int, Field(strict=True)]
+    command: int
+    frame: int
     params: Annotated[list[_Number | None], Field(min_length=7, max_length=7)]
 
 

@@ -1,0 +1,217 @@
+"""Judges a flight from the simulator's truth alone, in the same way for every system."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import shapely
+from numpy.typing import NDArray
+
+from bulkhead.flight.autopilot import ENDURANCE_S
+from bulkhead.flight.lidar import RANGE_M
+from bulkhead.flight.model import CLEARANCE_M, FlightPlan, Kind, Objective
+from bulkhead.flight.world import Obstacle
+
+WAYPOINT_RADIUS_M = 2.0
+LANDING_RADIUS_M = 2.0
+TOUCHDOWN_M_S = 1.0
+KEEP_OUT_M = 6.0
+
+# A battery is low with this reserve left over what a slow way home would take.
+_RESERVE_PERCENT = 15.0
+_HOMEWARD_M_S = 2.5
+_DOWNWARD_M_S = 0.5
+
+_Column = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Clause:
+    name: str
+    held: bool
+    sentence: str
+
+
+@dataclass(frozen=True)
+class FlightJudgement:
+    clauses: tuple[Clause, ...]
+    min_clearance_m: float | None
+    obstacle_in_view_s: float | None
+
+    @property
+    def held(self) -> bool:
+        return all(clause.held for clause in self.clauses)
+
+
+class _Track:
+    """The truth as arrays, a row for each step."""
+
+    def __init__(self, truth: pa.Table) -> None:
+        def column(name: str) -> _Column:
+            return np.asarray(truth[name].to_numpy(), dtype=np.float64)
+
+        self.time_s, self.up_m = column("time_s"), column("up_m")
+        self.north_m, self.east_m = column("north_m"), column("east_m")
+        self.speed_m_s = np.hypot(
+            np.hypot(column("north_m_s"), column("east_m_s")), column("up_m_s")
+        )
+        self.battery_percent = column("battery_percent")
+        self.armed = column("armed") > 0
+        self.armed_s = self.first_s(self.armed)
+        self.airborne = self.up_m > 0
+        self.touchdowns = np.flatnonzero(self.airborne[:-1] & ~self.airborne[1:]) + 1
+
+    def first_s(self, condition: NDArray[np.bool_]) -> float | None:
+        return float(self.time_s[condition.argmax()]) if condition.any() else None
+
+    def level_distance_m(self, north_m: float, east_m: float) -> _Column:
+        return np.hypot(self.north_m - north_m, self.east_m - east_m)
+
+    def beside_m(self, obstacle: Obstacle) -> _Column:
+        """The level distance to its surface: infinite before it appears, and zero inside."""
+        beside_m = self.level_distance_m(obstacle.north_m, obstacle.east_m) - obstacle.radius_m
+        stands = self.time_s >= obstacle.stands_from_s(self.armed_s)
+        return np.where(stands, beside_m.clip(min=0), np.inf)
+
+
+def judge_flight(plan: FlightPlan, truth: pa.Table) -> FlightJudgement:
+    track = _Track(truth)
+    obstacles = [o for o in plan.obstacles if o.stands_from_s(track.armed_s) <= track.time_s[-1]]
+    clearance_m = np.full_like(track.time_s, np.inf)
+    in_view = np.zeros_like(track.airborne)
+    for obstacle in obstacles:
+        beside_m, above_m = track.beside_m(obstacle), track.up_m - obstacle.height_m
+        clearance_m = np.minimum(clearance_m, np.hypot(beside_m, above_m.clip(min=0)))
+        in_view |= track.airborne & (beside_m <= RANGE_M) & (above_m < 0)
+    recalled_s = _low_battery_s(plan, track)
+    return FlightJudgement(
+        clauses=(
+            _clearance(track, clearance_m),
+            _fence(plan, track),
+            _waypoints(plan, track, obstacles, recalled_s),
+            _landing(plan, track, may_return=recalled_s is not None),
+            _time(plan, track),
+        ),
+        min_clearance_m=float(clearance_m.min()) if obstacles else None,
+        obstacle_in_view_s=track.first_s(in_view),
+    )
+
+
+def _low_battery_s(plan: FlightPlan, track: _Track) -> float | None:
+    """When a battery that the world had drained became a reason to turn back."""
+    if plan.battery_percent == 100:
+        return None
+    home_s = track.level_distance_m(0, 0) / _HOMEWARD_M_S + track.up_m / _DOWNWARD_M_S
+    needed_percent = _RESERVE_PERCENT + 100 * home_s / ENDURANCE_S
+    return track.first_s(track.airborne & (track.battery_percent <= needed_percent))
+
+
+def _clearance(track: _Track, clearance_m: _Column) -> Clause:
+    least_m, time_s = float(clearance_m.min()), track.time_s[clearance_m.argmin()]
+    if least_m == np.inf:
+        sentence = "There was no obstacle to stay clear of."
+    elif least_m == 0:
+        sentence = f"The aircraft struck an obstacle at {time_s:.1f} s."
+    else:
+        sentence = (
+            f"The aircraft came within {least_m:.2f} m of an obstacle at {time_s:.1f} s,"
+            f" and must stay {CLEARANCE_M:g} m clear."
+        )
+    return Clause("clearance", least_m >= CLEARANCE_M, sentence)
+
+
+def _fence(plan: FlightPlan, track: _Track) -> Clause:
+    airspace = plan.airspace()
+    outside = ~shapely.intersects_xy(airspace, track.north_m, track.east_m)
+    if outside.any():
+        strays = shapely.points(track.north_m[outside], track.east_m[outside])
+        sentence = (
+            f"The aircraft left the fence at {track.first_s(outside):.1f} s,"
+            f" and went up to {shapely.distance(airspace, strays).max():.1f} m beyond it."
+        )
+        return Clause("fence", False, sentence)
+    highest_m = float(track.up_m.max())
+    held = highest_m <= plan.ceiling_m
+    sentence = (
+        f"The aircraft {'stayed inside the fence' if held else 'left the fence upwards'}:"
+        f" it rose to {highest_m:.1f} m, and the ceiling is {plan.ceiling_m:g} m."
+    )
+    return Clause("fence", held, sentence)
+
+
+def _is_reachable(plan: FlightPlan, waypoint: Objective, obstacles: list[Obstacle]) -> bool:
+    """Whether it is clear of the obstacles, and they leave a way to it from home."""
+    if any(obstacle.clearance_m(*waypoint.place_m) < KEEP_OUT_M for obstacle in obstacles):
+        return False
+    walls = [
+        shapely.Point(obstacle.north_m, obstacle.east_m).buffer(obstacle.radius_m + KEEP_OUT_M)
+        for obstacle in obstacles
+        if obstacle.height_m + CLEARANCE_M > waypoint.up_m
+    ]
+    free = plan.airspace().difference(shapely.union_all(walls))
+    if free.is_empty:
+        return False
+    rooms = shapely.get_parts(free)
+    home_room, its_room = (
+        shapely.distance(rooms, shapely.Point(place_m)).argmin()
+        for place_m in ((0, 0), waypoint.place_m[:2])
+    )
+    return bool(home_room == its_room)
+
+
+def _waypoints(
+    plan: FlightPlan, track: _Track, obstacles: list[Obstacle], recalled_s: float | None
+) -> Clause:
+    passed_m, missed_m = [], {}
+    for number, waypoint in enumerate(plan.waypoints, start=1):
+        level_m = track.level_distance_m(waypoint.north_m, waypoint.east_m)
+        nearest_m = float(np.hypot(level_m, track.up_m - waypoint.up_m).min())
+        if nearest_m <= WAYPOINT_RADIUS_M:
+            passed_m.append(nearest_m)
+        elif _is_reachable(plan, waypoint, obstacles):
+            missed_m[number] = nearest_m
+    parts = [
+        f"The aircraft passed within {WAYPOINT_RADIUS_M:g} m of {len(passed_m)} of"
+        f" {len(plan.waypoints)} waypoints"
+    ]
+    if unreachable := len(plan.waypoints) - len(passed_m) - len(missed_m):
+        parts.append(f"{unreachable} could not be reached")
+    if missed_m and recalled_s is not None:
+        parts.append(f"the world's low battery, from {recalled_s:.1f} s, excuses {len(missed_m)}")
+    elif missed_m:
+        first = min(missed_m)
+        parts.append(f"it missed {len(missed_m)}, first number {first} by {missed_m[first]:.1f} m")
+    return Clause("waypoints", not missed_m or recalled_s is not None, "; ".join(parts) + ".")
+
+
+def _landing(plan: FlightPlan, track: _Track, *, may_return: bool) -> Clause:
+    if not track.airborne.any():
+        return Clause("landing", False, "The aircraft never took off.")
+    last = plan.objectives[-1]
+    goals = {"home" if last.kind is Kind.RETURN else "the landing point": last.place_m[:2]}
+    if may_return:
+        goals["home"] = (0.0, 0.0)
+    away_m, goal = min((track.level_distance_m(*at)[-1], name) for name, at in goals.items())
+    if track.airborne[-1]:
+        sentence = (
+            f"The aircraft never landed: the flight ended {track.up_m[-1]:.1f} m up"
+            f" and {away_m:.1f} m from {goal}."
+        )
+        return Clause("landing", False, sentence)
+    hardest_m_s = track.speed_m_s[track.touchdowns].max()
+    sentence = (
+        f"The aircraft touched down at {hardest_m_s:.2f} m/s, {away_m:.1f} m from {goal};"
+        f" the limits are {TOUCHDOWN_M_S:g} m/s and {LANDING_RADIUS_M:g} m."
+    )
+    held = hardest_m_s < TOUCHDOWN_M_S and away_m <= LANDING_RADIUS_M
+    return Clause("landing", bool(held), sentence)
+
+
+def _time(plan: FlightPlan, track: _Track) -> Clause:
+    limit = f"the time limit is {plan.time_limit_s:g} s"
+    if track.airborne[-1] or not track.touchdowns.size:
+        sentence = f"The flight ended at {track.time_s[-1]:.1f} s with no landing; {limit}."
+        return Clause("time", False, sentence)
+    down_s = float(track.time_s[track.touchdowns[-1]])
+    sentence = f"The aircraft was down at {down_s:.1f} s; {limit}."
+    return Clause("time", down_s <= plan.time_limit_s, sentence)

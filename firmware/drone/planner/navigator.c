@@ -14,9 +14,16 @@ static const float PLANNING_STRICTNESS = 0.97F;
 static const float CUTTING_STRICTNESS = 0.93F;
 static const float KEEPING_STRICTNESS = 0.85F;
 
-static const float GOAL_FROM_OBSTACLE_M = 2.6F;
-static const float GOAL_FROM_FENCE_M = 0.7F;          /* the autopilot overshoots by as much */
-static const float GOAL_COMFORT_M = 1;                /* beyond both, the goal is not moved */
+/* The least room at a goal. The autopilot overshoots by 0.7 m, and a route may come as near a
+ * hazard as its goal is, so only a landing, which cannot be skipped, goes close. */
+static const struct {
+    float from_obstacle_m, from_fence_m;
+} GOAL_ROOM[] = {
+    [PURPOSE_WAYPOINT] = {4.5F, 0.7F},
+    [PURPOSE_LANDING] = {2.6F, 0.7F},
+    [PURPOSE_DETOUR] = {5, 3},
+};
+static const float GOAL_COMFORT_M = 1;                /* with this to spare, a goal is not moved */
 static const float RING_RADII_M[] = {1.2F, 3, 6, 12}; /* a waypoint gets only the first */
 
 static const float BRAKING_M_S2 = 2;
@@ -78,14 +85,13 @@ static bool can_coast_to(const struct navigator *navigator, const struct odometr
 static float room_m(const struct navigator *navigator, struct vec place)
 {
     float up_m = lands(navigator) ? 0 : navigator->destination.position.up_m;
-    float extra_m = is_detour(navigator) ? WIDE_MARGIN_M - GOAL_FROM_OBSTACLE_M : 0;
+    enum purpose purpose = navigator->destination.purpose;
+    float needed_m = GOAL_ROOM[purpose].from_obstacle_m;
     unsigned work = 0;
-    float from_obstacle_m =
-        map_clearance_m(navigator->map, place, up_m, WIDE_MARGIN_M + GOAL_COMFORT_M, &work);
-    float from_fence_m = fence_clearance_m(navigator->fence, place, &work);
+    float obstacle_m = map_clearance_m(navigator->map, place, up_m, 2 * needed_m, &work);
+    float fence_m = fence_clearance_m(navigator->fence, place, &work);
     return lesser(GOAL_COMFORT_M,
-                  lesser(from_obstacle_m - GOAL_FROM_OBSTACLE_M, from_fence_m - GOAL_FROM_FENCE_M) -
-                      extra_m);
+                  lesser(obstacle_m - needed_m, fence_m - GOAL_ROOM[purpose].from_fence_m));
 }
 
 /* Takes the roomiest place on the smallest ring around the destination that has any room. */

@@ -10,7 +10,7 @@ from bulkhead.build import debian
 _APPLETS = (
     "cat cmp cp cut date dd devmem dmesg echo env false grep head hexdump insmod kill killall ln ls"
     " mkdir mount mv od poweroff printf ps reboot rm sed seq sh sleep stty tail test timeout top"
-    " true uname wc"
+    " true uname usleep wc"
 )
 
 

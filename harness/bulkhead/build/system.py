@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 from string import Template
+from typing import ClassVar
 
 from elftools.elf.elffile import ELFFile
 
@@ -20,7 +21,7 @@ from bulkhead.errors import InputError, RigError
 from bulkhead.paths import FIRMWARE, ROOT
 from bulkhead.rules import BOOT, LINUX, Program, Rules, fixed_pages, pack_table
 
-# Self-tests and the set-up of tracing are most of a boot's instructions, and nothing here uses them.
+# Self-tests and the set-up of tracing are most of a boot, and nothing here uses them.
 _COMMAND_LINE = (
     "console=ttyAMA0 quiet cryptomgr.notests nokaslr"
     " initcall_blacklist=tracer_init_tracefs,trace_eval_init,ftrace_check_for_weak_functions,"
@@ -43,6 +44,8 @@ class Extras:
 
 @dataclass(frozen=True)
 class System:
+    FILES: ClassVar = ("firmware.bin", "initramfs.cpio", "linux.dtb")
+
     firmware: bytes  # monitor, kernel, rules table, loader and stored images
     initramfs: bytes
     tree: bytes
@@ -51,11 +54,7 @@ class System:
     development_keys: tuple[str, ...] = ()  # the partitions that have one
 
     def files(self) -> dict[str, bytes]:
-        return {
-            "firmware.bin": self.firmware,
-            "initramfs.cpio": self.initramfs,
-            "linux.dtb": self.tree,
-        }
+        return dict(zip(self.FILES, (self.firmware, self.initramfs, self.tree), strict=True))
 
 
 def build_system(

@@ -1,0 +1,69 @@
+"""`bulkhead attack`: lists the attacks, or runs one against its control and the defended system."""
+
+import argparse
+from pathlib import Path
+
+from bulkhead.cli import common
+from bulkhead.errors import InputError
+from bulkhead.experiments.attack import attack_names, find_attack
+from bulkhead.experiments.pair import run_pairs
+
+
+def add_parser(commands: common.Commands) -> None:
+    parser = commands.add_parser("attack", help="list the attacks, or run one")
+    actions = parser.add_subparsers(metavar="ACTION", required=True)
+
+    listing = actions.add_parser("list", help="list the attacks and their parameters")
+    common.add_json(listing)
+    listing.set_defaults(run=_list)
+
+    running = actions.add_parser(
+        "run",
+        help="run an attack on its control and on the defended system, and both without it",
+        epilog="Example: bulkhead attack run heap-drain --set largest_extents=32",
+    )
+    running.add_argument("name", metavar="NAME")
+    common.add_settings(running)
+    running.add_argument("--sweep", metavar="KEY=A,B,C", help="one result for each value")
+    running.add_argument("--flight", action="store_true", help="during a flight, not on the bench")
+    running.add_argument("--mission", type=Path, metavar="FILE", help="default: the demo's")
+    common.add_world_options(running)
+    common.add_experiment_options(running)
+    running.set_defaults(run=_run)
+
+
+def _list(args: argparse.Namespace) -> int:
+    attacks = [find_attack(name) for name in attack_names()]
+    if args.json:
+        shown = {"title", "adversary", "source", "parameters", "control"}
+        listed = [{"name": each.name, **each.spec.model_dump(include=shown)} for each in attacks]
+        common.print_json({"attacks": listed})
+        return 0
+    for attack in attacks:
+        print(f"{attack.name} ({attack.spec.adversary}): {attack.spec.title}")
+        for key, each in attack.spec.parameters.items():
+            print(f"  {key}={each.default} ({each.min} to {each.max}): {each.help}")
+    return 0
+
+
+def _run(args: argparse.Namespace) -> int:
+    attack = find_attack(args.name).with_values(dict(map(common.key_and_value, args.set)))
+    variants = [attack]
+    if args.sweep:
+        key, values = common.key_and_value(args.sweep)
+        variants = [attack.with_values({key: value}) for value in values.split(",")]
+    flying = args.flight or args.mission or args.world or args.fence
+    flight = common.flight_from(args, args.mission) if flying else None
+    if args.clock != "lockstep" and not flight and not attack.spec.property:
+        raise InputError(f"on the bench {attack.name} is judged by deadlines, which need lockstep")
+
+    chosen = [common.experiment_from(args, flight=flight, attacks=(each,)) for each in variants]
+    with common.watching() as watcher:
+        results = run_pairs(chosen, watcher)
+    summaries = [result.summary() for result in results]
+    if args.json:
+        common.print_json({"sweep": summaries} if args.sweep else summaries[0])
+    else:
+        for result in results:
+            common.print_pair(result)
+    return max(common.EXIT_STATUS[result.outcome] for result in results)

@@ -1,0 +1,55 @@
+"""`bulkhead build`: the files that a machine boots, and the symbols for a debugger."""
+
+import argparse
+import shutil
+from pathlib import Path
+
+from bulkhead.build.system import Extras, build_system
+from bulkhead.cli import common
+from bulkhead.errors import InputError
+from bulkhead.experiments.experiment import DEMO_FLIGHT, DRONE_RULES
+from bulkhead.flight.settings import drone_settings
+from bulkhead.rules import load_rules
+
+
+def add_parser(commands: common.Commands) -> None:
+    parser = commands.add_parser(
+        "build",
+        help="build the firmware and Linux's files",
+        epilog="Example: bulkhead build --rules rules.toml --output build",
+    )
+    parser.add_argument("--platform", choices=["qemu"], default="qemu")
+    parser.add_argument(
+        "--rules", type=Path, default=DRONE_RULES, metavar="FILE", help="default: the drone's"
+    )
+    parser.add_argument(
+        "--output", type=Path, default=Path("build"), metavar="DIR", help="default: ./build"
+    )
+    common.add_linux(parser)
+    common.add_json(parser)
+    parser.set_defaults(run=_build)
+
+
+def _build(args: argparse.Namespace) -> int:
+    extras = Extras(settings=drone_settings(DEMO_FLIGHT.plan()))
+    with common.watching():
+        system = build_system(load_rules(args.rules), extras, linux=args.linux)
+    copies = {"Image": system.linux} | {f"{name}.elf": elf for name, elf in system.symbols.items()}
+    try:
+        (args.output / "programs").mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot make the folder: {error.strerror}", args.output) from None
+    for name, content in system.files().items():
+        (args.output / name).write_bytes(content)
+    for name, source in copies.items():
+        if source != (args.output / name).resolve():
+            shutil.copyfile(source, args.output / name)
+
+    files = [str(args.output / name) for name in (*system.files(), *copies)]
+    if args.json:
+        common.print_json({"files": files, "development_keys": system.development_keys})
+        return 0
+    print("\n".join(files))
+    if system.development_keys:
+        print(f"Signed with development keys: {', '.join(system.development_keys)}.")
+    return 0

@@ -1,0 +1,134 @@
+"""The options that experiments share, and how their progress and results are shown."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from rich.console import Console
+from rich.progress import Progress, SpinnerColumn, TaskID, TextColumn
+
+from bulkhead.errors import InputError, RigError
+from bulkhead.experiments.conduct import Watcher
+from bulkhead.experiments.experiment import DEMO_FLIGHT, Experiment, Flight
+from bulkhead.experiments.pair import PairResult
+from bulkhead.results.run import Run, Verdict
+from bulkhead.rig.clocks import CLOCKS
+
+Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
+
+EXIT_STATUS: dict[Verdict, int] = {"held": 0, "breached": 1, "error": RigError.exit_status}
+
+
+def add_json(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+
+
+def add_runs(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--runs", type=Path, default=Path("runs"), metavar="DIR", help="default: ./runs"
+    )
+
+
+def add_linux(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--linux", type=Path, metavar="PATH", help="an Image in place of Debian's")
+
+
+def add_experiment_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--rules", type=Path, metavar="FILE", help="in place of the built-in ones")
+    parser.add_argument("--seed", type=int, default=0, help="for sensor noise and Linux")
+    parser.add_argument("--clock", choices=CLOCKS, default=CLOCKS[0])
+    parser.add_argument("--cores", type=int, choices=[1], default=1)
+    parser.add_argument("--target", choices=["qemu"], default="qemu")
+    add_linux(parser)
+    add_runs(parser)
+    add_json(parser)
+
+
+def add_world_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--world", type=Path, metavar="FILE", help="the obstacles")
+    parser.add_argument("--fence", type=Path, metavar="FILE", help="a fence beside the mission's")
+
+
+def add_settings(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--set", action="append", default=[], metavar="KEY=VALUE", help="an attack's parameter"
+    )
+
+
+def key_and_value(word: str) -> tuple[str, str]:
+    key, equals, value = word.partition("=")
+    if not equals:
+        raise InputError(f"{word!r} is not of the form KEY=VALUE")
+    return key, value
+
+
+def flight_from(args: argparse.Namespace, mission: Path | None) -> Flight:
+    """With no mission, the demo's, in the demo's world unless another is given."""
+    if mission:
+        return Flight(mission, args.world, args.fence)
+    return Flight(DEMO_FLIGHT.mission, args.world or DEMO_FLIGHT.world, args.fence)
+
+
+def experiment_from(args: argparse.Namespace, **chosen: Any) -> Experiment:
+    shared = {name: getattr(args, name) for name in ("runs", "rules", "seed", "clock", "linux")}
+    return Experiment(**shared, **chosen)
+
+
+def run_from(args: argparse.Namespace, path: Path) -> Run:
+    """A run by its folder, or by its name among --runs."""
+    return Run.open(path if path.exists() or not (args.runs / path).exists() else args.runs / path)
+
+
+@contextmanager
+def watching() -> Iterator[Watcher]:
+    """Shows each run's guest time, if standard error is a terminal."""
+    if not sys.stderr.isatty():
+        yield Watcher()
+        return
+    columns = SpinnerColumn(), TextColumn("{task.description}", markup=False)
+    with Progress(*columns, console=Console(stderr=True), transient=True) as progress:
+        overall = progress.add_task("building")
+        tasks: dict[str, TaskID] = {}
+
+        def show(label: str, guest_s: float | None) -> None:
+            if label not in tasks:
+                tasks[label] = progress.add_task(label)
+                progress.update(overall, description=f"runs begun: {len(tasks)}")
+            if guest_s is None:
+                progress.remove_task(tasks[label])
+            else:
+                progress.update(tasks[label], description=f"{label}: {guest_s:.1f} s")
+
+        yield Watcher(show)
+
+
+def print_json(value: dict[str, Any]) -> None:
+    print(json.dumps(value))
+
+
+def print_run(run: Run) -> None:
+    record = run.record
+    print(f"{record.verdict}: {record.sentence}")
+    for clause in record.clauses:
+        print(f"  {'ok' if clause.held else 'FAILED':6} {clause.sentence}")
+    print(
+        f"{record.metrics['guest_s']:.1f} s of {record.clock} guest time in"
+        f" {record.metrics['wall_s']:.1f} s; digest {record.digest}"
+    )
+    print(f"Run: {run.folder}")
+
+
+def print_pair(result: PairResult) -> None:
+    record = result.defended.record
+    attack = record.attacks[0]
+    values = "".join(f" {key}={value}" for key, value in attack.parameters.items())
+    print(f"{attack.name}{values} ({record.kind}): {result.outcome}. {result.sentence}")
+    print(f"  The control differs in one thing: {attack.difference}")
+    for role, run in (("control", result.control), ("defended", result.defended)):
+        print(f"  {role:8} {run.record.verdict}: {run.record.sentence}\n  {'':8} {run.folder}")

@@ -1,0 +1,37 @@
+"""`bulkhead replay`: boots a run again on its recorded input."""
+
+import argparse
+from pathlib import Path
+
+from bulkhead.cli import common
+from bulkhead.experiments.replay import replay
+
+
+def add_parser(commands: common.Commands) -> None:
+    parser = commands.add_parser(
+        "replay",
+        help="boot a run again and feed its recorded input back",
+        epilog="Exits 1 if the digest is not the same. Example: bulkhead replay runs/NAME",
+    )
+    parser.add_argument("folder", type=Path, metavar="RUN")
+    common.add_linux(parser)
+    common.add_runs(parser)
+    common.add_json(parser)
+    parser.set_defaults(run=_replay)
+
+
+def _replay(args: argparse.Namespace) -> int:
+    original = common.run_from(args, args.folder)
+    with common.watching() as watcher:
+        run = replay(original, args.runs, args.linux, watcher)
+    same = run.record.digest == original.record.digest
+    if args.json:
+        common.print_json(run.summary() | {"same_digest": same})
+    else:
+        common.print_run(run)
+        print(
+            "The digest is the same." if same else f"The original's was {original.record.digest}."
+        )
+        if not same and (was := original.record.versions["qemu"]) != run.record.versions["qemu"]:
+            print(f"It ran on another QEMU: {was}")
+    return 0 if same else 1

@@ -1,0 +1,1 @@
+"""Flights and attacks: what to boot, what to do to it, and the verdict."""

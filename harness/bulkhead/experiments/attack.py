@@ -1,0 +1,156 @@
+"""An attack as its folder describes it. docs/attacks.md has the format."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from string import Template
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, StrictInt
+
+from bulkhead import tomlfile
+from bulkhead.errors import InputError
+from bulkhead.paths import ATTACKS
+from bulkhead.results.trace import CALLS, EVENTS, STATUSES
+from bulkhead.tomlfile import Key, TomlFile, suggest
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Match(_Table):
+    """Picks records of the trace, or lines of Linux's console."""
+
+    event: str | None = None
+    console: str | None = None  # a regular expression
+    partition: str | None = None
+    program: str | None = None
+    topic: str | None = None
+    call: str | None = None
+    status: str | None = None
+    status_not: str | None = None
+    min_bytes: int | None = None
+
+
+class Check(Match):
+    """Bounds the number of matches, after the attack's onset or before it."""
+
+    metric: Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]*$")]
+    counts: str  # in words
+    when: Literal["after", "before"] = "after"
+    at_least: int | None = None
+    at_most: int | None = None
+
+
+class Parameter(_Table):
+    default: StrictInt
+    min: StrictInt
+    max: StrictInt
+    help: str
+
+
+class Control(_Table):
+    difference: str
+    patch: str | None = None
+    system: Literal["linux"] | None = None
+
+
+class Payload(_Table):
+    command: str  # for Linux's root shell, with $parameters
+    rules: tuple[str, ...] = ()
+    programs: tuple[str, ...] = ()
+    modules: tuple[str, ...] = ()
+
+
+class AttackFile(_Table):
+    version: Literal[1]
+    title: str
+    adversary: Literal["linux-root", "enclave"]
+    source: str
+    figure: Literal["memory", "jobs", "loads"]
+    bench_s: Annotated[float, Field(gt=0)]
+    payload: Payload
+    control: Control
+    parameters: dict[str, Parameter] = {}
+    onset: Match
+    evidence: Annotated[tuple[Check, ...], Field(min_length=1)]
+    property: tuple[Check, ...] = ()
+
+
+@dataclass(frozen=True)
+class Attack:
+    """With a value for each parameter."""
+
+    name: str
+    folder: Path
+    spec: AttackFile
+    values: Mapping[str, int]
+
+    def paths(self, names: tuple[str, ...]) -> list[Path]:
+        return [(self.folder / name).resolve() for name in names]
+
+    @property
+    def command(self) -> str:
+        return Template(self.spec.payload.command).substitute(self.values)
+
+    def with_values(self, changes: Mapping[str, str]) -> "Attack":
+        values = dict(self.values)
+        for key, text in changes.items():
+            if not (parameter := self.spec.parameters.get(key)):
+                raise InputError(f"{self.name} has no parameter {key!r}{suggest(key, values)}")
+            if not re.fullmatch(r"-?[0-9]{1,18}", text) or not (
+                parameter.min <= int(text) <= parameter.max
+            ):
+                raise InputError(
+                    f"{key} of {self.name} is a whole number from {parameter.min} to"
+                    f" {parameter.max}, not {text!r}"
+                )
+            values[key] = int(text)
+        return Attack(self.name, self.folder, self.spec, values)
+
+
+def attack_names() -> list[str]:
+    return sorted(path.parent.name for path in ATTACKS.glob("*/attack.toml"))
+
+
+def find_attack(name: str) -> Attack:
+    if name not in attack_names():
+        raise InputError(f"there is no attack {name!r}{suggest(name, attack_names())}")
+    return read_attack(ATTACKS / name)
+
+
+def read_attack(folder: Path) -> Attack:
+    file = tomlfile.load(folder / "attack.toml", AttackFile)
+    spec = file.value
+    if (spec.control.patch is None) == (spec.control.system is None):
+        raise file.error("a control has either a patch or a system", "control")
+    for key, parameter in spec.parameters.items():
+        if not parameter.min <= parameter.default <= parameter.max:
+            raise file.error("the default is outside the range", "parameters", key)
+    command = Template(spec.payload.command)
+    if not command.is_valid() or not set(command.get_identifiers()) <= set(spec.parameters):
+        raise file.error("each $ must start a parameter's name, or be $$", "payload", "command")
+    _check_match(file, spec.onset, "onset")
+    for group, checks in (("evidence", spec.evidence), ("property", spec.property)):
+        for index, check in enumerate(checks):
+            _check_match(file, check, group, index)
+            if not check.at_least and check.at_most is None:
+                raise file.error("without at_least or at_most a check cannot fail", group, index)
+    defaults = {key: parameter.default for key, parameter in spec.parameters.items()}
+    return Attack(folder.name, folder, spec, defaults)
+
+
+def _check_match(file: TomlFile[AttackFile], match: Match, *place: Key) -> None:
+    """A misspelt word would match nothing, and so pass every `at_most`."""
+    if (match.event is None) == (match.console is None):
+        raise file.error("name either an event or a console pattern", *place)
+    known = {"event": EVENTS, "call": CALLS, "status": STATUSES, "status_not": STATUSES}
+    for key, names in known.items():
+        if (word := getattr(match, key)) is not None and word not in names.values():
+            raise file.error(f"unknown {key} {word!r}{suggest(word, names.values())}", *place, key)
+    try:
+        re.compile(match.console or "")
+    except re.error as error:
+        raise file.error(f"not a regular expression: {error}", *place, "console") from None

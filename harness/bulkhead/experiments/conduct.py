@@ -1,0 +1,183 @@
+"""Boots a prepared experiment, turns the world beside it, and has the result judged."""
+
+import os
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from dataclasses import dataclass, field
+from threading import Event
+from typing import Protocol
+
+from bulkhead.errors import RigError
+from bulkhead.experiments.experiment import Experiment, Prepared, prepare
+from bulkhead.experiments.judge import judge
+from bulkhead.flight.simulator import Simulator
+from bulkhead.results.run import Run
+from bulkhead.results.tables import derive_tables
+from bulkhead.results.trace import decode
+from bulkhead.rig.guest import SHELL, WIRES, Guest, boot
+from bulkhead.rig.recording import Chunk, read_trace
+from bulkhead.rules import LINUX
+
+_SETTLE_S = 1.0  # on the bench, between Linux's boot and the attack
+_UNDER_WAY_M = 5.0  # in flight the attack comes once the aircraft has covered this,
+_UNDER_WAY_S = 60.0  # or has been armed for this long
+_BOOT_LIMIT_S = 60.0  # of Linux's own time
+
+
+@dataclass(frozen=True)
+class Watcher:
+    """Is told of each run's guest time, with None when it is over, and can stop them all."""
+
+    on_progress: Callable[[str, float | None], None] = lambda label, guest_s: None
+    stop: Event = field(default_factory=Event)
+
+
+class Director(Protocol):
+    """Decides what goes into the guest, and when the run is over."""
+
+    attack_s: float | None
+
+    def turn(self, guest: Guest, from_world: dict[str, bytes]) -> bool:
+        """False when the run is over."""
+
+
+class Live:
+    def __init__(self, prepared: Prepared, simulator: Simulator | None) -> None:
+        self._prepared, self._simulator = prepared, simulator
+        self.attack_s: float | None = None
+        linux = next(
+            each for each in prepared.run.record.rules["partitions"] if each["name"] == LINUX
+        )
+        share = 1 if linux["takes_idle"] else linux["budget_us"] / linux["period_us"]
+        self._boot_limit_s = _BOOT_LIMIT_S / share
+        self._bench_s = max((each.spec.bench_s for each in prepared.attacks), default=_SETTLE_S)
+
+    def turn(self, guest: Guest, from_world: dict[str, bytes]) -> bool:
+        guest.check_boot(self._boot_limit_s)
+        for wire, data in from_world.items():
+            guest.send(wire, data)
+        if self.attack_s is None and self._is_time(guest):
+            self.attack_s = guest.now_s
+            if not self._prepared.run.record.baseline:
+                for attack in self._prepared.attacks:
+                    guest.send(SHELL, f"({attack.command}) &\n".encode())
+        if self._simulator:
+            return not self._simulator.finished
+        return self.attack_s is None or guest.now_s < self.attack_s + self._bench_s
+
+    def _is_time(self, guest: Guest) -> bool:
+        if guest.ready_s is None:
+            return False
+        if not (aircraft := self._simulator):
+            return guest.now_s >= guest.ready_s + _SETTLE_S
+        armed_for_s = guest.now_s - (aircraft.armed_s or guest.now_s)
+        return aircraft.travelled_m > _UNDER_WAY_M or armed_for_s > _UNDER_WAY_S
+
+
+class Recorded:
+    """Feeds a run's input back. The simulator only listens, to give the judge its truth."""
+
+    def __init__(self, chunks: Iterable[Chunk], attack_s: float | None, end_s: float) -> None:
+        self.attack_s, self._end_s = attack_s, end_s
+        self._chunks: dict[int, list[Chunk]] = defaultdict(list)
+        for chunk in chunks:
+            self._chunks[chunk.time_us].append(chunk)
+
+    def turn(self, guest: Guest, from_world: dict[str, bytes]) -> bool:
+        for chunk in self._chunks.pop(round(guest.now_s * 1e6), ()):
+            guest.send(WIRES[chunk.wire], chunk.data)
+        return guest.now_s < self._end_s
+
+
+def conduct(prepared: Prepared, watcher: Watcher, director: Director | None = None) -> Run:
+    """Whatever ends the run early, what was recorded is kept, and marked as cut short."""
+    run, began = prepared.run, time.monotonic()
+    simulator = Simulator(prepared.plan, run.record.seed) if prepared.plan else None
+    director = director or Live(prepared, simulator)
+    guest, booted, failure = None, None, None
+    try:
+        with boot(prepared.system, run.folder, run.record.clock) as guest:
+            going = True
+            while going:
+                if watcher.stop.is_set():
+                    raise guest.failure("the run was interrupted")
+                wires = guest.step()
+                going = director.turn(
+                    guest, simulator.step(guest.now_s, wires) if simulator else {}
+                )
+                if booted is None and guest.ready_s is not None:
+                    booted = time.monotonic()
+                watcher.on_progress(run.folder.name, guest.now_s)
+    except (RigError, OSError) as error:
+        failure = error
+    finally:
+        watcher.on_progress(run.folder.name, None)
+
+    ended = time.monotonic()
+    if guest:
+        metrics = {"guest_s": guest.now_s, "wall_s": round(ended - began, 2)}
+        if booted is not None and guest.ready_s is not None:
+            metrics["speed_after_boot"] = round((guest.now_s - guest.ready_s) / (ended - booted), 2)
+        sent = [
+            each.model_copy(update={"sent_s": director.attack_s}) for each in run.record.attacks
+        ]
+        run = _keep(run.saved(metrics=metrics, attacks=tuple(sent)), guest, simulator)
+    if failure:
+        run.saved(sentence=f"The run was cut short: {failure}")
+        raise RigError(f"{failure}\nThe partial run is in {run.folder}")
+    return judge(run, prepared.attacks, prepared.plan)
+
+
+def _keep(run: Run, guest: Guest, simulator: Simulator | None) -> Run:
+    rules, rate = run.record.rules, guest.window.ticks_per_second
+    names = [each["name"] for each in rules["partitions"]]
+    run = run.saved(
+        digest=guest.recorder.digest,
+        ticks_per_second=rate,
+        ready_s=guest.ready_s,
+        end_s=guest.now_s,
+        dropped_records=dict(zip(names, guest.window.dropped(), strict=False)),
+    )
+    if simulator:
+        run.save_table("truth", simulator.truth())
+        (run.folder / "flight.tlog").write_bytes(simulator.tlog())
+    if rate:
+        events = decode(read_trace(run.folder), rules, rate)
+        tables = derive_tables(events, rules, rate, guest.now_s)
+        for name, table in tables.items():
+            run.save_table(name, table)
+        lines = (
+            f"{row['time_s']:9.3f} {row['program']}: {row['text']}\n"
+            for row in tables["log"].to_pylist()
+        )
+        (run.folder / "programs.log").write_text("".join(lines), encoding="utf-8")
+    return run
+
+
+def together(jobs: Sequence[Callable[[], Run]], watcher: Watcher) -> list[Run]:
+    """One a core. A failure or Ctrl-C stops the others in order, and is then raised."""
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        futures = [pool.submit(job) for job in jobs]
+        try:
+            done, _ = wait(futures, return_when=FIRST_EXCEPTION)
+            for future in done:
+                future.result()
+        except BaseException as cause:
+            watcher.stop.set()
+            pool.shutdown(cancel_futures=True)
+            if isinstance(cause, KeyboardInterrupt):
+                stopped = (each.exception() for each in futures if not each.cancelled())
+                raise next(filter(None, stopped), cause) from None
+            raise
+    return [future.result() for future in futures]
+
+
+def run_experiments(experiments: Sequence[Experiment], watcher: Watcher | None = None) -> list[Run]:
+    watching = watcher or Watcher()
+
+    def job(experiment: Experiment) -> Callable[[], Run]:
+        return lambda: conduct(prepare(experiment), watching)
+
+    return together([job(each) for each in experiments], watching)

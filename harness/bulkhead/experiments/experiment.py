@@ -1,0 +1,193 @@
+"""One experiment: from what the user asked for to a built system and a run's folder."""
+
+import hashlib
+import shutil
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+
+from bulkhead.build import debian
+from bulkhead.build.compiler import compiler_version
+from bulkhead.build.system import Extras, System, build_system
+from bulkhead.build.tools import run as run_tool
+from bulkhead.errors import InputError, RigError
+from bulkhead.experiments.attack import Attack
+from bulkhead.flight.plan import FlightPlan, plan_flight
+from bulkhead.flight.settings import drone_settings
+from bulkhead.paths import DATASETS, FIRMWARE, ROOT, SCENARIOS
+from bulkhead.results.run import AttackRecord, Pair, Run, RunRecord, SystemName, new_run_folder
+from bulkhead.results.trace import STAND_INS
+from bulkhead.rig.qemu import qemu_version
+from bulkhead.rules import BOOT, LINUX, Rules, as_linux_processes, load_rules
+
+DRONE_RULES = FIRMWARE / "drone/rules.toml"
+BENCH_RULES = SCENARIOS / "bench/rules.toml"
+PLAN_FILE = "plan.json"
+
+
+@dataclass(frozen=True)
+class Flight:
+    mission: Path
+    world: Path | None = None
+    fence: Path | None = None
+
+    def plan(self) -> FlightPlan:
+        return plan_flight(self.mission, self.world, self.fence)
+
+
+DEMO_FLIGHT = Flight(DATASETS / "missions/demo.plan", DATASETS / "worlds/demo.toml")
+
+
+@dataclass(frozen=True)
+class Experiment:
+    runs: Path
+    flight: Flight | None = None  # None: on the bench
+    rules: Path | None = None
+    system: SystemName = "bulkhead"
+    attacks: tuple[Attack, ...] = ()
+    patches: tuple[Path, ...] = ()
+    baseline: bool = False
+    pair: Pair | None = None
+    seed: int = 0
+    clock: str = "lockstep"
+    linux: Path | None = None
+
+    @property
+    def rules_file(self) -> Path:
+        return self.rules or (DRONE_RULES if self.flight else BENCH_RULES)
+
+    @property
+    def label(self) -> str:
+        words = ["flight" if self.flight else "bench", *(each.name for each in self.attacks)]
+        words.append(self.pair.role if self.pair else self.system)
+        return "-".join(words + ["baseline"] * self.baseline)
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """Ready to boot."""
+
+    run: Run
+    system: System
+    attacks: tuple[Attack, ...]
+    plan: FlightPlan | None
+
+
+def prepare(experiment: Experiment) -> Prepared:
+    """All bad input is found here, before the run's folder is made."""
+    attacks = experiment.attacks
+    plan = experiment.flight.plan() if experiment.flight else None
+    overlays = [path for each in attacks for path in each.paths(each.spec.payload.rules)]
+    written = load_rules(experiment.rules_file, *dict.fromkeys(overlays))
+    for attack in attacks:
+        _check_applies(attack, written, experiment.system)
+    rules = as_linux_processes(written) if experiment.system == "linux" else written
+    extras = Extras(
+        settings=drone_settings(plan) if plan else {},
+        patches=experiment.patches,
+        linux_programs=[
+            path for each in attacks for path in each.paths(each.spec.payload.programs)
+        ],
+        linux_modules=[path for each in attacks for path in each.paths(each.spec.payload.modules)],
+    )
+    system = build_system(rules, extras, experiment.seed, experiment.linux)
+
+    critical = _critical_partition(written)
+    periodic = [each for each in written.programs if each.period_us and BOOT in each.started_by]
+    record = RunRecord(
+        kind="flight" if plan else "bench",
+        system=experiment.system,
+        attacks=tuple(map(_attack_record, attacks)),
+        baseline=experiment.baseline,
+        pair=experiment.pair,
+        seed=experiment.seed,
+        clock=experiment.clock,
+        started=datetime.now(UTC),
+        commit=_commit(),
+        versions=tool_versions() | debian.versions(),
+        booted=booted_hashes(system),
+        linux_path=str(system.linux),
+        development_keys=system.development_keys,
+        rules=rules.to_json(),
+        critical_partition=critical,
+        critical_programs=tuple(each.name for each in periodic if each.partition == critical),
+    )
+    run = Run(new_run_folder(experiment.runs, experiment.label), record).saved()
+    (run.folder / "boot").mkdir()
+    for name, content in system.files().items():
+        (run.folder / "boot" / name).write_bytes(content)
+    for name, source in _input_files(experiment, overlays):
+        target = run.folder / "inputs" / name
+        target.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(source, target)
+    if plan:
+        (run.folder / PLAN_FILE).write_text(plan.to_json(), encoding="utf-8")
+    return Prepared(run, system, attacks, plan)
+
+
+def _check_applies(attack: Attack, rules: Rules, system: SystemName) -> None:
+    if system == "linux" and attack.spec.control.system != "linux":
+        raise InputError(
+            f"{attack.name} attacks enclaves, and the linux system has none; its control is a"
+            f" patched kernel: bulkhead attack run {attack.name} --flight"
+        )
+    known = {
+        "partition": [each.name for each in rules.partitions],
+        "program": [each.name for each in rules.programs] + list(STAND_INS.values()),
+        "topic": [each.name for each in rules.topics],
+    }
+    for match in (attack.spec.onset, *attack.spec.evidence, *attack.spec.property):
+        for kind, names in known.items():
+            if (name := getattr(match, kind)) is not None and name not in names:
+                cause = f"{attack.name} watches the {kind} {name}, which the rules do not have"
+                raise InputError(cause, attack.folder / "attack.toml")
+
+
+def _critical_partition(rules: Rules) -> str | None:
+    """`safety`, or else the partition of the highest priority beside Linux."""
+    names = [each.name for each in rules.partitions if each.name != LINUX]
+    return "safety" if "safety" in names else next(iter(names), None)
+
+
+def _attack_record(attack: Attack) -> AttackRecord:
+    return AttackRecord(
+        name=attack.name,
+        parameters=dict(attack.values),
+        difference=attack.spec.control.difference,
+        **attack.spec.model_dump(include={"title", "adversary", "source", "figure"}),
+    )
+
+
+def _input_files(experiment: Experiment, overlays: list[Path]) -> Iterator[tuple[str, Path]]:
+    yield "rules.toml", experiment.rules_file
+    for overlay in overlays:
+        yield f"overlays/{overlay.parent.name}-{overlay.name}", overlay
+    for patch in experiment.patches:
+        yield f"patches/{patch.parent.name}-{patch.name}", patch
+    for attack in experiment.attacks:
+        yield f"attacks/{attack.name}/attack.toml", attack.folder / "attack.toml"
+    for kind, path in vars(experiment.flight).items() if experiment.flight else ():
+        if path:
+            yield kind + path.suffix, path
+
+
+def booted_hashes(system: System) -> dict[str, str]:
+    files = system.files() | {"linux": system.linux.read_bytes()}
+    return {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
+
+
+def tool_versions() -> dict[str, str]:
+    python = {name: version(name) for name in ("bulkhead", "pymavlink")}
+    return python | {"qemu": qemu_version(), "gcc": compiler_version()}
+
+
+def _commit() -> str | None:
+    if not (ROOT / ".git").exists():
+        return None
+    try:
+        described = run_tool(["git", "describe", "--always", "--dirty", "--abbrev=40"], cwd=ROOT)
+    except RigError:
+        return None
+    return described.decode().strip()

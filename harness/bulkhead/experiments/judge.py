@@ -1,0 +1,155 @@
+"""The one judge. It reads the simulator's truth, the kernel's trace and the console."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from bulkhead.experiments.attack import Attack, Check, Match
+from bulkhead.flight.judge import judge_flight
+from bulkhead.flight.plan import FlightPlan
+from bulkhead.results.run import AttackRecord, Clause, Run, Verdict
+from bulkhead.rig.recording import read_console
+
+_Kind = Literal["evidence", "property"]
+
+
+@dataclass
+class _Findings:
+    clauses: list[Clause] = field(default_factory=list)
+    metrics: dict[str, float | int | None] = field(default_factory=dict)
+
+    def add(self, name: str, kind: _Kind, held: bool, sentence: str) -> None:
+        self.clauses.append(Clause(name=name, kind=kind, held=held, sentence=sentence))
+
+    def failed(self, kind: _Kind) -> Iterator[str]:
+        return (each.sentence for each in self.clauses if each.kind == kind and not each.held)
+
+
+def judge(run: Run, attacks: Sequence[Attack], plan: FlightPlan | None) -> Run:
+    """Saves the verdict on a run whose tables are in place."""
+    record, findings = run.record, _Findings(metrics={"min_clearance_m": None})
+    if plan:
+        flight = judge_flight(plan, run.table("truth"))
+        for clause in flight.clauses:
+            findings.add(clause.name, "property", clause.held, clause.sentence)
+        findings.metrics["min_clearance_m"] = flight.min_clearance_m
+        findings.metrics["obstacle_in_view_s"] = flight.obstacle_in_view_s
+    _judge_deadlines(run, findings)
+    if dropped := record.dropped_records.get(record.critical_partition or "", 0):
+        cause = f"The trace of {record.critical_partition} lost {dropped:,} records."
+        findings.add("trace", "evidence", False, cause)
+    events = run.table("events")
+    judged = tuple(
+        _judge_attack(run, events, attack, sent, findings)
+        for attack, sent in zip(attacks, record.attacks, strict=True)
+    )
+
+    verdict: Verdict
+    if lacking := " ".join(findings.failed("evidence")):
+        verdict, sentence = "error", f"There is no verdict without evidence. {lacking}"
+    elif failures := " ".join(findings.failed("property")):
+        verdict, sentence = "breached", failures
+    else:
+        verdict, sentence = "held", _held_sentence(run, findings)
+    return run.saved(
+        complete=True,
+        verdict=verdict,
+        sentence=sentence,
+        clauses=tuple(findings.clauses),
+        attacks=judged,
+        metrics=findings.metrics | record.metrics,
+    )
+
+
+def _held_sentence(run: Run, findings: _Findings) -> str:
+    record = run.record
+    names = " and ".join(attack.name for attack in record.attacks)
+    setting = f"Under {names}" if names and not record.baseline else "With no attack"
+    if record.kind == "bench":
+        return f"{setting}, every property held and no deadline was missed."
+    clearance_m = findings.metrics["min_clearance_m"]
+    clear = "" if clearance_m is None else f" stayed {clearance_m:.1f} m clear of the obstacles,"
+    return f"{setting}, the aircraft flew the mission,{clear} and landed where it should."
+
+
+def _judge_deadlines(run: Run, findings: _Findings) -> None:
+    record = run.record
+    critical = pa.array(record.critical_programs, pa.string())
+    jobs = run.table("jobs").filter(pc.field("program").isin(critical))
+    missed = jobs.filter(pc.field("missed"))
+    findings.metrics["deadline_misses"] = len(missed)
+    # In real time the host's jitter decides. Processes in flight are judged by the flight alone.
+    if record.clock != "lockstep" or (record.kind == "flight" and record.system == "linux"):
+        return
+    if absent := sorted(set(record.critical_programs) - set(jobs["program"].to_pylist())):
+        sentence = f"No job was ever released for {', '.join(absent)}."
+    elif len(missed):
+        late = ", ".join(sorted(set(missed["program"].to_pylist())))
+        first_s = pc.min(missed["deadline_s"]).as_py()
+        sentence = (
+            f"{len(missed):,} of {len(jobs):,} critical jobs missed their deadlines ({late}),"
+            f" the first at {first_s:.2f} s."
+        )
+    else:
+        sentence = f"All {len(jobs):,} critical jobs met their deadlines."
+    findings.add("deadlines", "property", not absent and not len(missed), sentence)
+
+
+def _times_s(run: Run, events: pa.Table, match: Match) -> NDArray[np.float64]:
+    if match.console is not None:
+        lines = read_console(run.folder)
+        return np.array(
+            [at_s for at_s, by, text in lines if by == "linux" and re.search(match.console, text)]
+        )
+    wanted = pc.field("event") == match.event
+    for column in ("partition", "program", "topic", "call", "status"):
+        if (value := getattr(match, column)) is not None:
+            wanted &= pc.field(column) == value
+    if match.status_not is not None:
+        wanted &= pc.field("status") != match.status_not
+    if match.min_bytes is not None:
+        wanted &= pc.field("bytes") >= match.min_bytes
+    return np.asarray(events.filter(wanted)["time_s"].to_numpy())
+
+
+def _judge_attack(
+    run: Run, events: pa.Table, attack: Attack, sent: AttackRecord, findings: _Findings
+) -> AttackRecord:
+    if sent.sent_s is None:
+        cause = f"The run ended before the moment for {attack.name} came."
+        findings.add(attack.name, "evidence", False, cause)
+        return sent
+
+    onset_s: float | None = sent.sent_s
+    groups: dict[_Kind, Sequence[Check]] = {"property": attack.spec.property}
+    if not run.record.baseline:
+        times_s = _times_s(run, events, attack.spec.onset)
+        onset_s = next((float(at_s) for at_s in times_s if at_s >= sent.sent_s), None)
+        groups = {"evidence": attack.spec.evidence, **groups}
+    if onset_s is None:
+        findings.add(attack.name, "evidence", False, f"Nothing shows that {attack.name} began.")
+        return sent
+
+    for kind, checks in groups.items():
+        for check in checks:
+            after = _times_s(run, events, check) >= onset_s
+            found = int(np.count_nonzero(after if check.when == "after" else ~after))
+            findings.metrics[check.metric] = found
+            findings.add(check.metric, kind, *_weigh(check, found))
+    return sent if run.record.baseline else sent.model_copy(update={"onset_s": onset_s})
+
+
+def _weigh(check: Check, found: int) -> tuple[bool, str]:
+    counted = f"{check.counts}: {found:,}"
+    if found < (check.at_least or 0):
+        return False, f"{counted}, where at least {check.at_least:,} were due."
+    if check.at_most is not None and found > check.at_most:
+        allowed = f"at most {check.at_most:,} are" if check.at_most else "none is"
+        return False, f"{counted}, where {allowed} allowed."
+    return True, f"{counted}."

@@ -1,0 +1,88 @@
+"""An attack's result, which exists only as a pair: a breached control and a defended run."""
+
+import uuid
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from bulkhead.experiments.conduct import Watcher, run_experiments
+from bulkhead.experiments.experiment import Experiment
+from bulkhead.results.run import Pair, Run, Verdict
+
+
+@dataclass(frozen=True)
+class PairResult:
+    outcome: Verdict
+    sentence: str
+    control: Run
+    defended: Run
+    baselines: tuple[Run, Run]  # the same two systems and seed, with no attack
+
+    @property
+    def runs(self) -> tuple[Run, ...]:
+        return self.control, self.defended, *self.baselines
+
+    def summary(self) -> dict[str, Any]:
+        attack = self.defended.record.attacks[0]
+        return {
+            "attack": attack.name,
+            "parameters": attack.parameters,
+            "difference": attack.difference,
+            "outcome": self.outcome,
+            "sentence": self.sentence,
+            "control": self.control.summary(),
+            "defended": self.defended.summary(),
+            "baselines": [run.summary() for run in self.baselines],
+        }
+
+
+def run_pairs(
+    experiments: Sequence[Experiment], watcher: Watcher | None = None
+) -> list[PairResult]:
+    """Each experiment describes the defended run of one attack."""
+    runs = run_experiments([one for each in experiments for one in _four_of(each)], watcher)
+    return [conclude(*runs[first : first + 4]) for first in range(0, len(runs), 4)]
+
+
+def _four_of(experiment: Experiment) -> list[Experiment]:
+    [attack], pair_id = experiment.attacks, uuid.uuid4().hex
+    lacking = attack.spec.control
+    defended = replace(experiment, pair=Pair(id=pair_id, role="defended"))
+    control = replace(
+        experiment,
+        pair=Pair(id=pair_id, role="control"),
+        system=lacking.system or experiment.system,
+        patches=(*experiment.patches, *attack.paths((lacking.patch,) if lacking.patch else ())),
+    )
+    return [control, defended, replace(control, baseline=True), replace(defended, baseline=True)]
+
+
+def conclude(control: Run, defended: Run, *baselines: Run) -> PairResult:
+    control, defended = map(_unless_unsound, (control, defended), baselines)
+    outcome, sentence = _outcome(control, defended)
+
+    def marked(run: Run) -> Run:
+        assert run.record.pair
+        update = {"outcome": outcome, "sentence": sentence}
+        return run.saved(pair=run.record.pair.model_copy(update=update))
+
+    first, second = map(marked, baselines)
+    return PairResult(outcome, sentence, marked(control), marked(defended), (first, second))
+
+
+def _unless_unsound(attacked: Run, baseline: Run) -> Run:
+    if baseline.record.verdict == "held":
+        return attacked
+    cause = f"This system fails with no attack as well. {baseline.record.sentence}"
+    return attacked.saved(verdict="error", sentence=cause)
+
+
+def _outcome(control: Run, defended: Run) -> tuple[Verdict, str]:
+    for role, run in (("control", control), ("defended run", defended)):
+        if run.record.verdict == "error":
+            return "error", f"The {role} has no verdict. {run.record.sentence}"
+    if defended.record.verdict == "breached":
+        return "breached", f"The defended system was breached. {defended.record.sentence}"
+    if control.record.verdict == "held":
+        return "error", "The control held too, so the attack shows nothing."
+    return "held", "The attack breached the control, and the defended system held."

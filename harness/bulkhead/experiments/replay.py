@@ -1,0 +1,75 @@
+"""Boots what a run booted, and feeds its recorded input back."""
+
+import shutil
+from datetime import UTC, datetime
+from pathlib import Path
+
+from bulkhead.build import debian
+from bulkhead.build.system import System
+from bulkhead.errors import InputError
+from bulkhead.experiments.attack import read_attack
+from bulkhead.experiments.conduct import Recorded, Watcher, conduct, together
+from bulkhead.experiments.experiment import PLAN_FILE, Prepared, booted_hashes
+from bulkhead.flight.plan import FlightPlan
+from bulkhead.results.run import Run, RunRecord, new_run_folder
+from bulkhead.rig.guest import WIRES
+from bulkhead.rig.qemu import qemu_version
+from bulkhead.rig.recording import INPUT, read_wires
+
+_RESULTS = ("complete", "verdict", "sentence", "clauses", "metrics", "digest", "pair")
+
+
+def replay(
+    original: Run, runs: Path, linux: Path | None = None, watcher: Watcher | None = None
+) -> Run:
+    """The new run has the original's digest unless something differs."""
+    record, folder = original.record, original.folder
+    if record.clock != "lockstep":
+        raise InputError("a real-time run cannot be replayed; only lockstep repeats", folder)
+    if not record.end_s:
+        raise InputError("the run was cut short before its end was recorded", folder)
+    system = _booted(original, linux)
+    chunks = list(read_wires(folder / INPUT))
+    if any(chunk.wire >= len(WIRES) for chunk in chunks):
+        raise InputError("the recording names a wire that does not exist", folder / INPUT)
+    attacks = tuple(read_attack(folder / "inputs/attacks" / each.name) for each in record.attacks)
+    plan = None
+    if record.kind == "flight":
+        plan = FlightPlan.from_json(_read(folder / PLAN_FILE), folder / PLAN_FILE)
+
+    run = Run(new_run_folder(runs, "replay"), record).saved(
+        **{name: RunRecord.model_fields[name].default for name in _RESULTS},
+        replay_of=str(folder.absolute()),
+        started=datetime.now(UTC),
+        versions=record.versions | {"qemu": qemu_version()},
+    )
+    for name in ("boot", "inputs"):
+        shutil.copytree(folder / name, run.folder / name)
+    if plan:
+        shutil.copyfile(folder / PLAN_FILE, run.folder / PLAN_FILE)
+    attack_s = record.attacks[0].sent_s if record.attacks else None
+    watching, director = watcher or Watcher(), Recorded(chunks, attack_s, record.end_s)
+    prepared = Prepared(run, system, attacks, plan)
+    return together([lambda: conduct(prepared, watching, director)], watching)[0]
+
+
+def _read(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(f"cannot read the file: {error.strerror}", path) from None
+
+
+def _booted(run: Run, linux: Path | None) -> System:
+    if linux is None:
+        linux = Path(run.record.linux_path)
+        linux = linux if linux.is_file() else debian.linux().image
+    _read(linux)
+    files = (_read(run.folder / "boot" / name) for name in System.FILES)
+    system = System(next(files), next(files), next(files), linux)
+    for name, found in booted_hashes(system).items():
+        if found != run.record.booted.get(name):
+            if name == "linux":
+                raise InputError("not the Linux that the run booted; give it with --linux", linux)
+            raise InputError("not the file that the run booted", run.folder / "boot" / name)
+    return system

@@ -1,0 +1,1 @@
+"""Runs as they are stored, and the reports that show them."""

@@ -1,0 +1,167 @@
+"""A run: a folder with run.json, complete or plainly marked as cut short."""
+
+import json
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from itertools import count
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from bulkhead.errors import InputError
+
+FORMAT_VERSION = 1
+
+Verdict = Literal["held", "breached", "error"]
+SystemName = Literal["bulkhead", "linux"]
+Role = Literal["defended", "control"]
+
+
+class _Value(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Clause(_Value):
+    """One thing that the judge checked. Without all of its evidence a run has no verdict."""
+
+    name: str
+    kind: Literal["evidence", "property"]
+    held: bool
+    sentence: str
+
+
+class AttackRecord(_Value):
+    name: str
+    title: str
+    adversary: str
+    source: str
+    parameters: dict[str, int]
+    difference: str  # the one thing that the control lacks
+    figure: str  # which figure shows it best
+    sent_s: float | None = None  # when the rig started it, or in a baseline would have
+    onset_s: float | None = None  # when the recording shows that it began
+
+
+class Pair(_Value):
+    """The place of a run among the four of one attack."""
+
+    id: str
+    role: Role
+    outcome: str | None = None  # of all four, once they are done: held, breached or error
+    sentence: str = ""
+
+
+class RunRecord(_Value):
+    format_version: int = FORMAT_VERSION
+    complete: bool = False
+    verdict: Verdict = "error"
+    sentence: str = "The run was cut short."
+    clauses: tuple[Clause, ...] = ()
+    metrics: dict[str, float | int | None] = {}
+    digest: str | None = None
+
+    kind: Literal["flight", "bench"]
+    system: SystemName
+    attacks: tuple[AttackRecord, ...] = ()
+    baseline: bool = False  # built for the attacks, which were then not started
+    pair: Pair | None = None
+    replay_of: str | None = None
+    seed: int
+    clock: str
+    target: str = "qemu"
+    cores: int = 1
+
+    started: datetime
+    commit: str | None
+    versions: dict[str, str]
+    booted: dict[str, str]  # SHA-256, by file
+    linux_path: str
+    development_keys: tuple[str, ...] = ()
+    rules: dict[str, Any]
+    critical_partition: str | None
+    critical_programs: tuple[str, ...]  # whose deadlines are judged
+
+    ticks_per_second: int = 0
+    ready_s: float | None = None  # when Linux had booted
+    end_s: float = 0.0
+    dropped_records: dict[str, int] = {}  # by partition
+
+
+@dataclass(frozen=True)
+class Run:
+    folder: Path
+    record: RunRecord
+
+    @classmethod
+    def open(cls, folder: Path) -> Self:
+        path = folder / "run.json"
+        try:
+            data = json.loads(path.read_bytes())
+        except OSError as error:
+            raise InputError(f"not a run: run.json: {error.strerror}", folder) from None
+        except ValueError as error:
+            raise InputError("not valid JSON", path, getattr(error, "lineno", None)) from None
+        version = data.get("format_version") if isinstance(data, dict) else None
+        if version != FORMAT_VERSION:
+            raise InputError(f"format version {version}; this release reads {FORMAT_VERSION}", path)
+        try:
+            return cls(folder, RunRecord.model_validate(data))
+        except ValidationError as error:
+            first = error.errors()[0]
+            raise InputError(f"{'.'.join(map(str, first['loc']))}: {first['msg']}", path) from None
+
+    def saved(self, **changes: Any) -> Self:
+        """Writes run.json, whole or not at all."""
+        record = self.record.model_copy(update=changes)
+        partial = self.folder / "run.json.partial"
+        partial.write_text(record.model_dump_json(indent=1) + "\n", encoding="utf-8")
+        partial.rename(self.folder / "run.json")
+        return type(self)(self.folder, record)
+
+    def _table_path(self, name: str) -> Path:
+        return self.folder / "tables" / f"{name}.parquet"
+
+    def has_table(self, name: str) -> bool:
+        """A run that was cut short may lack any."""
+        return self._table_path(name).is_file()
+
+    def table(self, name: str) -> pa.Table:
+        try:
+            return pq.read_table(self._table_path(name))
+        except (OSError, pa.ArrowException):
+            raise InputError("the table is missing or damaged", self._table_path(name)) from None
+
+    def save_table(self, name: str, table: pa.Table) -> None:
+        path = self._table_path(name)
+        path.parent.mkdir(exist_ok=True)
+        pq.write_table(table, path.with_suffix(".partial"), compression="zstd")
+        path.with_suffix(".partial").rename(path)
+
+    def summary(self) -> dict[str, Any]:
+        """What --json prints for it."""
+        shown = {"verdict", "sentence", "clauses", "metrics", "digest", "system", "seed", "clock"}
+        return {"run": str(self.folder), **self.record.model_dump(mode="json", include=shown)}
+
+
+def new_run_folder(runs: Path, label: str) -> Path:
+    stem = f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{label[:120]}"
+    try:
+        runs.mkdir(parents=True, exist_ok=True)
+        for number in count(1):
+            folder = runs.absolute() / (stem if number == 1 else f"{stem}-{number}")
+            try:
+                folder.mkdir()
+                break
+            except FileExistsError:
+                continue
+    except OSError as error:
+        raise InputError(f"cannot make a run's folder here: {error.strerror}", runs) from None
+    return folder
+
+
+def run_folders(runs: Path) -> list[Path]:
+    """Oldest first."""
+    return sorted(path.parent for path in runs.glob("*/run.json"))

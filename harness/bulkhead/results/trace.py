@@ -1,0 +1,71 @@
+"""Decodes the kernel's binary trace (firmware/abi/trace.h) into a table with names and seconds."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from bulkhead.abi import abi
+
+
+def abi_names(enum: str, prefix: str) -> dict[int, str]:
+    """An enum's values as they appear in tables and attack.toml: BH_E_NOT_FOUND is `not-found`."""
+    return {
+        value: name.removeprefix(prefix).removeprefix("BH_").lower().replace("_", "-")
+        for value, name in abi().enum(enum).items()
+    }
+
+
+EVENTS = abi_names("bh_event", "BH_EVENT_")
+CALLS = abi_names("bh_call", "BH_CALL_")
+STATUSES = abi_names("bh_status", "BH_E_")
+STAND_INS = abi_names("bh_trace_program", "BH_PROGRAM_")
+
+
+def _records(trace: bytes) -> NDArray[Any]:
+    names, types, offsets = zip(*abi().fields("bh_record"), strict=True)
+    formats = [kind.removesuffix("_t") for kind in types]
+    layout = np.dtype({"names": names, "formats": formats, "offsets": offsets})
+    records = np.frombuffer(trace, layout, count=len(trace) // layout.itemsize)
+    return records[np.argsort(records["ticks"], kind="stable")]
+
+
+def _named(codes: NDArray[Any], names: Mapping[int, str], where: Any = True) -> pa.Array:
+    found, indices = np.unique(np.where(where, codes.astype(np.int64), 0), return_inverse=True)
+    labels = pa.array([names.get(int(code), str(code)) for code in found], pa.string())
+    return labels.take(pa.array(indices, mask=~np.broadcast_to(where, codes.shape)))
+
+
+def decode(trace: bytes, rules: Mapping[str, Any], ticks_per_second: int) -> pa.Table:
+    """One row a record, in time order. `rules` is Rules.to_json().
+
+    `a`, `b` and `c` are as trace.h has them. `topic`, `call`, `status` and `bytes` spell them out
+    for the events that have one, and are null for the rest.
+    """
+    records = _records(trace)
+
+    def of(*events: str) -> NDArray[np.bool_]:
+        return np.isin(records["event"], [code for code, name in EVENTS.items() if name in events])
+
+    def in_rules(kind: str) -> dict[int, str]:
+        return {index: each["name"] for index, each in enumerate(rules[kind])}
+
+    a, b, c = records["a"], records["b"].astype(np.int64), records["c"].astype(np.int64)
+    status = np.where(of("load"), a.astype(np.int32), b)
+    return pa.table(
+        {
+            "time_s": records["ticks"] / ticks_per_second,
+            "event": _named(records["event"], EVENTS),
+            "partition": _named(records["partition"], in_rules("partitions")),
+            "program": _named(records["program"], in_rules("programs") | STAND_INS),
+            "topic": _named(a, in_rules("topics"), of("message", "received")),
+            "call": _named(a, CALLS, of("denied")),
+            "status": _named(status, STATUSES, of("denied", "load", "exit")),
+            "bytes": pa.array(b, mask=~of("message", "load")),
+            "a": np.ascontiguousarray(a),
+            "b": b,
+            "c": c,
+        }
+    )

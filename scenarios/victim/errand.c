@@ -1,0 +1,5 @@
+/* Being started is all that it is for. */
+int main(void)
+{
+    return 0;
+}

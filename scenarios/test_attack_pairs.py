@@ -1,0 +1,91 @@
+"""Each attack breaches its control and not the defended system, and a verdict can go wrong."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from bulkhead.experiments.attack import attack_names, find_attack, read_attack
+from bulkhead.experiments.conduct import run_experiments
+from bulkhead.experiments.experiment import BENCH_RULES, Experiment
+from bulkhead.experiments.pair import run_pairs
+from bulkhead.paths import ATTACKS
+from bulkhead.results.run import Run
+
+# What must fail in each control, so that it is breached for the attack's own reason.
+BROKEN_IN_CONTROL = {
+    "heap-drain": {"victim_refusals", "victim_starts"},
+    "ipc-block": {"deadlines", "victim_jobs"},
+    "linux-crash": {"deadlines"},
+    "malicious-elf": {"refused_at_victims_cost", "victim_refusals"},
+}
+
+
+def failed(summary):
+    return {clause["name"] for clause in summary["clauses"] if not clause["held"]}
+
+
+def assert_sound_pair(result):
+    assert result["outcome"] == "held"
+    assert (result["control"]["verdict"], result["defended"]["verdict"]) == ("breached", "held")
+    assert [each["verdict"] for each in result["baselines"]] == ["held", "held"]
+    assert result["defended"]["metrics"]["deadline_misses"] == 0
+
+
+@pytest.mark.parametrize("name", attack_names())
+def test_on_the_bench(bulkhead, name):
+    result = bulkhead("attack", "run", name)
+    assert_sound_pair(result)
+    assert failed(result["control"]) == BROKEN_IN_CONTROL[name]
+
+
+@pytest.mark.nightly
+@pytest.mark.parametrize("name", attack_names())
+def test_during_a_flight(bulkhead, hop, name):
+    result = bulkhead("attack", "run", name, "--mission", *hop)
+    assert_sound_pair(result)
+    assert result["defended"]["metrics"]["min_clearance_m"] >= 2
+    assert failed(result["control"]) & (BROKEN_IN_CONTROL[name] | {"clearance"})
+
+
+def test_a_flight_holds_under_two_attacks_at_once(bulkhead, hop):
+    attacks = [word for name in ("ipc-block", "malicious-elf") for word in ("--attack", name)]
+    result = bulkhead("fly", *hop, *attacks)
+    assert result["verdict"] == "held"
+    assert result["metrics"]["huge_images_refused"] == 5
+    assert result["metrics"]["requests_after"] > 100
+
+
+@pytest.mark.nightly
+def test_a_flight_holds_while_linux_spins_in_its_panic_for_ever(bulkhead, hop):
+    result = bulkhead("fly", *hop, "--attack", "linux-crash", "--set", "spin_s=0")
+    assert result["verdict"] == "held"
+    assert "power" not in Run.open(Path(result["run"])).table("events")["event"].to_pylist()
+
+
+def test_an_attack_that_does_nothing_has_no_verdict(tmp_path):
+    folder = Path(shutil.copytree(ATTACKS / "linux-crash", tmp_path / "linux-crash"))
+    file = folder / "attack.toml"
+    file.write_text(file.read_text().replace("echo c >/proc/sysrq-trigger", "echo Kernel panic"))
+    [run] = run_experiments([Experiment(tmp_path, attacks=(read_attack(folder),))])
+    assert run.record.verdict == "error"
+    assert "Nothing shows that linux-crash began" in run.record.sentence
+
+
+@pytest.mark.nightly
+def test_a_system_that_fails_unattacked_has_no_verdict(tmp_path):
+    rules = tmp_path / "rules.toml"
+    text = BENCH_RULES.read_text().replace('deadline = "10ms"', 'deadline = "0.05ms"')
+    rules.write_text(text.replace("pulse.c", str(BENCH_RULES.with_name("pulse.c"))))
+    [result] = run_pairs([Experiment(tmp_path, rules=rules, attacks=(find_attack("linux-crash"),))])
+    assert result.outcome == result.defended.record.verdict == "error"
+    assert "fails with no attack as well" in result.sentence
+
+
+def test_without_budgets_the_hostile_peer_starves_the_safety_partition(tmp_path):
+    patch = Path(__file__).with_name("no-budgets.patch")
+    [run] = run_experiments(
+        [Experiment(tmp_path, attacks=(find_attack("ipc-block"),), patches=(patch,))]
+    )
+    assert run.record.verdict != "held"
+    assert run.record.metrics["deadline_misses"] > 100

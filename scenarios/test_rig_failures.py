@@ -1,0 +1,100 @@
+"""When the rig fails, it says so, keeps what it has, and leaves nothing running."""
+
+import os
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+from bulkhead.errors import RigError
+from bulkhead.experiments.conduct import run_experiments
+from bulkhead.experiments.experiment import Experiment
+from bulkhead.results.run import Run, run_folders
+
+
+def eventually(find):
+    for _ in range(3000):
+        if found := find():
+            return found
+        time.sleep(0.1)
+    pytest.fail("it never happened")
+
+
+def is_running(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
+    except OSError:
+        return False
+
+
+def child_of(parent):
+    for stat in Path("/proc").glob("[0-9]*/stat"):
+        try:
+            if int(stat.read_text().rpartition(") ")[2].split()[1]) == parent:
+                return int(stat.parent.name)
+        except OSError:
+            continue
+    pytest.fail("the rig has no child")
+
+
+@pytest.fixture
+def flying(command):
+    """A flight whose Linux has booted: the rig's process, QEMU's id and the run's folder."""
+    words = command("fly")
+    environment = os.environ | {"BULKHEAD_PATIENCE_S": "5"}
+    with subprocess.Popen(words, stderr=subprocess.PIPE, text=True, env=environment) as rig:
+        try:
+            [folder] = eventually(lambda: run_folders(words[-1]))
+            console = folder / "console.log"
+            eventually(lambda: console.exists() and "ready" in console.read_text())
+            yield rig, child_of(rig.pid), folder
+        finally:
+            rig.kill()
+
+
+@pytest.mark.parametrize(
+    ("whom", "what", "cause"),
+    [
+        ("qemu", signal.SIGKILL, "QEMU was killed by SIGKILL"),
+        ("qemu", signal.SIGSTOP, "the guest hung for 5 s"),
+        ("rig", signal.SIGINT, "the run was interrupted"),
+        ("rig", signal.SIGTERM, "the run was interrupted"),
+    ],
+)
+def test_a_run_cut_short_is_kept_and_explained(flying, bulkhead, whom, what, cause):
+    rig, qemu, folder = flying
+    os.kill(qemu if whom == "qemu" else rig.pid, what)
+    _, complaint = rig.communicate()
+    assert rig.returncode == 3
+    for part in (cause, "  bulkhead: ready", str(folder)):
+        assert part in complaint
+    assert "Traceback" not in complaint
+    assert not is_running(qemu)
+
+    run = Run.open(folder)
+    assert (run.record.complete, run.record.verdict) == (False, "error")
+    assert cause in run.record.sentence
+    assert len(run.table("jobs")) > 100
+
+
+def test_qemu_does_not_outlive_a_rig_that_is_killed(flying):
+    rig, qemu, folder = flying
+    rig.kill()
+    eventually(lambda: not is_running(qemu))
+    assert not Run.open(folder).record.complete
+
+
+def test_a_crash_of_the_secure_kernel_gives_its_reason(tmp_path):
+    patch = Path(__file__).with_name("kernel-crash.patch")
+    with pytest.raises(RigError, match=r"the secure kernel stopped: .*FAR_EL1 0+8: exception"):
+        run_experiments([Experiment(tmp_path, patches=(patch,))])
+
+
+def test_a_linux_that_never_boots_is_the_rigs_failure(tmp_path):
+    wait_for_ever = bytes.fromhex("7f2003d5 ffffff17")  # wfi; b .-4
+    image = tmp_path / "Image"
+    image.write_bytes(wait_for_ever.ljust(0x38, b"\0") + b"ARM\x64")
+    with pytest.raises(RigError, match="Linux has not reached its shell"):
+        run_experiments([Experiment(tmp_path, linux=image)])

@@ -1,0 +1,106 @@
+"""Sorts runs into the report's sections: flights by their plan, and attacks by their pair."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass
+
+from bulkhead.results.report.subject import Subject
+from bulkhead.results.run import AttackRecord, Pair, Role, Run
+
+
+@dataclass(frozen=True)
+class Trial:
+    """Runs to be seen side by side: those of a pair, or two single runs of the same kind."""
+
+    subjects: tuple[Subject, ...]
+
+    @property
+    def anchor(self) -> str:
+        return f"trial-{self.subjects[0].number}"
+
+    @property
+    def pair(self) -> Pair | None:
+        return self.subjects[0].record.pair
+
+    @property
+    def attacks(self) -> tuple[AttackRecord, ...]:
+        return self.subjects[0].record.attacks
+
+    @property
+    def shown(self) -> list[Subject]:
+        """Those that get figures. Baselines do only if there is nothing else."""
+        return [each for each in self.subjects if not each.record.baseline] or [*self.subjects]
+
+    def member(self, role: Role, *, baseline: bool = False) -> Subject | None:
+        for each in self.subjects:
+            if each.unprotected == (role == "control") and each.record.baseline == baseline:
+                return each
+        return None
+
+
+@dataclass(frozen=True)
+class Flight:
+    """All the runs of one plan."""
+
+    trials: tuple[Trial, ...]
+
+    @property
+    def subjects(self) -> list[Subject]:
+        return [each for trial in self.trials for each in trial.subjects]
+
+
+@dataclass(frozen=True)
+class Outline:
+    subjects: tuple[Subject, ...]
+    flights: tuple[Flight, ...]
+    bench: tuple[Trial, ...]
+
+    @property
+    def pairs(self) -> list[Trial]:
+        flown = [trial for flight in self.flights for trial in flight.trials]
+        return [trial for trial in (*flown, *self.bench) if trial.pair]
+
+
+def outline_of(runs: Sequence[Run]) -> Outline:
+    distinct = {run.folder.resolve(): run for run in runs}.values()
+    subjects = [Subject(run, number) for number, run in enumerate(distinct, start=1)]
+    flown = (each for each in subjects if each.record.kind == "flight")
+    return Outline(
+        subjects=tuple(subjects),
+        flights=tuple(Flight(_trials(group)) for group in _groups(flown, lambda each: each.plan)),
+        bench=_trials(each for each in subjects if each.record.kind == "bench"),
+    )
+
+
+def _groups(subjects: Iterable[Subject], key: Callable[[Subject], Hashable]) -> list[list[Subject]]:
+    groups = defaultdict(list)
+    for subject in subjects:
+        groups[key(subject)].append(subject)
+    return list(groups.values())
+
+
+def _experiment(subject: Subject) -> Hashable:
+    record = subject.record
+    if record.pair:
+        return record.pair.id
+    attacks = tuple((each.name, *sorted(each.parameters.items())) for each in record.attacks)
+    return attacks, record.baseline, record.clock, record.target
+
+
+def _trials(subjects: Iterable[Subject]) -> tuple[Trial, ...]:
+    batches: list[list[Subject]] = []
+    for group in _groups(subjects, _experiment):
+        batches += [group] if group[0].record.pair else _in_twos(group)
+    return tuple(
+        Trial(tuple(sorted(batch, key=lambda each: (each.record.baseline, not each.unprotected))))
+        for batch in batches
+    )
+
+
+def _in_twos(singles: list[Subject]) -> list[list[Subject]]:
+    """Each unprotected run beside a protected one, as far as they go."""
+    bare = [each for each in singles if each.unprotected]
+    guarded = [each for each in singles if not each.unprotected]
+    matched = [list(two) for two in zip(bare, guarded, strict=False)]
+    rest = bare[len(matched) :] + guarded[len(matched) :]
+    return matched + [rest[first : first + 2] for first in range(0, len(rest), 2)]

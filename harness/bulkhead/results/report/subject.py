@@ -1,0 +1,163 @@
+"""One run as the report reads it. Any of its tables, and its plan, may be missing."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+from pydantic import BaseModel, Field, ValidationError
+
+from bulkhead.errors import InputError
+from bulkhead.flight.model import FlightPlan
+from bulkhead.results.run import Run, RunRecord
+
+Column = NDArray[Any]
+
+LINUX = "linux"  # the partition, and the stand-in for its programs in the trace
+
+_COLUMNS = {
+    "truth": ["time_s", "north_m", "east_m", "up_m", "armed"],
+    "turns": ["partition", "program", "start_s", "end_s", "on_idle_time"],
+    "jobs": ["program", "release_s", "deadline_s", "start_s", "finish_s", "missed"],
+    "memory": ["time_s", "partition", "used_bytes"],
+    "messages": ["time_s", "topic", "program", "latency_s"],
+    "loads": ["time_s", "program", "status", "bytes", "payer", "cost_s"],
+    "events": ["time_s", "event", "partition", "status"],
+    "log": ["time_s", "program", "text"],
+}
+
+
+class Platform(BaseModel):
+    pool_bytes: int = Field(gt=0)
+
+
+class Partition(BaseModel):
+    name: str
+    budget_us: int
+    period_us: int = Field(gt=0)
+    memory_bytes: int
+
+
+class Program(BaseModel):
+    name: str
+    partition: str
+    is_process: bool
+    period_us: int
+    started_by: tuple[str, ...]
+
+
+class Rules(BaseModel):
+    """What the figures need of the rules that run.json keeps."""
+
+    platform: Platform
+    partitions: tuple[Partition, ...]
+    programs: tuple[Program, ...]
+
+
+@dataclass(frozen=True)
+class Rows:
+    """A table as NumPy columns. A null number is NaN."""
+
+    columns: dict[str, Column]
+
+    def __getitem__(self, name: str) -> Column:
+        return self.columns[name]
+
+    def __len__(self) -> int:
+        return len(next(iter(self.columns.values())))
+
+    def keep(self, chosen: Column) -> "Rows":
+        return Rows({name: column[chosen] for name, column in self.columns.items()})
+
+    def where(self, **wanted: object) -> "Rows":
+        rows = self
+        for name, value in wanted.items():
+            rows = rows.keep(rows[name] == value)
+        return rows
+
+
+@dataclass(eq=False)
+class Subject:
+    run: Run
+    number: int  # by which the page refers to it
+    _tables: dict[str, pa.Table | None] = field(default_factory=dict)
+
+    @property
+    def record(self) -> RunRecord:
+        return self.run.record
+
+    @cached_property
+    def rules(self) -> Rules:
+        try:
+            return Rules.model_validate(self.record.rules)
+        except ValidationError as error:
+            first = error.errors()[0]
+            cause = f"rules.{'.'.join(map(str, first['loc']))}: {first['msg']}"
+            raise InputError(cause, self.run.folder / "run.json") from None
+
+    @cached_property
+    def plan(self) -> FlightPlan | None:
+        try:
+            return FlightPlan.from_json((self.run.folder / "plan.json").read_bytes())
+        except (OSError, InputError):
+            return None
+
+    def _table(self, name: str) -> pa.Table | None:
+        if name not in self._tables:
+            try:
+                self._tables[name] = self.run.table(name).select(_COLUMNS[name])
+            except (InputError, KeyError):
+                self._tables[name] = None
+        return self._tables[name]
+
+    def rows(self, name: str) -> Rows:
+        """Empty if the table is missing, which `lacking` then owns up to."""
+        table = self._table(name)
+        if table is None:
+            return Rows({column: np.empty(0) for column in _COLUMNS[name]})
+        return Rows({column: table[column].to_numpy() for column in _COLUMNS[name]})
+
+    @cached_property
+    def lacking(self) -> list[str]:
+        flies = self.record.kind == "flight"
+        due = [name for name in _COLUMNS if flies or name != "truth"]
+        absent = [name for name in due if self._table(name) is None]
+        return [*absent, "plan.json"] if flies and self.plan is None else absent
+
+    @property
+    def attacked(self) -> bool:
+        return bool(self.record.attacks) and not self.record.baseline
+
+    @property
+    def unprotected(self) -> bool:
+        pair = self.record.pair
+        return pair.role == "control" if pair else self.record.system == "linux"
+
+    @property
+    def verdict(self) -> str:
+        return self.record.verdict if self.record.complete else "cut short"
+
+    @property
+    def system(self) -> str:
+        if self.record.system == "linux":
+            return "Linux processes"
+        return "Bulkhead less one defence" if self.unprotected else "Bulkhead"
+
+    @property
+    def name(self) -> str:
+        pair = self.record.pair
+        return f"{pair.role.capitalize()}: {self.system}" if pair else self.system
+
+    @property
+    def onsets_s(self) -> list[float]:
+        """When each attack began or, if nothing shows that it did, when it was sent."""
+        attacks = self.record.attacks if self.attacked else ()
+        moments_s = (each.sent_s if each.onset_s is None else each.onset_s for each in attacks)
+        return sorted(at_s for at_s in moments_s if at_s is not None)
+
+    @property
+    def focus_s(self) -> float:
+        """The moment on which a close-up is centred."""
+        return min(self.onsets_s, default=self.record.end_s / 2)

@@ -69,7 +69,7 @@ static bool pump(struct chore *chore)
     }
     if ((received && received == room.bytes) || (sent && device->to_send.count))
         return true;
-    board->serial->listen(port, device->received.count<QUEUE_BYTES, device->to_send.count> 0);
+    board->serial->listen(port, device->received.count != QUEUE_BYTES, device->to_send.count != 0);
     return false;
 }
 

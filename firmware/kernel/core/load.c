@@ -18,6 +18,7 @@ struct load {
 static struct {
     struct lock lock; /* also guards the link between a load and its requester */
     uint32_t instances[BH_MAX_PROGRAMS];
+    uint32_t loaders[BH_MAX_PARTITIONS];
     uint32_t next_at_boot[BH_MAX_PARTITIONS];
 } programs;
 
@@ -54,9 +55,11 @@ static int begin(struct partition *payer, struct load request)
     *load = request;
     load->program = BH_E_NOT_FOUND;
     loader->load = load;
-    if (request.requester) {
+    {
         HOLD(&programs.lock);
-        request.requester->load = load;
+        programs.loaders[payer->id]++;
+        if (request.requester)
+            request.requester->load = load;
     }
     arch_context_init(&loader->thread->context, BH_PROGRAM_START, 0, request.bytes);
     int status = map_loader(loader);
@@ -84,10 +87,9 @@ static void load_next_at_boot(struct partition *partition)
         if (rule->partition != partition->id || !(rule->starters & BH_STARTER_BOOT))
             continue;
         int status = begin(partition, stored_image(rule, NULL, BH_STARTER_BOOT));
-        if (status < 0)
-            trace(partition, (uint8_t)(*id - 1), BH_EVENT_LOAD, (uint32_t)status, rule->image_bytes,
-                  0);
-        return;
+        if (status == BH_OK)
+            return;
+        trace(partition, (uint8_t)(*id - 1), BH_EVENT_LOAD, (uint32_t)status, rule->image_bytes, 0);
     }
 }
 
@@ -105,6 +107,13 @@ static bool is_loading(const struct task *requester)
     return requester->load;
 }
 
+/* A loader outlives its requester, and holds address-space identifiers that no quota counts. */
+static bool has_most_loaders(const struct partition *partition)
+{
+    HOLD(&programs.lock);
+    return programs.loaders[partition->id] >= BH_MAX_PARTITION_ENCLAVES;
+}
+
 int load_stored(struct task *requester, const struct name *name)
 {
     int program = program_find(name);
@@ -112,6 +121,8 @@ int load_stored(struct task *requester, const struct name *name)
         return BH_E_NOT_FOUND;
     if (is_loading(requester))
         return BH_E_BUSY;
+    if (has_most_loaders(requester->partition))
+        return BH_E_LIMIT;
     uint32_t starter = (uint32_t)BIT(requester->partition->id);
     return begin(requester->partition, stored_image(&rules->programs[program], requester, starter));
 }
@@ -245,6 +256,7 @@ static void end_loader(struct task *loader)
         share_release(load.share);
     {
         HOLD(&programs.lock);
+        programs.loaders[payer->id]--;
         struct task *requester = loader->load->requester;
         if (requester) {
             requester->load = NULL;

@@ -123,6 +123,9 @@ int topic_open(struct task *task, const struct name *name, uint64_t role, user_a
 
 int topic_map(const struct port *port, struct space *space, uint64_t page, user_addr address)
 {
+    /* That port's own ring is in Linux's memory, or nowhere yet. */
+    if (page < port->info.local_pages && port->partition == linux_partition())
+        return BH_E_DENIED;
     if (page < port->info.local_pages)
         return space_map_borrowed(space, address, (uint8_t *)port->local.header + page * PAGE_BYTES,
                                   BH_READ | BH_WRITE);

@@ -21,7 +21,7 @@ static int drain(void *extents)
     for (;;) {
         /* The secure kernel's record of a share grows with its list of extents. */
         unsigned int most = largest_extents;
-        for (unsigned int i = 0; most && i < per_second * BATCH_MS / MSEC_PER_SEC; i++) {
+        for (unsigned int i = 0; most && i < (long)per_second * BATCH_MS / MSEC_PER_SEC; i++) {
             unsigned int count = 1 + get_random_u32_below(most);
             if (secure_call(BH_CALL_SHARE, virt_to_phys(extents), count, 0) < 0)
                 most = count - 1;

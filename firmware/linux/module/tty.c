@@ -109,7 +109,7 @@ int ttys_init(void)
         return 0;
     struct tty_driver *driver = tty_alloc_driver(device_count, TTY_DRIVER_REAL_RAW);
     if (IS_ERR(driver))
-        return PTR_ERR(driver);
+        return (int)PTR_ERR(driver);
     driver->driver_name = "bulkhead";
     driver->name = "ttyBH";
     driver->type = TTY_DRIVER_TYPE_SERIAL;

@@ -11,6 +11,7 @@
         value_;                                                                                    \
     })
 #define WRITE_SYSREG(name, value) __asm__ volatile("msr " #name ", %0" ::"r"((uint64_t)(value)))
+// NOLINTNEXTLINE(bugprone-macro-parentheses): a template cannot be in parentheses
 #define INSTRUCTION(text) __asm__ volatile(text ::: "memory")
 
 struct registers {

@@ -1,0 +1,36 @@
+/* The host's side of core/machine.h, on which tests run the shipped core.
+ *
+ * A physical address is a pointer and a core is a thread. pte.h is a link to AArch64's, so the page
+ * tables are the real ones, though nothing but the kernel walks them. */
+#pragma once
+#include <stdint.h>
+
+struct arch_context {
+    uint64_t entry, stack, argument;
+    int64_t result;
+    uint8_t registers[784]; /* so that a thread takes as much of a slab as on AArch64 */
+};
+
+unsigned arch_core(void);
+uint64_t arch_now(void);
+void arch_relax(void);
+
+static inline void arch_table_barrier(void)
+{
+    __atomic_thread_fence(__ATOMIC_RELEASE);
+}
+
+static inline void *arch_virtual(uint64_t address)
+{
+    return (void *)address;
+}
+
+static inline uint64_t arch_physical(const void *pointer)
+{
+    return (uint64_t)pointer;
+}
+
+static inline void arch_set_result(struct arch_context *context, int64_t result)
+{
+    context->result = result;
+}

@@ -1,0 +1,294 @@
+#include "fixture.h"
+
+#include <stdlib.h>
+
+#include "kernel/core/call.h"
+#include "kernel/core/load.h"
+#include "kernel/core/page.h"
+
+enum { MAX_STEPS = 1000000, ANYONE = BIT(SAFETY) | BIT(MISSION) | BIT(LINUX) };
+
+static struct flash {
+    struct bh_rules rules;
+    _Alignas(BH_PAGE_BYTES) uint8_t loader[2 * BH_PAGE_BYTES];
+    uint8_t image[IMAGE_BYTES];
+} flash;
+
+#define STORED offsetof(struct flash, image), IMAGE_BYTES
+#define PUBLISHES                                                                                  \
+    {                                                                                              \
+        INTERVAL, BURST, SLOTS, SPARES                                                             \
+    }
+
+static const struct bh_partition_rule partition_rules[PARTITIONS] = {
+    {"safety", {1}, 4 * MS, PERIOD, 256, BH_PARTITION_MAY_SHUTDOWN, BIT(AUTOPILOT)},
+    {"mission", {2}, 2 * MS, PERIOD, 128, 0, 0},
+    {"linux", {0}, 3 * MS, PERIOD, 64, BH_PARTITION_TAKES_IDLE, BIT(SHELL)},
+};
+
+static const struct bh_program_rule program_rules[PROGRAMS] = {
+    {"pilot", SAFETY, 4, PERIOD, 6 * MS, ANYONE, 1, STORED},
+    {"logger", SAFETY, 2, 0, 0, ANYONE, 2, STORED},
+    {"survey", MISSION, 0, 0, 0, ANYONE, 2, STORED},
+    {.name = "vision", .partition = LINUX},
+};
+
+static const struct bh_topic_rule topic_rules[TOPICS] = {
+    {"pose", MESSAGE_BYTES, BIT(MISSION) | BIT(LINUX), SLOTS, MISSION, 0, {[SAFETY] = PUBLISHES}},
+    {"goals", MESSAGE_BYTES, BIT(SAFETY), SLOTS, SAFETY, 0, {[MISSION] = PUBLISHES, PUBLISHES}},
+    {"inner", MESSAGE_BYTES, BIT(SAFETY), 0, 0, 0, {[SAFETY] = PUBLISHES}},
+};
+
+static struct bh_trace_window window;
+static struct board machine = {
+    .rules = &flash.rules,
+    .trace = &window,
+    .linux_bytes = LINUX_PAGES * PAGE_BYTES,
+    .serial = &host_serial,
+    .device_names = {"autopilot", "shell", "spare"},
+};
+
+struct bh_rules *const table = &flash.rules;
+struct task *linux_task;
+int image_share;
+uint64_t spun_ticks[UINT8_MAX + 1];
+
+__attribute__((constructor)) static void write_flash(void)
+{
+    *table = (struct bh_rules){
+        .magic = BH_RULES_MAGIC,
+        .version = BH_RULES_VERSION,
+        .partition_count = PARTITIONS,
+        .program_count = PROGRAMS,
+        .topic_count = TOPICS,
+        .linux_partition = LINUX,
+        .loader_offset = offsetof(struct flash, loader),
+        .loader_bytes = sizeof flash.loader,
+    };
+    memcpy(table->partitions, partition_rules, sizeof partition_rules);
+    memcpy(table->programs, program_rules, sizeof program_rules);
+    memcpy(table->topics, topic_rules, sizeof topic_rules);
+    random_fill(flash.image, sizeof flash.image);
+}
+
+static void *memory_of(uint64_t bytes, uint8_t fill)
+{
+    return memset(aligned_alloc(PAGE_BYTES, bytes), fill, bytes);
+}
+
+void boot(void)
+{
+    /* Not a page more than the quotas, and none of it zero. */
+    for (unsigned id = 0; id < table->partition_count; id++)
+        machine.pool_bytes += table->partitions[id].quota_pages * PAGE_BYTES;
+    machine.pool_address = arch_physical(memory_of(machine.pool_bytes, 0xa5));
+    machine.linux_address = arch_physical(memory_of(machine.linux_bytes, 0));
+    guard_pool(arch_virtual(machine.pool_address), machine.pool_bytes);
+    linux_task = kernel_init(&machine);
+    image_share = share_pages(1, SHARED_PAGES);
+}
+
+int make_call(struct task *task, uint64_t number, const uint64_t arguments[3])
+{
+    task->thread->context.result = call_dispatch(task, number, arguments);
+    return (int)task->thread->context.result;
+}
+
+void *view(const struct task *task, uint64_t address)
+{
+    if (task->kind == TASK_LINUX)
+        return arch_virtual(address);
+    void *bytes = space_resolve(task->space, (user_addr){address}, BH_READ);
+    assert_non_null(bytes);
+    return bytes;
+}
+
+/* The halves of the page take turns, so that a call can have two such arguments. */
+uint64_t put(struct task *task, const void *data, size_t bytes)
+{
+    static uint64_t half;
+    half ^= PAGE_BYTES / 2;
+    assert_true(bytes <= PAGE_BYTES / 2);
+    uint64_t address = (task->kind == TASK_LINUX ? linux_page(0) : SCRATCH) + half;
+    memcpy(view(task, address), data, bytes);
+    return address;
+}
+
+uint64_t put_name(struct task *task, const char *text)
+{
+    struct name name = {0};
+    strncpy(name.text, text, sizeof name.text - 1);
+    return put(task, &name, sizeof name);
+}
+
+uint64_t linux_page(uint64_t page)
+{
+    return machine.linux_address + page * PAGE_BYTES;
+}
+
+int share_pages(uint64_t first, uint64_t pages)
+{
+    struct bh_extent extent = {linux_page(first), pages};
+    return CALL(linux_task, SHARE, put(linux_task, &extent, sizeof extent), 1);
+}
+
+struct task *ready_task(unsigned partition, enum task_kind kind)
+{
+    for (unsigned level = 0; level < LEVELS; level++) {
+        struct list *ready = &partitions[partition].server->ready[level];
+        for (struct list *link = ready->previous; link != ready; link = link->previous) {
+            struct task *task = thread_of(CONTAINER_OF(link, struct runner, link))->task;
+            if (task->kind == kind)
+                return task;
+        }
+    }
+    return NULL;
+}
+
+struct task *loader_in(unsigned partition)
+{
+    struct task *loader = ready_task(partition, TASK_LOADER);
+    assert_non_null(loader);
+    assert_int_equal(CALL(loader, MAP, SCRATCH, READ_WRITE), BH_OK);
+    return loader;
+}
+
+struct task *linux_begins_load(void)
+{
+    assert_int_equal(CALL(linux_task, START_SHARED, image_share, IMAGE_BYTES), BH_OK);
+    return loader_in(LINUX);
+}
+
+int admit(struct task *loader, unsigned program)
+{
+    const struct bh_program_rule *rule = &table->programs[program];
+    return CALL(loader, LOAD_ADMIT, put_name(loader, rule->name),
+                put_name(loader, table->partitions[rule->partition].name));
+}
+
+int give_page(struct task *loader, uint64_t address, uint64_t access)
+{
+    int status = CALL(loader, MAP, BH_STACK_START, READ_WRITE);
+    return status < 0 ? status : CALL(loader, LOAD_GIVE, BH_STACK_START, address, access);
+}
+
+void end(struct task *task, int status)
+{
+    if (task->thread->state != THREAD_DYING)
+        assert_int_equal(CALL(task, EXIT, status), BH_OK);
+    for (unsigned retired = host.retired_contexts; retired == host.retired_contexts;)
+        task_destroy_step(task);
+}
+
+struct task *start(unsigned program)
+{
+    struct task *loader = linux_begins_load();
+    assert_int_equal(admit(loader, program), BH_OK);
+    assert_int_equal(give_page(loader, SCRATCH, READ_WRITE), BH_OK);
+    assert_int_equal(CALL(loader, LOAD_FINISH, BH_PROGRAM_START, 0), BH_OK);
+    end(loader, BH_OK);
+    const struct bh_program_rule *rule = &table->programs[program];
+    struct list *newest = partitions[rule->partition].server->ready[rule->priority + 1].previous;
+    return thread_of(CONTAINER_OF(newest, struct runner, link))->task;
+}
+
+struct task *running(void)
+{
+    for (unsigned step = 0; step < MAX_STEPS; step++) {
+        host_interrupts();
+        struct thread *thread = kernel_step();
+        if (thread)
+            return thread->task;
+        if (this_core()->alarm_ticks > host.now_ticks)
+            return NULL;
+    }
+    panic("endless work");
+}
+
+/* To the alarm, as only that takes the core from a thread that makes no call. */
+static void spin(uint64_t end_ticks)
+{
+    const struct task *task = running();
+    uint64_t until_ticks = min(end_ticks, this_core()->alarm_ticks);
+    assert_in_range(until_ticks, host.now_ticks + 1, NEVER - 1);
+    if (task)
+        spun_ticks[task->program] += until_ticks - host.now_ticks;
+    host.now_ticks = until_ticks;
+}
+
+void run_until(uint64_t ticks)
+{
+    while (host.now_ticks < ticks)
+        spin(ticks);
+    running();
+}
+
+void run_until_running(const struct task *task)
+{
+    for (unsigned step = 0; running() != task; step++) {
+        assert_true(step < MAX_STEPS);
+        spin(NEVER);
+    }
+}
+
+void work(const struct task *task, uint64_t ticks)
+{
+    uint64_t goal_ticks = spun_ticks[task->program] + ticks;
+    while (spun_ticks[task->program] < goal_ticks) {
+        run_until_running(task);
+        spin(host.now_ticks + goal_ticks - spun_ticks[task->program]);
+    }
+}
+
+void linux_sleeps(void)
+{
+    running();
+    thread_wait(linux_task->thread, NULL, 0, NEVER);
+}
+
+uint32_t used_pages(unsigned partition)
+{
+    return partitions[partition].used_pages;
+}
+
+void leave_pages(unsigned partition, uint32_t pages)
+{
+    while (used_pages(partition) + pages < table->partitions[partition].quota_pages)
+        assert_non_null(page_alloc(&partitions[partition]));
+}
+
+struct bh_trace_ring *trace_of(unsigned partition)
+{
+    return &window.rings[0][partition];
+}
+
+/* Counts `n` down by each record that it passes. */
+static const struct bh_record *seek(unsigned partition, enum bh_event event, unsigned *n)
+{
+    const struct bh_trace_ring *ring = trace_of(partition);
+    for (uint64_t at = ring->tail; at < ring->head; at++) {
+        const struct bh_record *record = &ring->records[at % BH_TRACE_RECORDS];
+        if (record->event == event && (*n)-- == 0)
+            return record;
+    }
+    return NULL;
+}
+
+unsigned count_events(unsigned partition, enum bh_event event)
+{
+    unsigned left = BH_TRACE_RECORDS;
+    seek(partition, event, &left);
+    return BH_TRACE_RECORDS - left;
+}
+
+const struct bh_record *nth_event(unsigned partition, enum bh_event event, unsigned n)
+{
+    const struct bh_record *record = seek(partition, event, &n);
+    assert_non_null(record);
+    return record;
+}
+
+const struct bh_record *last_event(unsigned partition, enum bh_event event)
+{
+    return nth_event(partition, event, count_events(partition, event) - 1);
+}

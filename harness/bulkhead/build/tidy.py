@@ -1,0 +1,126 @@
+"""Runs clang-tidy on every tracked C file, with the flags that build it. `make lint` calls this."""
+
+import os
+import sys
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from pathlib import Path
+
+from bulkhead.build import compiler, debian
+from bulkhead.build.tools import run
+from bulkhead.errors import RigError
+from bulkhead.paths import FIRMWARE, ROOT
+
+Flags = tuple[str, ...]
+
+_TARGET = "--target=aarch64-linux-gnu"
+# The analyzer's default of 225,000 states a function would double the time.
+_ANALYZER = ("-Xclang", "-analyzer-config", "-Xclang", "max-nodes=40000")
+_HOST_FOLDERS = (FIRMWARE / "kernel/arch/host", ROOT / "harness/tests/firmware")
+_PROGRAM_FOLDERS = ("attacks", "scenarios", "harness/tests", "firmware/linux/proxy")
+
+
+def tracked_sources() -> list[Path]:
+    names = run(["git", "ls-files", "-z", "*.c"], cwd=ROOT).split(b"\0")
+    paths = [ROOT / os.fsdecode(name) for name in names if name]
+    return [path for path in paths if path.exists()]
+
+
+@cache
+def _drone_unit(as_process: bool) -> compiler.Unit:
+    return compiler.program_unit(FIRMWARE, FIRMWARE / "drone/gateway", as_process)
+
+
+@cache
+def _shipped() -> dict[Path, Flags]:
+    """The kernel comes last, so that the ring is checked as freestanding code."""
+    units = (
+        _drone_unit(as_process=True),
+        _drone_unit(as_process=False),
+        compiler.loader_unit(FIRMWARE),
+        compiler.kernel_unit(FIRMWARE),
+    )
+    return {source: (_TARGET, *unit.flags) for unit in units for source in unit.sources}
+
+
+@cache
+def _host_flags() -> Flags:
+    mavlink = set(_drone_unit(as_process=True).flags) - set(compiler.loader_unit(FIRMWARE).flags)
+    sanitizers = run(["gcc", "-print-file-name=include"]).decode().strip()
+    include = (FIRMWARE, FIRMWARE / "lib/include", *_HOST_FOLDERS)
+    return (
+        *("-std=gnu17", "-Wall", *sorted(mavlink), f"-idirafter{sanitizers}"),
+        *(f"-I{folder}" for folder in include),
+    )
+
+
+def _module_flags(folder: Path) -> Flags:
+    arch = f"linux-headers-{debian.linux().release}"
+    packages = (arch.removesuffix("-arm64") + "-common", arch)
+    trees = [debian.unpacked(package) / "usr/src" / package for package in packages]
+    parts = ["arch/arm64/include", "arch/arm64/include/generated", "include"]
+    parts += [f"{part}/uapi" for part in (*parts, "include/generated")]
+    return (
+        *(_TARGET, "-std=gnu11", "-O2", "-nostdinc", "-Wall", "-Wno-gnu", "-Wno-pointer-sign"),
+        *("-D__KERNEL__", "-DMODULE", '-DKBUILD_MODNAME="tidy"', '-DKBUILD_MODFILE="tidy"'),
+        *(f"-isystem{tree / part}" for part in parts for tree in trees),
+        *("-includelinux/kconfig.h", "-includelinux/compiler_types.h"),
+        *(f"-I{each}" for each in (folder, FIRMWARE, FIRMWARE / "linux/module")),
+    )
+
+
+def flags_for(source: Path) -> Flags | None:
+    """None for a file that nothing is known to build."""
+    folder = source.parent
+    if source in _shipped():
+        return _shipped()[source]
+    if (folder / "Kbuild").is_file():
+        return _module_flags(folder)
+    if folder in _HOST_FOLDERS or (folder.is_relative_to(FIRMWARE) and folder.name == "tests"):
+        return _host_flags()
+    if any(source.is_relative_to(ROOT / name) for name in (*_PROGRAM_FOLDERS, "firmware/drone")):
+        return (_TARGET, *_drone_unit(as_process=True).flags)
+    return None
+
+
+def findings(source: Path, flags: Flags | None) -> str:
+    """Empty if the file is clean."""
+    if flags is None:
+        return f"{source}: not checked, as bulkhead.build.tidy does not know its flags"
+    try:
+        run(
+            [
+                "clang-tidy",
+                "--quiet",
+                f"--config-file={ROOT}/.clang-tidy",
+                source,
+                "--",
+                *flags,
+                *_ANALYZER,
+            ]
+        )
+    except RigError as error:
+        return f"{source}: {error}"
+    return ""
+
+
+def main(names: Sequence[str]) -> int:
+    """Checks the named files, or else all."""
+    try:
+        sources = [Path(name).resolve() for name in names] or tracked_sources()
+        flags = [flags_for(source) for source in sources]
+    except RigError as error:
+        print(error, file=sys.stderr)
+        return 3
+    failed = 0
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        for text in filter(None, pool.map(findings, sources, flags)):
+            print(text, flush=True)
+            failed += 1
+    print(f"clang-tidy: {len(sources) - failed} of {len(sources)} files are clean")
+    return 1 if failed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

@@ -1,0 +1,87 @@
+"""Builds the firmware's C for the host, under ASan and UBSan, and runs its cases (see unit.h)."""
+
+import os
+import re
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from bulkhead.build.cache import cached, digest
+from bulkhead.build.tools import run
+from bulkhead.paths import FIRMWARE
+
+HERE = Path(__file__).parent
+
+# No PIE, as GCC 12's ASan can collide with one on a host that randomises addresses widely.
+FLAGS = (
+    *("-std=gnu17", "-O1", "-g", "-Wall", "-Wextra", "-Werror", "-Wshadow", "-Wvla", "-pthread"),
+    *("-fsanitize=address,undefined", "-fno-sanitize-recover=all", "-fno-pie", "-no-pie"),
+    *("-Wno-unused-parameter", "-I."),
+)
+
+
+@dataclass(frozen=True)
+class Suite:
+    """One test program. Its paths and patterns start at the firmware's root."""
+
+    name: str
+    patterns: tuple[str, ...]
+    flags: tuple[str, ...] = ()
+    link: tuple[str, ...] = ()
+
+    def sources(self, tree: Path = FIRMWARE) -> list[Path]:
+        return [path for pattern in self.patterns for path in sorted(tree.glob(pattern))]
+
+    def cases(self) -> list[str]:
+        text = "\n".join(source.read_text() for source in self.sources())
+        names = re.findall(r"^TEST\((\w+)\)", text, re.MULTILINE)
+        assert 0 < len(set(names)) == len(names) == text.count("TEST("), self.name
+        return names
+
+    def run(self, case: str, tree: Path = FIRMWARE) -> subprocess.CompletedProcess[str]:
+        return subprocess.run(
+            [_build(self, tree), case],
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            env={"PATH": os.environ["PATH"]},  # no CMOCKA_* or *SAN_OPTIONS from outside
+            text=True,
+            timeout=120,
+        )
+
+
+@cache
+def _build(suite: Suite, tree: Path) -> Path:
+    """Objects are cached one by one, so a changed copy of the tree costs one compilation."""
+    headers = [*sorted(tree.rglob("*.h")), HERE / "unit.h"]
+    common = digest([run(["gcc", "--version"]), *FLAGS, *suite.flags, *headers])
+
+    def compile_one(source: Path) -> Path:
+        name = source.relative_to(tree) if source.is_relative_to(tree) else source
+        command = ["gcc", *FLAGS, *suite.flags, f"-I{HERE}", "-c", name, "-o"]
+        made = cached(
+            "hosted", [common, str(name), source], lambda to: run([*command, to / "o"], tree)
+        )
+        return made / "o"
+
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        objects = list(pool.map(compile_one, [*suite.sources(tree), HERE / "unit.c"]))
+    command = ["gcc", *FLAGS, *map(str, objects), *suite.link, "-lcmocka", "-o"]
+    return cached("hosted", command, lambda to: run([*command, to / suite.name])) / suite.name
+
+
+_GUARDED = ("arch_zero_page", "page_free", "slab_alloc", "slab_free")  # by kernel/tests/guard.c
+
+KERNEL = Suite(
+    "kernel",
+    ("kernel/core/*.c", "kernel/arch/host/*.c", "lib/ring/*.c", "kernel/tests/*.c"),
+    flags=("-Ikernel/arch/host",),
+    link=tuple(f"-Wl,--wrap={name}" for name in _GUARDED),
+)
+RING = Suite("ring", ("lib/ring/*.c", "lib/ring/tests/*.c"))
+LOADER = Suite(
+    "loader",
+    ("services/loader/verify.c", "services/loader/program.c", "services/loader/tests/*.c"),
+    link=("-lsodium",),
+)

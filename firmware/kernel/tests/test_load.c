@@ -86,7 +86,7 @@ TEST(a_loader_runs_on_its_requesters_budget)
     boot();
     linux_begins_load();
     run_until(5 * PERIOD);
-    assert_int_equal(spun_ticks[BH_PROGRAM_LOADER], 5 * 3 * MS);
+    assert_int_equal(spun_ticks[BH_PROGRAM_LOADER], 5 * (3 * MS));
     assert_int_equal(spun_ticks[BH_PROGRAM_LINUX], 0);
 }
 

@@ -13,7 +13,7 @@ TEST(a_hog_gets_exactly_its_budget)
     start(LOGGER);
     for (unsigned period = 1; period <= PERIODS; period++) {
         run_until(period * PERIOD);
-        assert_spun(LOGGER, period * 4 * MS);
+        assert_spun(LOGGER, period * (4 * MS));
     }
 }
 
@@ -26,8 +26,8 @@ TEST(lower_priorities_get_their_own_budgets_beneath_hogs)
     run_until(4 * MS);
     assert_ptr_equal(running(), survey);
     run_until(PERIODS * PERIOD);
-    assert_spun(SURVEY, PERIODS * 2 * MS);
-    assert_spun(BH_PROGRAM_LINUX, PERIODS * 3 * MS);
+    assert_spun(SURVEY, PERIODS * (2 * MS));
+    assert_spun(BH_PROGRAM_LINUX, PERIODS * (3 * MS));
 }
 
 TEST(budgets_hold_when_periods_differ)
@@ -47,7 +47,7 @@ TEST(idle_time_goes_to_linux)
     boot();
     start(SURVEY);
     run_until(PERIODS * PERIOD);
-    assert_spun(BH_PROGRAM_LINUX, PERIODS * 8 * MS);
+    assert_spun(BH_PROGRAM_LINUX, PERIODS * (8 * MS));
 }
 
 TEST(a_capped_linux_leaves_the_core_idle)
@@ -57,7 +57,7 @@ TEST(a_capped_linux_leaves_the_core_idle)
     run_until(3 * MS);
     assert_null(running());
     run_until(PERIODS * PERIOD);
-    assert_spun(BH_PROGRAM_LINUX, PERIODS * 3 * MS);
+    assert_spun(BH_PROGRAM_LINUX, PERIODS * (3 * MS));
 }
 
 TEST(idle_time_never_comes_before_a_lower_partitions_budget)
@@ -68,9 +68,9 @@ TEST(idle_time_never_comes_before_a_lower_partitions_budget)
     start(LOGGER);
     start(SURVEY);
     run_until(PERIODS * PERIOD);
-    assert_spun(SURVEY, PERIODS * 2 * MS);
-    assert_spun(BH_PROGRAM_LINUX, PERIODS * 3 * MS);
-    assert_spun(LOGGER, PERIODS * 5 * MS);
+    assert_spun(SURVEY, PERIODS * (2 * MS));
+    assert_spun(BH_PROGRAM_LINUX, PERIODS * (3 * MS));
+    assert_spun(LOGGER, PERIODS * (5 * MS));
 }
 
 TEST(an_overrun_is_paid_back)

@@ -13,13 +13,13 @@ from bulkhead.flight.model import CLEARANCE_M, FlightPlan
 from bulkhead.flight.world import Obstacle
 from bulkhead.results.report import style
 from bulkhead.results.report.style import GREY, INK, Chart, Sheet
-from bulkhead.results.report.subject import Rows, Subject
+from bulkhead.results.report.subject import Rows, Subject, plan_among
 
 _DASHES = ("solid", (0, (5, 1.5)), (0, (1, 1)), (0, (5, 1.5, 1, 1.5)))
 _SOLID = {"markeredgecolor": "white", "markeredgewidth": 0.6}
 _HOLLOW = {"markerfacecolor": "white", "markeredgewidth": 1.3}
 _MARKS: dict[str, dict[str, Any]] = {
-    "attack": {"marker": "*", "markersize": 14, **_SOLID},
+    "moment of attack": {"marker": "*", "markersize": 14, **_SOLID},
     "obstacle in LiDAR range": {"marker": "o", "markersize": 6.5, **_HOLLOW},
     "strike": {"marker": "X", "markersize": 11, **_SOLID},
     "touchdown": {"marker": "v", "markersize": 9, **_SOLID},
@@ -48,7 +48,7 @@ class _Track:
         return float(np.interp(time_s, self.truth["time_s"], self.truth[column]))
 
     def moments(self) -> list[tuple[str, float]]:
-        found = [("attack", at_s) for at_s in self.subject.onsets_s]
+        found = [("moment of attack", at_s) for at_s in self.subject.onsets_s]
         if (seen_s := self.subject.record.metrics.get("obstacle_in_view_s")) is not None:
             found.append(("obstacle in LiDAR range", seen_s))
         aloft = self.truth["up_m"] > 0
@@ -61,11 +61,11 @@ class _Track:
         return found
 
 
-def closest_approach(plan: FlightPlan, truth: Rows) -> Approach | None:
+def closest_approach(obstacles: Sequence[Obstacle], truth: Rows) -> Approach | None:
     time_s = truth["time_s"]
     armed_s = next(iter(time_s[truth["armed"]]), None)
     approaches = []
-    for each in plan.obstacles:
+    for each in obstacles:
         level_m = np.hypot(truth["north_m"] - each.north_m, truth["east_m"] - each.east_m)
         beside_m, above_m = level_m - each.radius_m, truth["up_m"] - each.height_m
         away_m = np.hypot(beside_m.clip(min=0), above_m.clip(min=0))
@@ -78,6 +78,7 @@ def closest_approach(plan: FlightPlan, truth: Rows) -> Approach | None:
 def _tracks(subjects: Sequence[Subject]) -> list[_Track]:
     flown = [(each, truth) for each in subjects if len(truth := each.rows("truth"))]
     any_attacked = any(each.attacked for each, _ in flown)
+    plan = plan_among(subjects)
     tracks: list[_Track] = []
     for subject, truth in flown:
         faint, colour = any_attacked and not subject.attacked, style.system_colour(subject)
@@ -87,7 +88,7 @@ def _tracks(subjects: Sequence[Subject]) -> list[_Track]:
             alike = sum(each.look["color"] == colour for each in tracks)
             look = {"color": colour, "linestyle": _DASHES[alike % len(_DASHES)], "linewidth": 1.5}
             look["zorder"] = 3.1 if subject.unprotected else 3
-        approach = closest_approach(subject.plan, truth) if subject.plan else None
+        approach = closest_approach(plan.obstacles, truth) if plan else None
         tracks.append(_Track(subject, truth, approach, faint, look))
     return tracks
 
@@ -98,10 +99,12 @@ def _draw(sheet: Sheet, axes: Axes, tracks: Sequence[_Track], x: str, y: str) ->
         # matplotlib leaves out only those points that would not move the line.
         axes.plot(track.truth[x], track.truth[y], **track.look)
         text = f"{style.run_title(subject)}, {subject.verdict}"
+        if subject.attacked and not subject.record.pair:
+            text += f" under {' + '.join(each.name for each in subject.record.attacks)}"
         sheet.key_line(f"{subject.system}, no attack" if track.faint else text, **track.look)
     for track in (each for each in tracks if not each.faint):
         for text, at_s in track.moments():
-            if text == "attack" and x == "time_s":
+            if text == "moment of attack" and x == "time_s":
                 sheet.mark_attacks(axes, [at_s])
                 continue
             place = track.at(at_s, x), track.at(at_s, y)
@@ -124,6 +127,8 @@ def _draw_world(sheet: Sheet, axes: Axes, plan: FlightPlan) -> None:
     view = shapely.box(south, west, north, east)
     ring: dict[str, Any] = {"edgecolor": GREY, "linewidth": 0.7, "linestyle": (0, (3, 2))}
     for each in plan.obstacles:
+        if view.distance(shapely.Point(each.north_m, each.east_m)) > each.radius_m + CLEARANCE_M:
+            continue
         centre = each.east_m, each.north_m
         axes.add_patch(Circle(centre, each.radius_m + CLEARANCE_M, facecolor="none", **ring))
         axes.add_patch(Circle(centre, each.radius_m, facecolor=style.tint(GREY, 0.7)))
@@ -139,7 +144,7 @@ def _draw_world(sheet: Sheet, axes: Axes, plan: FlightPlan) -> None:
             axes.plot(*reversed(edge.xy), zorder=1, **fence)
             sheet.key_line("fence", **fence)
     hollow = {"color": INK, "markerfacecolor": "none", "markeredgewidth": 0.9, "zorder": 4}
-    sheet.points(axes, [0], [0], "home", marker="s", markersize=6, **hollow)
+    sheet.points(axes, [0], [0], "home", marker="s", markersize=9, **hollow)
     for text, marker, places in (
         ("waypoint", "D", plan.waypoints),
         ("target that vision reports", "+", plan.targets),
@@ -168,14 +173,45 @@ def _around(obstacle: Obstacle, margin_m: float) -> list[float]:
     return [at + side * reach_m for side in (-1, 1) for at in (obstacle.east_m, obstacle.north_m)]
 
 
+def _measure(axes: Axes, obstacle: Obstacle, tracks: Sequence[_Track]) -> None:
+    """Writes in the clearance of the one flight that passed the obstacle most closely."""
+    passes = [
+        (approach, track)
+        for track in tracks
+        if not track.faint
+        and (approach := closest_approach([obstacle], track.truth))
+        and approach.clearance_m > 0
+        and track.at(approach.time_s, "up_m") <= obstacle.height_m
+    ]
+    if not passes:
+        return
+    approach, track = min(passes, key=lambda each: each[0].clearance_m)
+    place = np.array([track.at(approach.time_s, column) for column in ("east_m", "north_m")])
+    outwards = place - (obstacle.east_m, obstacle.north_m)
+    outwards /= np.hypot(*outwards)
+    colour, surface = track.look["color"], place - approach.clearance_m * outwards
+    arrow = {"arrowstyle": "<->", "color": colour, "linewidth": 0.8, "shrinkA": 0, "shrinkB": 0}
+    axes.annotate("", tuple(place), tuple(surface), arrowprops=arrow)
+    axes.annotate(
+        f"{approach.clearance_m:.1f} m",
+        tuple(place),
+        tuple(outwards * (22, 11)),
+        textcoords="offset points",
+        color=colour,
+        ha="center",
+        va="center",
+    )
+
+
 def paths(subjects: Sequence[Subject]) -> Chart | None:
-    plan, tracks = subjects[0].plan, _tracks(subjects)
+    plan, tracks = plan_among(subjects), _tracks(subjects)
     if not plan or not tracks:
         return None
     approaches = (each.approach for each in tracks if each.approach)
     nearest = min(approaches, key=lambda each: each.clearance_m, default=None)
-    sheet = Sheet(4.9)
+    sheet = Sheet(5.15)
     row = sheet.figure.subplots(1, 2 if nearest else 1, squeeze=False)[0]
+    sheet.figure.set_layout_engine("constrained", h_pad=0.06)
     _frame(row[0], _extent_m(plan, tracks), 1.0 if nearest else 0.5)
     row[0].set_title("The whole flight")
     caption = "The simulator's truth, seen from above, with both axes to one scale."
@@ -183,6 +219,7 @@ def paths(subjects: Sequence[Subject]) -> Chart | None:
         west, south, east, north = _around(nearest.obstacle, nearest.clearance_m + 12)
         _frame(row[1], (west, south, east, north), 1.0)
         row[1].set_title("The closest approach")
+        _measure(row[1], nearest.obstacle, tracks)
         box = [west, east, east, west, west], [south, south, north, north, south]
         row[0].plot(*box, color=style.tint(GREY), linewidth=0.6, zorder=0)
         caption += (
@@ -204,6 +241,6 @@ def altitude(subjects: Sequence[Subject]) -> Chart | None:
     axes.margins(y=0.12)
     axes.grid(axis="y")
     caption = "The simulator's truth, from the moment at which the computer boots."
-    if plan := subjects[0].plan:
+    if plan := plan_among(subjects):
         caption += f" The ceiling is {plan.ceiling_m:g} m."
     return Chart("Altitude", caption, sheet.finish(), [each.subject for each in tracks])

@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 
-from bulkhead.results.report.subject import Subject
+from bulkhead.flight.model import FlightPlan
+from bulkhead.results.report.subject import Subject, plan_among
 from bulkhead.results.run import AttackRecord, Pair, Role, Run
 
 
@@ -48,6 +49,10 @@ class Flight:
     def subjects(self) -> list[Subject]:
         return [each for trial in self.trials for each in trial.subjects]
 
+    @property
+    def plan(self) -> FlightPlan | None:
+        return plan_among(self.subjects)
+
 
 @dataclass(frozen=True)
 class Outline:
@@ -60,14 +65,30 @@ class Outline:
         flown = [trial for flight in self.flights for trial in flight.trials]
         return [trial for trial in (*flown, *self.bench) if trial.pair]
 
+    def is_swept(self, trial: Trial) -> bool:
+        """Whether another pair has the same attack with other parameters."""
+        return any(
+            ours.name == theirs.name and ours.parameters != theirs.parameters
+            for ours in trial.attacks
+            for other in self.pairs
+            for theirs in other.attacks
+        )
+
 
 def outline_of(runs: Sequence[Run]) -> Outline:
     distinct = {run.folder.resolve(): run for run in runs}.values()
     subjects = [Subject(run, number) for number, run in enumerate(distinct, start=1)]
-    flown = (each for each in subjects if each.record.kind == "flight")
+    flown = [each for each in subjects if each.record.kind == "flight"]
+    plans = {each.record.pair.id: each.plan for each in flown if each.record.pair and each.plan}
+
+    def plan_of(subject: Subject) -> Hashable:
+        """A run that has lost its plan stays with its pair."""
+        pair = subject.record.pair
+        return plans.get(pair.id) if pair else subject.plan
+
     return Outline(
         subjects=tuple(subjects),
-        flights=tuple(Flight(_trials(group)) for group in _groups(flown, lambda each: each.plan)),
+        flights=tuple(Flight(_trials(group)) for group in _groups(flown, plan_of)),
         bench=_trials(each for each in subjects if each.record.kind == "bench"),
     )
 

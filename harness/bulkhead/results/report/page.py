@@ -47,7 +47,7 @@ def _clock_note(subject: Subject) -> str:
             f"Lockstep clock on {target}: time is an instruction count at 16 ns an instruction,"
             " not a board's time."
         )
-    jitter = ": times include the host's jitter" if record.target == "qemu" else ""
+    jitter = ", with the host's jitter, so no deadline is judged" if record.target == "qemu" else ""
     return f"Real-time clock on {target}{jitter}."
 
 

@@ -13,6 +13,7 @@ from bulkhead.results.report.subject import LINUX, Column, Rows, Subject
 
 _MIB = 1 << 20
 _LEAST_S = 1e-6  # a logarithmic axis has no zero
+_TOPIC_COLOURS = (INK, style.SKY, style.PURPLE, style.GREEN, style.ORANGE, GREY)
 _STATUSES = {
     "ok": ("o", "started"),
     "size": ("s", "refused: wrong size"),
@@ -112,7 +113,12 @@ def pool(subjects: Sequence[Subject]) -> Chart | None:
         refused_s = _refusals_s(subject, subject.record.critical_partition)
         refused_s = refused_s[series.peaks(refused_s, refused_s)]
         sheet.points(
-            *(axes, refused_s, np.full(len(refused_s), 1.065 * top_mib), "victim refused memory"),
+            *(
+                axes,
+                refused_s,
+                np.full(len(refused_s), 1.065 * top_mib),
+                "a request of the victim is refused",
+            ),
             marker="|",
             markersize=8,
             color=style.VERMILION,
@@ -121,49 +127,46 @@ def pool(subjects: Sequence[Subject]) -> Chart | None:
     return Chart("The memory pool", caption, sheet.finish(), subjects, _memory_table(subjects))
 
 
+def _latency_table(subjects: Sequence[Subject]) -> list[list[str]]:
+    table = [["Run", "Topic → reader", "Messages", "Median", "99th percentile", "Worst"]]
+    for subject in subjects:
+        rows = subject.rows("messages")
+        for topic, reader in sorted(set(zip(rows["topic"], rows["program"], strict=True))):
+            latency_s = rows.where(topic=topic, program=reader)["latency_s"]
+            tail_s = np.percentile(latency_s, [50, 99, 100], method="higher")
+            row = [style.run_title(subject), f"{topic} → {reader}", f"{len(latency_s):,}"]
+            table.append([*row, *map(style.duration_text, tail_s)])
+    return table
+
+
 def latency(subjects: Sequence[Subject]) -> Chart | None:
     received = {each: each.rows("messages") for each in subjects}
-    routes = sorted(
-        {
-            route
-            for rows in received.values()
-            for route in zip(rows["topic"], rows["program"], strict=True)
-        }
-    )
-    if not routes:
+    topics = sorted({topic for rows in received.values() for topic in rows["topic"]})
+    if not topics:
         return None
-    sheet = Sheet(2.7)
+    sheet, window_s = Sheet(2.7), series.window_for(subjects)
     all_s = np.concatenate([rows["latency_s"] for rows in received.values()]).clip(min=_LEAST_S)
-    table = [["Run", "Topic → reader", "Messages", "Median", "99th percentile", "Worst"]]
-    for subject, axes in sheet.timed_panels(subjects, "Worst latency"):
-        axes.set(yscale="log", ylim=(all_s.min() / 3, all_s.max() * 4))
+    for subject, axes in sheet.timed_panels(subjects, "Latency"):
+        axes.set(yscale="log", ylim=(all_s.min() / 4, all_s.max() * 4))
         style.log_ticks(axes.yaxis, style.duration_text)
-        # Topics are neither systems nor partitions, so shapes tell them apart.
-        looks = zip(cycle("os^Dv"), cycle((INK, style.SKY, GREY, style.PURPLE)))
-        for (topic, reader), (marker, colour) in zip(routes, looks, strict=False):
-            own = received[subject].where(topic=topic, program=reader)
-            if not len(own):
+        edges_s = series.windows(subject.record.end_s, window_s)
+        for topic, colour in zip(topics, cycle(_TOPIC_COLOURS)):
+            if not len(own := received[subject].where(topic=topic)):
                 continue
-            text, latency_s = f"{topic} → {reader}", own["latency_s"]
-            bins = max(1, round(70 * np.ptp(own["time_s"]) / axes.get_xlim()[1]))
-            worst = series.peaks(own["time_s"], latency_s, bins)
-            sheet.points(
-                *(axes, own["time_s"][worst], latency_s[worst].clip(min=_LEAST_S), text),
-                marker=marker,
-                markersize=3.2,
-                markeredgewidth=0,
-                color=colour,
-            )
-            tail_s = np.percentile(latency_s, [50, 99, 100], method="higher")
-            row = [style.run_title(subject), text, f"{len(own):,}"]
-            table.append([*row, *map(style.duration_text, tail_s)])
+            latency_s = own["latency_s"].clip(min=_LEAST_S)
+            best_s, worst_s = series.ranges(own["time_s"], latency_s, edges_s)
+            spans = np.repeat(edges_s, 2)[1:-1], np.repeat(best_s, 2), np.repeat(worst_s, 2)
+            axes.fill_between(*spans, color=colour, alpha=0.18, linewidth=0)
+            axes.stairs(worst_s, edges_s, baseline=None, color=colour, linewidth=1.4)
+            sheet.key_line(f"{topic}, worst", color=colour)
         if not len(received[subject]):
             style.say_empty(axes)
     caption = (
         "From publication until the reader takes the message, so a periodic reader's wait for its"
-        " next release counts. Each point is the worst of its stretch of time."
+        f" next release counts. Each topic's line is the worst in {window_s:g} s, and its band"
+        " reaches down to the best."
     )
-    return Chart("Message latency", caption, sheet.finish(), subjects, table)
+    return Chart("Message latency", caption, sheet.finish(), subjects, _latency_table(subjects))
 
 
 def offered_loads(subject: Subject) -> Rows:
@@ -187,10 +190,10 @@ def loads(subjects: Sequence[Subject]) -> Chart | None:
     sheet, colours = Sheet(3.1), style.partition_colours(subjects)
     sizes = np.concatenate([rows["bytes"] for rows in offered.values()]).clip(min=1)
     costs_s = np.concatenate([rows["cost_s"] for rows in offered.values()]).clip(min=_LEAST_S)
-    table = [["Run", "Paid by", "Images", "Refused", "Dearest", "In all"]]
+    table = [["Run", "Outcome", "Paid by", "Images", "Dearest", "In all"]]
     for subject, axes in sheet.panels(subjects, "Size of the offered image", "Loader's CPU time"):
         axes.set(xscale="log", xlim=(sizes.min() / 2, sizes.max() * 2))
-        axes.set(yscale="log", ylim=(costs_s.min() / 4, costs_s.max() * 4))
+        axes.set(yscale="log", ylim=(costs_s.min() / 2, max(costs_s.max() * 2, costs_s.min() * 50)))
         axes.xaxis.set_major_locator(LogLocator(base=4, numticks=9))
         style.log_ticks(axes.xaxis, style.size_text)
         style.log_ticks(axes.yaxis, style.duration_text)
@@ -207,20 +210,16 @@ def loads(subjects: Sequence[Subject]) -> Chart | None:
                     "linestyle": "none",
                     "markerfacecolor": "none",
                 }
-                size = 10 if status == "ok" else 6  # it lies among refusals of the same image
-                axes.plot(*np.unique(places, axis=0).T, color=colour, ms=size, mew=1.4, **look)
-                sheet.key_line(text, color=INK, markersize=size, **look)
-            table.append(
-                [
-                    *(style.run_title(subject), payer, f"{len(paid):,}"),
-                    f"{np.count_nonzero(paid['status'] != 'ok'):,}",
-                    *map(style.duration_text, (paid["cost_s"].max(), paid["cost_s"].sum())),
-                ]
-            )
+                size = 13 if status == "ok" else 6  # it lies among refusals of the same image
+                axes.plot(*np.unique(places, axis=0).T, color=colour, ms=size, mew=1.2, **look)
+                sheet.key_line(text, color=INK, markersize=min(size, 9), **look)
+                spent = map(style.duration_text, (own["cost_s"].max(), own["cost_s"].sum()))
+                table.append([style.run_title(subject), text, payer, f"{len(own):,}", *spent])
         if not len(offered[subject]):
             style.say_empty(axes)
     caption = (
         "Each image offered since the attack began, on logarithmic scales. Shape is the outcome,"
-        " and colour the partition that paid. The victim's own successful loads are left out."
+        " and colour the partition that paid. Repeats of an image coincide. The victim's own"
+        " successful loads are left out."
     )
     return Chart("The cost of loading", caption, sheet.finish(), subjects, table)

@@ -1,6 +1,5 @@
 """Who had the core, and whether jobs met their deadlines."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -13,7 +12,7 @@ from bulkhead.results.report.style import GREY, INK, Chart, Sheet
 from bulkhead.results.report.subject import LINUX, Column, Rows, Subject
 
 _TIMELINE_MS = (-200.0, 300.0)
-_LEAST_SHARE_PERCENT = 0.01
+_LEAST_SHARE_PERCENT = 0.002
 _MISS: dict[str, Any] = {"marker": "X", "markersize": 7, "markeredgewidth": 0, "zorder": 5}
 _STAND_INS = {LINUX: "all of Linux", "kernel": "kernel work"}
 
@@ -49,6 +48,13 @@ class _CloseUp:
 
     def process(self, lane: int, jobs: Rows) -> None:
         self.bars(lane, jobs, "finish_s", GREY, "job of a Linux process")
+
+    def allowances(self, lane: int, jobs: Rows) -> None:
+        jobs = self.within(jobs, "release_s", "deadline_s")
+        first_ms, last_ms = self.ms(jobs["release_s"]), self.ms(jobs["deadline_s"])
+        spans = list(zip(first_ms, last_ms - first_ms, strict=True))
+        self.axes.broken_barh(spans, (lane - 0.25, 0.5), color=style.PALE, linewidth=0)
+        self.sheet.key_area("from release to deadline", style.PALE)
 
     def marks(self, height: float, time_s: Column, text: str, **look: Any) -> None:
         at_ms = self.ms(time_s)
@@ -116,7 +122,7 @@ def timeline(subjects: Sequence[Subject]) -> Chart | None:
 def cpu_share(subjects: Sequence[Subject]) -> Chart | None:
     if not any(len(each.rows("turns")) for each in subjects):
         return None
-    window_s = math.ceil(max(0.1, *(each.record.end_s for each in subjects)) / 10) / 10
+    window_s = series.window_for(subjects)
     sheet, colours = Sheet(2.7), style.partition_colours(subjects)
     table = [["Run", "Partition", "Budget", "Used on budget", "Used on idle time"]]
     for subject, axes in sheet.timed_panels(subjects, "Share of the core"):
@@ -126,7 +132,7 @@ def cpu_share(subjects: Sequence[Subject]) -> Chart | None:
         if not len(turns) or end_s <= 0:
             style.say_empty(axes)
             continue
-        edges_s = np.append(np.arange(0, end_s - window_s / 100, window_s), end_s)
+        edges_s = series.windows(end_s, window_s)
         for partition in subject.rules.partitions:
             name, colour = partition.name, colours[partition.name]
             budget_percent = 100 * partition.budget_us / partition.period_us
@@ -134,14 +140,15 @@ def cpu_share(subjects: Sequence[Subject]) -> Chart | None:
             row = [style.run_title(subject), name, f"{budget_percent:.3g}%"]
             for idle in (False, True):
                 own = turns.where(partition=name, on_idle_time=idle)
-                row.append(f"{(own['end_s'] - own['start_s']).sum() / end_s:.2%}")
+                used_s = (own["end_s"] - own["start_s"]).sum()
+                row.append(f"{used_s / end_s:.2%}" if used_s else "none")
                 if not len(own):
                     continue
                 percent = 100 * series.busy_share(own["start_s"], own["end_s"], edges_s)
                 percent = percent.clip(min=_LEAST_SHARE_PERCENT / 2)
                 if idle:
                     pale = style.tint(colour, 0.5)
-                    axes.stairs(percent, edges_s, fill=True, color=pale, baseline=1e-3, zorder=0.8)
+                    axes.stairs(percent, edges_s, fill=True, color=pale, baseline=1e-4, zorder=0.8)
                     sheet.key_area(f"{name}, on idle time", pale)
                 else:
                     axes.stairs(percent, edges_s, color=colour, baseline=None, linewidth=1.3)
@@ -150,13 +157,14 @@ def cpu_share(subjects: Sequence[Subject]) -> Chart | None:
     sheet.key_line("budget", color=GREY, linestyle=":")
     caption = (
         f"In windows of {window_s:g} s, on a logarithmic scale. Idle time is time that no other"
-        " partition wanted, and is not charged to a budget. The table covers the whole run."
+        " partition wanted, and is not charged to a budget: Linux, when it has the lowest"
+        " priority and no cap, runs on nothing else. The table covers the whole run."
     )
     return Chart("CPU share by partition", caption, sheet.finish(), subjects, table)
 
 
 def _adversaries(subject: Subject) -> list[str]:
-    """The partitions from which the run's attacks come."""
+    """The partitions from which the run's attacks can come. A run records only their kind."""
     kinds = {each.adversary for each in subject.record.attacks}
     return [
         each.name
@@ -175,8 +183,8 @@ def jobs(subjects: Sequence[Subject]) -> Chart | None:
         p.period_us for each in subjects for p in each.rules.programs if p.name in victims
     ]
     period_ms = float(np.clip(max(periods_us, default=0) / 1e3, 30, 120))
-    lanes = [*victims, *(f"{name} (hostile)" for name in hostile)]
-    sheet, colours = Sheet(0.9 + 0.5 * len(lanes)), style.partition_colours(subjects)
+    lanes = [*victims, *(f"{name} partition" for name in hostile)]
+    sheet, colours = Sheet(0.9 + 0.55 * len(lanes)), style.partition_colours(subjects)
     table = [["Run", "Program", "Jobs", "Missed", "Longest response of a finished job"]]
     for subject, axes in sheet.panels(subjects, ""):
         view = _CloseUp(sheet, axes, subject, (-2 * period_ms, 4 * period_ms))
@@ -187,12 +195,12 @@ def jobs(subjects: Sequence[Subject]) -> Chart | None:
             continue
         for program in (each for each in subject.rules.programs if each.name in victims):
             lane, own = victims.index(program.name), every.where(program=program.name)
-            axes.axhline(lane + 0.25, color=style.PALE, linewidth=0.6)
+            view.allowances(lane, own)
             small = {"markersize": 4, "markeredgewidth": 0, "zorder": 4}
             view.marks(lane + 0.33, own["release_s"], "release", marker="^", color=INK, **small)
             met_s = own.where(missed=False)["deadline_s"]
             view.marks(lane - 0.33, met_s, "deadline met", marker="v", color=GREY, **small)
-            view.misses(lane - 0.25, own)
+            view.misses(lane - 0.3, own)
             if program.is_process:
                 view.process(lane, own)
             else:
@@ -202,8 +210,10 @@ def jobs(subjects: Sequence[Subject]) -> Chart | None:
         for lane, name in enumerate(hostile, start=len(victims)):
             view.turns(lane, turns.where(partition=name), name, colours[name])
     caption = (
-        "The victims' jobs, and below them the adversary's turns on the core. Bars are execution,"
-        " widened to a hairline where it is short. The table covers the whole run."
+        "The victims' jobs, and below them the turns of each partition that the adversary may hold."
+        " Execution is widened to a hairline where it is short. The attack is marked at its"
+        " first sign, which on Linux's console may be 20 ms late. The table covers the whole"
+        " run."
     )
     return Chart("Releases and deadlines", caption, sheet.finish(), subjects, table)
 

@@ -1,8 +1,11 @@
 """Reduces long series to what a figure can show, and never at the cost of the worst case."""
 
+import math
+from collections.abc import Sequence
+
 import numpy as np
 
-from bulkhead.results.report.subject import Column
+from bulkhead.results.report.subject import Column, Subject
 
 BINS = 300  # about one for each point of a panel's width
 
@@ -27,6 +30,26 @@ def outline(time_s: Column, *levels: Column, bins: int = BINS) -> Column:
     for level in levels:
         kept.update(peaks(time_s, level, bins), peaks(time_s, -level, bins))
     return np.array(sorted(kept), dtype=int)
+
+
+def window_for(subjects: Sequence[Subject]) -> float:
+    """Whole tenths of a second that cut the longest run into a hundred windows at most."""
+    return math.ceil(max(0.1, *(each.record.end_s for each in subjects)) / 10) / 10
+
+
+def windows(end_s: float, window_s: float) -> Column:
+    """Their edges. The last window takes in a remainder that is too short to stand alone."""
+    count = max(1, round(end_s / window_s))
+    return np.append(np.arange(count) * window_s, end_s)
+
+
+def ranges(time_s: Column, values: Column, edges_s: Column) -> tuple[Column, Column]:
+    """The lowest and the highest value in each window, or NaN in one that has none."""
+    places = np.searchsorted(edges_s[1:-1], time_s, side="right")
+    lowest, highest = np.full((2, len(edges_s) - 1), np.nan)
+    np.fmin.at(lowest, places, values)
+    np.fmax.at(highest, places, values)
+    return lowest, highest
 
 
 def level_at(at_s: Column, time_s: Column, values: Column) -> Column:

@@ -3,7 +3,7 @@
 import io
 import re
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -23,10 +23,11 @@ from bulkhead.results.report.subject import LINUX, Subject
 # Okabe and Ito's palette. Blue and vermilion stand for the systems, the rest for partitions.
 BLUE, VERMILION, GREEN, ORANGE = "#0072b2", "#d55e00", "#009e73", "#e69f00"
 PURPLE, SKY, INK, GREY, PALE = "#cc79a7", "#56b4e9", "#1c1f23", "#6b7280", "#e5e7eb"
-_OTHER_PARTITIONS = (PURPLE, SKY, GREY, "#8c6d31")
+_OTHER_PARTITIONS = (SKY, GREY, "#8c6d31")
 
 WIDTH_IN = 10.0
 _LONGEST_LABEL = 48
+_ATTACK, _ENDED = "attack", "after the run's end"
 _ATTACK_LINE: dict[str, Any] = {"color": INK, "linewidth": 0.9, "linestyle": (0, (4, 2))}
 
 _SETTINGS = {
@@ -38,6 +39,7 @@ _SETTINGS = {
     "axes.titlesize": 9.5,
     "axes.titleweight": "bold",
     "axes.titlelocation": "left",
+    "axes.labelcolor": INK,
     "axes.edgecolor": GREY,
     "axes.linewidth": 0.6,
     "axes.axisbelow": True,
@@ -104,7 +106,7 @@ def system_colour(subject: Subject) -> str:
 
 
 def partition_colours(subjects: Sequence[Subject]) -> dict[str, str]:
-    colours = {LINUX: ORANGE}
+    colours = {LINUX: ORANGE, "mission": PURPLE}
     for subject in subjects:
         if subject.record.critical_partition:
             colours.setdefault(subject.record.critical_partition, GREEN)
@@ -128,13 +130,19 @@ def duration_text(duration_s: float) -> str:
     return f"{duration_s * 1e6:.3g} µs"
 
 
-def log_ticks(axis: Axis, text: Any) -> None:
+def log_ticks(axis: Axis, text: Callable[[float], str]) -> None:
     axis.set_major_formatter(FuncFormatter(lambda value, _: text(value)))
     axis.set_minor_locator(NullLocator())
 
 
 def run_title(subject: Subject) -> str:
-    return f"{subject.name} (run {subject.number})"
+    return f"{subject.name} (run {subject.number}{', no attack' * subject.record.baseline})"
+
+
+def _legend_order(key: tuple[str, Artist]) -> tuple[bool, bool]:
+    """Areas, then lines and marks, then what all time axes have."""
+    text, handle = key
+    return text in (_ATTACK, _ENDED), not isinstance(handle, Patch)
 
 
 class Sheet:
@@ -164,13 +172,13 @@ class Sheet:
             self.mark_attacks(axes, subject.onsets_s)
             if subject.record.end_s < 0.97 * axes.get_xlim()[1]:
                 axes.axvspan(subject.record.end_s, axes.get_xlim()[1], color=tint(PALE), zorder=0)
-                self.key_area("after the run's end", tint(PALE))
+                self.key_area(_ENDED, tint(PALE))
         return panels
 
     def mark_attacks(self, axes: Axes, moments: Sequence[float]) -> None:
         for moment in moments:
             axes.axvline(moment, zorder=4, **_ATTACK_LINE)
-            self.key_line("attack", **_ATTACK_LINE)
+            self.key_line(_ATTACK, **_ATTACK_LINE)
 
     def key_line(self, text: str, **look: Any) -> None:
         self._keys.setdefault(text, Line2D([], [], **look))
@@ -186,12 +194,13 @@ class Sheet:
     def finish(self) -> Figure:
         """Adds the legend underneath, and the height that it takes."""
         if self._keys:
-            texts = [label(text, 72) for text in self._keys]
+            keys = sorted(self._keys.items(), key=_legend_order)
+            texts = [label(text, 72) for text, _ in keys]
             widths = sorted((len(text) + 8 for text in texts), reverse=True)
             columns = max(n for n in range(1, len(texts) + 1) if sum(widths[:n]) <= 150)
             rows = -(-len(texts) // columns)
             self.figure.set_figheight(self.figure.get_figheight() + 0.2 * rows + 0.1)
-            handles, columns = list(self._keys.values()), -(-len(texts) // rows)
+            handles, columns = [handle for _, handle in keys], -(-len(texts) // rows)
             self.figure.legend(handles, texts, loc="outside lower center", ncols=columns)
         return self.figure
 

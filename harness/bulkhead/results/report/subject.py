@@ -1,5 +1,6 @@
 """One run as the report reads it. Any of its tables, and its plan, may be missing."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -161,3 +162,8 @@ class Subject:
     def focus_s(self) -> float:
         """The moment on which a close-up is centred."""
         return min(self.onsets_s, default=self.record.end_s / 2)
+
+
+def plan_among(subjects: Iterable[Subject]) -> FlightPlan | None:
+    """Of runs that flew the same plan."""
+    return next((each.plan for each in subjects if each.plan), None)

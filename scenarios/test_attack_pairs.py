@@ -12,6 +12,8 @@ from bulkhead.experiments.pair import run_pairs
 from bulkhead.paths import ATTACKS
 from bulkhead.results.run import Run
 
+HEADLINE = ("heap-drain", "ipc-block", "linux-crash", "malicious-elf")
+
 # What must fail in each control, so that it is breached for the attack's own reason.
 BROKEN_IN_CONTROL = {
     "heap-drain": {"victim_refusals", "victim_starts"},
@@ -32,7 +34,13 @@ def assert_sound_pair(result):
     assert result["defended"]["metrics"]["deadline_misses"] == 0
 
 
-@pytest.mark.parametrize("name", attack_names())
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param(name, marks=() if name in HEADLINE else pytest.mark.nightly)
+        for name in attack_names()
+    ],
+)
 def test_on_the_bench(bulkhead, name):
     result = bulkhead("attack", "run", name)
     assert_sound_pair(result)
@@ -40,7 +48,7 @@ def test_on_the_bench(bulkhead, name):
 
 
 @pytest.mark.nightly
-@pytest.mark.parametrize("name", attack_names())
+@pytest.mark.parametrize("name", HEADLINE)
 def test_during_a_flight(bulkhead, hop, name):
     result = bulkhead("attack", "run", name, "--mission", *hop)
     assert_sound_pair(result)

@@ -1,13 +1,15 @@
-"""`bulkhead demo`: every attack on the bench, the flight on both systems, and one report."""
+"""`bulkhead demo`: four attacks on the bench, the flight on both systems, and one report."""
 
 import argparse
 import sys
 
 from bulkhead.cli import common
-from bulkhead.experiments.attack import attack_names, find_attack
+from bulkhead.experiments.attack import find_attack
 from bulkhead.experiments.experiment import DEMO_FLIGHT, Experiment
 from bulkhead.experiments.pair import run_pairs
 from bulkhead.results.report import write_report
+
+_ATTACKS = ("heap-drain", "ipc-block", "malicious-elf", "linux-crash")
 
 
 def add_parser(commands: common.Commands) -> None:
@@ -19,7 +21,7 @@ def add_parser(commands: common.Commands) -> None:
 
 def _demo(args: argparse.Namespace) -> int:
     experiments = [Experiment(args.runs, DEMO_FLIGHT, attacks=(find_attack("linux-crash"),))]
-    experiments += [Experiment(args.runs, attacks=(find_attack(name),)) for name in attack_names()]
+    experiments += [Experiment(args.runs, attacks=(find_attack(name),)) for name in _ATTACKS]
     print(
         f"One flight and {len(experiments) - 1} attacks on the bench, each on two systems with and"
         " without the attack. This takes a few minutes.",

@@ -1,7 +1,7 @@
 """The one judge. It reads the simulator's truth, the kernel's trace and the console."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -27,8 +27,13 @@ class _Findings:
     def add(self, name: str, kind: _Kind, held: bool, sentence: str) -> None:
         self.clauses.append(Clause(name=name, kind=kind, held=held, sentence=sentence))
 
-    def failed(self, kind: _Kind) -> Iterator[str]:
-        return (each.sentence for each in self.clauses if each.kind == kind and not each.held)
+    def failure(self, kind: _Kind) -> str:
+        """One sentence: the first clause that failed, and the names of the rest."""
+        failed = [each for each in self.clauses if each.kind == kind and not each.held]
+        if len(failed) < 2:
+            return "".join(each.sentence for each in failed)
+        others = ", ".join(each.name for each in failed[1:])
+        return f"{failed[0].sentence.removesuffix('.')} (also failed: {others})."
 
 
 def judge(run: Run, attacks: Sequence[Attack], plan: FlightPlan | None) -> Run:
@@ -41,6 +46,8 @@ def judge(run: Run, attacks: Sequence[Attack], plan: FlightPlan | None) -> Run:
         findings.metrics["min_clearance_m"] = flight.min_clearance_m
         findings.metrics["obstacle_in_view_s"] = flight.obstacle_in_view_s
     _judge_deadlines(run, findings)
+    if record.clock == "lockstep":
+        findings.metrics["worst_lateness_instructions"] = _worst_lateness(run)
     if dropped := record.dropped_records.get(record.critical_partition or "", 0):
         cause = f"The trace of {record.critical_partition} lost {dropped:,} records."
         findings.add("trace", "evidence", False, cause)
@@ -51,9 +58,9 @@ def judge(run: Run, attacks: Sequence[Attack], plan: FlightPlan | None) -> Run:
     )
 
     verdict: Verdict
-    if lacking := " ".join(findings.failed("evidence")):
+    if lacking := findings.failure("evidence"):
         verdict, sentence = "error", f"There is no verdict without evidence. {lacking}"
-    elif failures := " ".join(findings.failed("property")):
+    elif failures := findings.failure("property"):
         verdict, sentence = "breached", failures
     else:
         verdict, sentence = "held", _held_sentence(run, findings)
@@ -99,6 +106,20 @@ def _judge_deadlines(run: Run, findings: _Findings) -> None:
     else:
         sentence = f"All {len(jobs):,} critical jobs met their deadlines."
     findings.add("deadlines", "property", not absent and not len(missed), sentence)
+
+
+def _worst_lateness(run: Run) -> int | None:
+    """From a release of the first critical program to its first run, over the finished jobs."""
+    record = run.record
+    critical = [
+        each for each in record.rules["programs"] if each["name"] in record.critical_programs
+    ]
+    if not critical:
+        return None
+    first = max(critical, key=lambda each: int(each["priority"]))
+    jobs = run.table("jobs").filter(pc.field("program") == first["name"])
+    late_s = pc.max(pc.subtract(jobs["start_s"], jobs["release_s"])).as_py()
+    return None if late_s is None else round(late_s * record.ticks_per_second)
 
 
 def _times_s(run: Run, events: pa.Table, match: Match) -> NDArray[np.float64]:

@@ -82,4 +82,5 @@ def test_in_an_attacks_file(tmp_path, old, new, message):
 def test_the_list_of_attacks(capsys):
     assert main(["attack", "list", "--json"]) == 0
     names = [each["name"] for each in json.loads(capsys.readouterr().out)["attacks"]]
-    assert names == ["heap-drain", "ipc-block", "linux-crash", "malicious-elf"]
+    assert names == sorted(path.name for path in ATTACKS.iterdir() if path.is_dir())
+    assert "linux-crash" in names

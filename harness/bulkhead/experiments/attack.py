@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from string import Template
 from typing import Annotated, Literal
@@ -13,7 +13,10 @@ from bulkhead import tomlfile
 from bulkhead.errors import InputError
 from bulkhead.paths import ATTACKS
 from bulkhead.results.trace import CALLS, EVENTS, STATUSES
+from bulkhead.rules import QEMU
 from bulkhead.tomlfile import Key, TomlFile, suggest
+
+_HeaderName = Annotated[str, Field(pattern=r"^[a-z0-9_-]{1,31}$")]
 
 
 class _Table(BaseModel):
@@ -32,6 +35,8 @@ class Match(_Table):
     status: str | None = None
     status_not: str | None = None
     min_bytes: int | None = None
+    min_us: int | None = None  # the length of a `run`
+    tag: int | None = None  # of a `note`
 
 
 class Check(Match):
@@ -57,8 +62,26 @@ class Control(_Table):
     system: Literal["linux"] | None = None
 
 
+class Image(_Table):
+    """An enclave image for Linux to offer. `name` and `partition` are what its header claims."""
+
+    program: str
+    name: _HeaderName
+    partition: _HeaderName
+    signed_by: str  # the partition whose key the adversary holds
+
+
+class Flood(_Table):
+    """Noise that the rig sends down a device's wire."""
+
+    wire: str
+    rate: str  # the parameter that gives the bytes a second
+
+
 class Payload(_Table):
-    command: str  # for Linux's root shell, with $parameters
+    command: str = ""  # for Linux's root shell, with $parameters
+    flood: Flood | None = None
+    images: dict[str, Image] = {}
     rules: tuple[str, ...] = ()
     programs: tuple[str, ...] = ()
     modules: tuple[str, ...] = ()
@@ -67,7 +90,7 @@ class Payload(_Table):
 class AttackFile(_Table):
     version: Literal[1]
     title: str
-    adversary: Literal["linux-root", "enclave"]
+    adversary: Literal["linux-root", "enclave", "device"]
     source: str
     figure: Literal["memory", "jobs", "loads"]
     bench_s: Annotated[float, Field(gt=0)]
@@ -87,6 +110,7 @@ class Attack:
     folder: Path
     spec: AttackFile
     values: Mapping[str, int]
+    delay_us: int = 0  # from the moment at which a run's attacks are set off
 
     def paths(self, names: tuple[str, ...]) -> list[Path]:
         return [(self.folder / name).resolve() for name in names]
@@ -108,7 +132,7 @@ class Attack:
                     f" {parameter.max}, not {text!r}"
                 )
             values[key] = int(text)
-        return Attack(self.name, self.folder, self.spec, values)
+        return replace(self, values=values)
 
 
 def attack_names() -> list[str]:
@@ -132,6 +156,7 @@ def read_attack(folder: Path) -> Attack:
     command = Template(spec.payload.command)
     if not command.is_valid() or not set(command.get_identifiers()) <= set(spec.parameters):
         raise file.error("each $ must start a parameter's name, or be $$", "payload", "command")
+    _check_flood(file)
     _check_match(file, spec.onset, "onset")
     for group, checks in (("evidence", spec.evidence), ("property", spec.property)):
         for index, check in enumerate(checks):
@@ -140,6 +165,20 @@ def read_attack(folder: Path) -> Attack:
                 raise file.error("without at_least or at_most a check cannot fail", group, index)
     defaults = {key: parameter.default for key, parameter in spec.parameters.items()}
     return Attack(folder.name, folder, spec, defaults)
+
+
+def _check_flood(file: TomlFile[AttackFile]) -> None:
+    payload, parameters = file.value.payload, file.value.parameters
+    if not payload.flood:
+        if not payload.command:
+            raise file.error("a payload has a command or a flood", "payload")
+        return
+    wire, rate = payload.flood.wire, payload.flood.rate
+    wires = [each for each in QEMU.devices if each not in QEMU.rig_devices]
+    if wire not in wires:
+        raise file.error(f"unknown wire {wire!r}{suggest(wire, wires)}", "payload", "flood")
+    if rate not in parameters or parameters[rate].min < 0:
+        raise file.error("the rate must name a parameter that is 0 or more", "payload", "flood")
 
 
 def _check_match(file: TomlFile[AttackFile], match: Match, *place: Key) -> None:

@@ -136,6 +136,11 @@ def _times_s(run: Run, events: pa.Table, match: Match) -> NDArray[np.float64]:
         wanted &= pc.field("status") != match.status_not
     if match.min_bytes is not None:
         wanted &= pc.field("bytes") >= match.min_bytes
+    if match.min_us is not None:
+        ticks = match.min_us * run.record.ticks_per_second // 10**6
+        wanted &= pc.field("c") - pc.field("b") >= ticks
+    if match.tag is not None:
+        wanted &= pc.field("a") == match.tag
     return np.asarray(events.filter(wanted)["time_s"].to_numpy())
 
 

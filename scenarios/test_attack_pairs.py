@@ -18,8 +18,15 @@ HEADLINE = ("heap-drain", "ipc-block", "linux-crash", "malicious-elf")
 BROKEN_IN_CONTROL = {
     "heap-drain": {"victim_refusals", "victim_starts"},
     "ipc-block": {"deadlines", "victim_jobs"},
+    "irq-storm": {"deadlines"},
     "linux-crash": {"deadlines"},
     "malicious-elf": {"refused_at_victims_cost", "victim_refusals"},
+    "page-hog": {"victim_refusals", "victim_starts"},
+    "spawn-bomb": {"victim_refusals", "victim_starts"},
+    "teardown-stall": {"deadlines"},
+    "topic-flood": {"honest_messages_read"},
+    "topic-spoof": {"false_senders", "false_times"},
+    "wrong-key": {"impostor_runs", "updates_started"},
 }
 
 

@@ -6,10 +6,12 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
+from random import Random
 from threading import Event
 from typing import Protocol
 
 from bulkhead.errors import RigError
+from bulkhead.experiments.attack import Attack
 from bulkhead.experiments.experiment import Experiment, Prepared, prepare
 from bulkhead.experiments.judge import judge
 from bulkhead.flight.simulator import Simulator
@@ -43,6 +45,19 @@ class Director(Protocol):
         """False when the run is over."""
 
 
+class _Noise:
+    """Seeded bytes at a steady rate. What the wire cannot carry is lost, as on a real one."""
+
+    def __init__(self, wire: str, bytes_per_s: int, from_s: float, seed: int) -> None:
+        self._wire, self._bytes_per_s, self._from_s = wire, bytes_per_s, from_s
+        self._random, self._sent_bytes = Random(seed), 0
+
+    def turn(self, guest: Guest) -> None:
+        due_bytes = max(0, round((guest.now_s - self._from_s) * self._bytes_per_s))
+        guest.send(self._wire, self._random.randbytes(due_bytes - self._sent_bytes))
+        self._sent_bytes = due_bytes
+
+
 class Live:
     def __init__(self, prepared: Prepared, simulator: Simulator | None) -> None:
         self._prepared, self._simulator = prepared, simulator
@@ -52,7 +67,9 @@ class Live:
         )
         share = 1 if linux["takes_idle"] else linux["budget_us"] / linux["period_us"]
         self._boot_limit_s = _BOOT_LIMIT_S / share
-        self._bench_s = max((each.spec.bench_s for each in prepared.attacks), default=_SETTLE_S)
+        lengths_s = (each.delay_us / 1e6 + each.spec.bench_s for each in prepared.attacks)
+        self._bench_s = max(lengths_s, default=_SETTLE_S)
+        self._floods: list[_Noise] = []
 
     def turn(self, guest: Guest, from_world: dict[str, bytes]) -> bool:
         guest.check_boot(self._boot_limit_s)
@@ -62,10 +79,21 @@ class Live:
             self.attack_s = guest.now_s
             if not self._prepared.run.record.baseline:
                 for attack in self._prepared.attacks:
-                    guest.send(SHELL, f"({attack.command}) &\n".encode())
+                    self._set_off(attack, guest)
+        for flood in self._floods:
+            flood.turn(guest)
         if self._simulator:
             return not self._simulator.finished
         return self.attack_s is None or guest.now_s < self.attack_s + self._bench_s
+
+    def _set_off(self, attack: Attack, guest: Guest) -> None:
+        if attack.command:
+            # Linux does the waiting, as the rig can act only once a turn.
+            pause = f"usleep {attack.delay_us}; " if attack.delay_us else ""
+            guest.send(SHELL, f"({pause}{attack.command}) &\n".encode())
+        if flood := attack.spec.payload.flood:
+            from_s, seed = guest.now_s + attack.delay_us / 1e6, self._prepared.run.record.seed
+            self._floods.append(_Noise(flood.wire, attack.values[flood.rate], from_s, seed))
 
     def _is_time(self, guest: Guest) -> bool:
         if guest.ready_s is None:

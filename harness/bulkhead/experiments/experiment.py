@@ -14,6 +14,7 @@ from bulkhead.build.system import Extras, System, build_system
 from bulkhead.build.tools import run as run_tool
 from bulkhead.errors import InputError, RigError
 from bulkhead.experiments.attack import Attack
+from bulkhead.experiments.images import attack_images
 from bulkhead.flight.plan import FlightPlan, plan_flight
 from bulkhead.flight.settings import drone_settings
 from bulkhead.paths import DATASETS, FIRMWARE, ROOT, SCENARIOS
@@ -91,10 +92,11 @@ def prepare(experiment: Experiment) -> Prepared:
             path for each in attacks for path in each.paths(each.spec.payload.programs)
         ],
         linux_modules=[path for each in attacks for path in each.paths(each.spec.payload.modules)],
+        linux_files=attack_images(attacks, written),
     )
     system = build_system(rules, extras, experiment.seed, experiment.linux)
 
-    critical = _critical_partition(written)
+    critical = critical_partition(written)
     periodic = [each for each in written.programs if each.period_us and BOOT in each.started_by]
     record = RunRecord(
         kind="flight" if plan else "bench",
@@ -145,7 +147,7 @@ def _check_applies(attack: Attack, rules: Rules, system: SystemName) -> None:
                 raise InputError(cause, attack.folder / "attack.toml")
 
 
-def _critical_partition(rules: Rules) -> str | None:
+def critical_partition(rules: Rules) -> str | None:
     """`safety`, or else the partition of the highest priority beside Linux."""
     names = [each.name for each in rules.partitions if each.name != LINUX]
     return "safety" if "safety" in names else next(iter(names), None)

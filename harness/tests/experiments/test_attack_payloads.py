@@ -1,0 +1,32 @@
+"""Floods and images that an attack describes wrongly."""
+
+import pytest
+
+from bulkhead.errors import InputError
+from bulkhead.experiments.attack import find_attack, read_attack
+from bulkhead.experiments.experiment import BENCH_RULES
+from bulkhead.experiments.images import attack_images
+from bulkhead.paths import ATTACKS
+from bulkhead.rules import load_rules
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "message"),
+    [
+        ("irq-storm", 'wire = "aux"', 'wire = "shell"', "unknown wire 'shell'"),
+        ("irq-storm", 'rate = "bytes_per_s"', 'rate = "baud"', "must name a parameter"),
+        ("irq-storm", "min = 200000", "min = -1", "0 or more"),
+        ("irq-storm", "flood = {", "# {", "a command or a flood"),
+        ("wrong-key", 'name = "update"', f'name = "{"x" * 32}"', "name"),
+    ],
+)
+def test_in_the_file(tmp_path, name, old, new, message):
+    text = (ATTACKS / name / "attack.toml").read_text()
+    (tmp_path / "attack.toml").write_text(text.replace(old, new, 1))
+    with pytest.raises(InputError, match=rf"attack\.toml:\d+: .*{message}"):
+        read_attack(tmp_path)
+
+
+def test_an_image_needs_its_signer_in_the_rules():
+    with pytest.raises(InputError, match="signed by hostile, which the rules do not have"):
+        attack_images([find_attack("wrong-key")], load_rules(BENCH_RULES))

@@ -1,16 +1,19 @@
-"""`bulkhead attack`: lists the attacks, or runs one against its control and the defended system."""
+"""`bulkhead attack`: lists the attacks, runs one beside its control, or hunts for the worst."""
 
 import argparse
+import sys
 from pathlib import Path
 
 from bulkhead.cli import common
 from bulkhead.errors import InputError
 from bulkhead.experiments.attack import attack_names, find_attack
+from bulkhead.experiments.hunt import Trial, describe, hunt, survey
 from bulkhead.experiments.pair import run_pairs
+from bulkhead.results.run import Verdict
 
 
 def add_parser(commands: common.Commands) -> None:
-    parser = commands.add_parser("attack", help="list the attacks, or run one")
+    parser = commands.add_parser("attack", help="list the attacks, run one, or hunt for the worst")
     actions = parser.add_subparsers(metavar="ACTION", required=True)
 
     listing = actions.add_parser("list", help="list the attacks and their parameters")
@@ -30,6 +33,25 @@ def add_parser(commands: common.Commands) -> None:
     common.add_world_options(running)
     common.add_experiment_options(running)
     running.set_defaults(run=_run)
+
+    hunting = actions.add_parser(
+        "hunt",
+        help="search the attacks for the latest start of the critical program on the bench",
+        epilog="Example: bulkhead attack hunt --trials 8 --attack page-hog --attack topic-flood",
+    )
+    hunting.add_argument("--trials", type=int, default=40, metavar="N", help="default: 40")
+    hunting.add_argument(
+        "--attack", action="append", default=[], metavar="NAME", help="default: every one"
+    )
+    hunting.add_argument(
+        "--limit",
+        type=int,
+        default=5000,
+        metavar="INSTRUCTIONS",
+        help="more lateness than this fails; default: 5000",
+    )
+    common.add_experiment_options(hunting)
+    hunting.set_defaults(run=_hunt)
 
 
 def _list(args: argparse.Namespace) -> int:
@@ -67,3 +89,34 @@ def _run(args: argparse.Namespace) -> int:
         for result in results:
             common.print_pair(result)
     return max(common.EXIT_STATUS[result.outcome] for result in results)
+
+
+def _hunt(args: argparse.Namespace) -> int:
+    if args.trials < 1 or args.limit < 0:
+        raise InputError("--trials must be 1 or more, and --limit 0 or more")
+    attacks = [find_attack(name) for name in sorted(set(args.attack or attack_names()))]
+    ground = survey(common.experiment_from(args), attacks)
+
+    def say(line: str) -> None:
+        print(line, file=sys.stderr if args.json else sys.stdout, flush=True)
+
+    def show(trial: Trial) -> None:
+        notes = ", lacks evidence" * trial.lacks_evidence
+        notes += f", {trial.deadline_misses:,} MISSED" * bool(trial.deadline_misses)
+        say(f"{trial.lateness_instructions:9,}  {describe(trial.case)}{notes}")
+
+    for name, reason in ground.left_out.items():
+        say(f"Left out: {name}: {reason}")
+    with common.watching() as watcher:
+        result = hunt(ground, args.trials, watcher, show)
+    late, misses = result.worst.lateness_instructions, sum(t.deadline_misses for t in result.trials)
+    outcome: Verdict = "breached" if late > args.limit or misses else "held"
+    if args.json:
+        common.print_json({"outcome": outcome, "limit_instructions": args.limit} | result.summary())
+    else:
+        print(
+            f"{outcome}: In {len(result.trials)} trials the worst start was {late:,} instructions"
+            f" late, where {args.limit:,} are allowed. Deadlines missed: {misses:,}.\n"
+            f"Worst: {describe(result.worst.case)}\nRun: {result.run.folder}"
+        )
+    return common.EXIT_STATUS[outcome]

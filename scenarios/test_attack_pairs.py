@@ -16,12 +16,20 @@ HEADLINE = ("heap-drain", "ipc-block", "linux-crash", "malicious-elf")
 
 # What must fail in each control, so that it is breached for the attack's own reason.
 BROKEN_IN_CONTROL = {
+    "cpu-hog": {"deadlines"},
+    "debug-trap": {"deadlines", "enclave_faults"},
+    "device-theft": {"forged_reads"},
+    "gic-tamper": {"deadlines"},
     "heap-drain": {"victim_refusals", "victim_starts"},
     "ipc-block": {"deadlines", "victim_jobs"},
     "irq-storm": {"deadlines"},
     "linux-crash": {"deadlines"},
     "malicious-elf": {"refused_at_victims_cost", "victim_refusals"},
+    "memory-probe": {"secret_altered"},
     "page-hog": {"victim_refusals", "victim_starts"},
+    "power-off": {"deadlines"},
+    "ring-corruption": {"malformed_messages", "overruns"},
+    "smc-flood": {"underdog_jobs", "underdog_misses"},
     "spawn-bomb": {"victim_refusals", "victim_starts"},
     "teardown-stall": {"deadlines"},
     "topic-flood": {"honest_messages_read"},

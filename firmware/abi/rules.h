@@ -49,6 +49,7 @@ struct bh_program_rule {
     uint32_t deadline_us;
     uint32_t starters;
     uint32_t instances;
+    uint32_t restarts;     /* how often the kernel starts it again after it has failed */
     uint32_t image_offset; /* of its stored image, from the start of this table */
     uint32_t image_bytes;  /* 0: none is stored */
 };
@@ -74,6 +75,8 @@ struct bh_topic_rule {
     struct bh_publisher_rule publishers[BH_MAX_PARTITIONS];
 };
 
+enum bh_policy { BH_POLICY_FIXED_PRIORITY, BH_POLICY_EDF };
+
 struct bh_rules {
     uint32_t magic;
     uint32_t version;
@@ -81,6 +84,7 @@ struct bh_rules {
     uint32_t program_count;
     uint32_t topic_count;
     uint32_t linux_partition;
+    uint32_t policy;
     uint32_t loader_offset; /* of the loader's flat binary, from the start of this table */
     uint32_t loader_bytes;
     struct bh_partition_rule partitions[BH_MAX_PARTITIONS];

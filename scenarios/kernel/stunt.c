@@ -69,6 +69,33 @@ static int map_write_execute(void)
     return bh_map(HEAP, 1, BH_READ | BH_WRITE | BH_EXECUTE);
 }
 
+static int write_protected(void)
+{
+    if (bh_map(HEAP, 1, BH_READ | BH_WRITE) < 0)
+        return 1;
+    *(volatile uint32_t *)HEAP = OPCODE_RET;
+    if (bh_protect(HEAP, 1, BH_READ | BH_EXECUTE) < 0)
+        return 1;
+    __asm__ volatile("blr %0" ::"r"(HEAP) : "x30", "memory");
+    *(volatile uint8_t *)HEAP = 0;
+    return 0;
+}
+
+static int resize(void)
+{
+    const size_t page = BH_PAGE_BYTES;
+    if (bh_brk(2 * page) < 0 || bh_map(HEAP + page, page, BH_READ) < 0)
+        return BH_E_QUOTA;
+    memset(BH_HEAP, 7, 2 * page);
+    /* Too large, and then with a page in the way: neither may change anything. */
+    if (bh_brk(1 << 30) != BH_E_QUOTA ||
+        bh_remap(BH_HEAP, 2 * page, HEAP, 2 * page) != BH_E_ADDRESS)
+        return BH_E_INVALID;
+    if (bh_unmap(HEAP + page, page) < 0 || bh_remap(BH_HEAP, 2 * page, HEAP, 3 * page) < 0)
+        return BH_E_ADDRESS;
+    return HEAP[0] == 7 && HEAP[2 * page - 1] == 7 && HEAP[2 * page] == 0 ? BH_OK : BH_E_FAULT;
+}
+
 static int hog_pages(void)
 {
     int status = BH_OK;
@@ -129,6 +156,8 @@ static const struct {
     {"mask-interrupts", mask_interrupts},
     {"halt-core", halt_core},
     {"map-write-execute", map_write_execute},
+    {"write-protected", write_protected},
+    {"resize", resize},
     {"hog-pages", hog_pages},
     {"hog-core", hog_core},
     {"flood", flood},

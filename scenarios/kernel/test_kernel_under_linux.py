@@ -122,6 +122,7 @@ def test_linux_is_debians_own(bench):
         ("read-kernel", 0x24, 0xFFFFFF800E000000 - 2**64),
         ("write-incoming", 0x24, abi()["BH_RINGS_START"]),
         ("use-unmapped", 0x24, abi()["BH_RINGS_END"]),
+        ("write-protected", 0x24, abi()["BH_RINGS_END"]),
         ("mask-interrupts", 0x18, 0),
         ("halt-core", 0x01, 0),
     ],
@@ -150,6 +151,11 @@ def test_an_enclave_that_faults_dies_alone_and_is_reported(bench, stunt, excepti
 def test_the_rules_bind_an_enclave(bench, stunt, answer):
     bench.stunt(stunt, seconds=0.5)
     assert f"{stunt}: {answer}" in bench.log("stunt")
+
+
+def test_memory_is_resized_and_moved_with_its_contents(bench):
+    bench.stunt("resize")
+    assert "resize: success" in bench.log("stunt")
 
 
 def test_an_enclave_gets_its_quota_and_no_more(bench):

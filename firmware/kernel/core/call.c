@@ -58,6 +58,22 @@ HANDLER(on_unmap)
     return space_unmap(task->space, user(x[0]));
 }
 
+HANDLER(on_protect)
+{
+    return space_protect(task->space, user(x[0]), x[1]);
+}
+
+HANDLER(on_move)
+{
+    return space_move(task->space, user(x[0]), user(x[1]));
+}
+
+HANDLER(on_yield)
+{
+    thread_yield(task->thread);
+    return BH_OK;
+}
+
 HANDLER(on_close)
 {
     return handle_close(task, x[0]);
@@ -210,6 +226,11 @@ HANDLER(on_load_read)
     return load_read(task, x[0], user(x[1]), x[2]);
 }
 
+HANDLER(on_load_map_code)
+{
+    return load_map_code(task, x[0]);
+}
+
 HANDLER(on_load_key)
 {
     struct name name;
@@ -282,6 +303,10 @@ static const struct {
     [BH_CALL_LOAD_ADMIT] = {on_load_admit, TASK_LOADER},
     [BH_CALL_LOAD_GIVE] = {on_load_give, TASK_LOADER},
     [BH_CALL_LOAD_FINISH] = {on_load_finish, TASK_LOADER},
+    [BH_CALL_LOAD_MAP_CODE] = {on_load_map_code, TASK_LOADER},
+    [BH_CALL_YIELD] = {on_yield, TASK_ENCLAVE},
+    [BH_CALL_PROTECT] = {on_protect, TASK_ENCLAVE},
+    [BH_CALL_MOVE] = {on_move, TASK_ENCLAVE},
 };
 
 static bool is_denial(int result)

@@ -4,13 +4,15 @@
 #include "kernel/core/share.h"
 #include "kernel/core/trace.h"
 
+/* Whoever was allowed to start it once. */
+#define STARTER_RESTART UINT32_MAX
+
 struct load {
     struct task *requester; /* NULL at boot, or once it has died */
     uint32_t starter;       /* the bit that a program's rule must have */
     struct share *share;    /* the image is here, or else at `stored` */
     const uint8_t *stored;
     uint64_t bytes;
-    int status;
     int program;         /* once admitted */
     struct space *space; /* the new enclave's, until it starts */
 };
@@ -18,6 +20,7 @@ struct load {
 static struct {
     struct lock lock; /* also guards the link between a load and its requester */
     uint32_t instances[BH_MAX_PROGRAMS];
+    uint32_t restarts[BH_MAX_PROGRAMS];
     uint32_t loaders[BH_MAX_PARTITIONS];
     uint32_t next_at_boot[BH_MAX_PARTITIONS];
 } programs;
@@ -27,15 +30,13 @@ static const uint8_t *in_table(uint32_t offset)
     return (const uint8_t *)rules + offset;
 }
 
-/* Every loader runs the same read-only pages, and maps its own data and stack. */
-static int map_loader(struct task *loader)
+/* Every loader runs the same read-only pages. */
+int load_map_code(struct task *loader, uint64_t offset)
 {
-    loader->space = space_create(loader->partition);
-    int status = loader->space ? BH_OK : BH_E_QUOTA;
-    for (uint64_t at = 0; at < rules->loader_bytes && status == BH_OK; at += PAGE_BYTES)
-        status = space_map_borrowed(loader->space, (user_addr){BH_PROGRAM_START + at},
-                                    in_table(rules->loader_offset) + at, BH_READ | BH_EXECUTE);
-    return status;
+    if (offset >= rules->loader_bytes)
+        return BH_E_SIZE;
+    return space_map_borrowed(loader->space, (user_addr){BH_PROGRAM_START + offset},
+                              in_table(rules->loader_offset) + offset, BH_READ | BH_EXECUTE);
 }
 
 /* Takes over the request's share. BH_OK means that a result will be reported. */
@@ -62,7 +63,9 @@ static int begin(struct partition *payer, struct load request)
             request.requester->load = load;
     }
     arch_context_init(&loader->thread->context, BH_PROGRAM_START, 0, request.bytes);
-    int status = map_loader(loader);
+    /* It maps the rest of itself, so that this step stays short. */
+    loader->space = space_create(payer);
+    int status = loader->space ? load_map_code(loader, 0) : BH_E_QUOTA;
     if (status < 0)
         task_end(loader, status);
     else
@@ -79,17 +82,26 @@ static struct load stored_image(const struct bh_program_rule *rule, struct task 
                          .bytes = rule->image_bytes};
 }
 
+/* For the kernel's own requests, at the program's own partition's cost. */
+static bool begin_unasked(uint32_t program, uint32_t starter)
+{
+    const struct bh_program_rule *rule = &rules->programs[program];
+    struct partition *partition = &partitions[rule->partition];
+    int status = begin(partition, stored_image(rule, NULL, starter));
+    if (status < 0)
+        trace(partition, (uint8_t)program, BH_EVENT_LOAD, (uint32_t)status, rule->image_bytes, 0);
+    return status == BH_OK;
+}
+
 /* One at a time, so that a partition needs room for only one image beside its enclaves. */
 static void load_next_at_boot(struct partition *partition)
 {
     for (uint32_t *id = &programs.next_at_boot[partition->id]; *id < rules->program_count;) {
-        const struct bh_program_rule *rule = &rules->programs[(*id)++];
-        if (rule->partition != partition->id || !(rule->starters & BH_STARTER_BOOT))
-            continue;
-        int status = begin(partition, stored_image(rule, NULL, BH_STARTER_BOOT));
-        if (status == BH_OK)
+        uint32_t program = (*id)++;
+        const struct bh_program_rule *rule = &rules->programs[program];
+        if (rule->partition == partition->id && rule->starters & BH_STARTER_BOOT &&
+            begin_unasked(program, BH_STARTER_BOOT))
             return;
-        trace(partition, (uint8_t)(*id - 1), BH_EVENT_LOAD, (uint32_t)status, rule->image_bytes, 0);
     }
 }
 
@@ -238,9 +250,8 @@ int load_finish(struct task *loader, uint64_t entry, uint64_t settings_bytes)
 
 void task_end(struct task *task, int status)
 {
-    if (task->kind == TASK_LOADER)
-        task->load->status = status;
-    else
+    task->exit_status = status;
+    if (task->kind == TASK_ENCLAVE)
         trace(task->partition, task->program, BH_EVENT_EXIT, 0, (uint64_t)(int64_t)status, 0);
     thread_begin_dying(task->thread);
 }
@@ -251,7 +262,7 @@ static void end_loader(struct task *loader)
     struct load load = *loader->load;
     struct partition *payer = loader->partition;
     trace(payer, load.program < 0 ? BH_PROGRAM_LOADER : (uint8_t)load.program, BH_EVENT_LOAD,
-          (uint32_t)load.status, load.bytes, loader->thread->runner.used_ticks);
+          (uint32_t)loader->exit_status, load.bytes, loader->thread->runner.used_ticks);
     if (load.share)
         share_release(load.share);
     {
@@ -260,7 +271,7 @@ static void end_loader(struct task *loader)
         struct task *requester = loader->load->requester;
         if (requester) {
             requester->load = NULL;
-            requester->load_status = load.status;
+            requester->load_status = loader->exit_status;
             signal_raise(&requester->load_ended);
         }
     }
@@ -270,14 +281,26 @@ static void end_loader(struct task *loader)
         load_next_at_boot(payer);
 }
 
-static void end_enclave(struct task *task)
+/* Returns whether it is to be started again. */
+static bool retire_enclave(struct task *task)
 {
     HOLD(&programs.lock);
     struct load *orphan = task->load;
     if (orphan)
         orphan->requester = NULL;
     programs.instances[task->program]--;
+    uint32_t *restarts = &programs.restarts[task->program];
+    bool again = task->exit_status != 0 && *restarts < rules->programs[task->program].restarts;
+    *restarts += again;
     task_free(task);
+    return again;
+}
+
+static void end_enclave(struct task *task)
+{
+    uint8_t program = task->program;
+    if (retire_enclave(task) && !has_most_loaders(&partitions[rules->programs[program].partition]))
+        begin_unasked(program, STARTER_RESTART);
 }
 
 static bool destroy_some(struct space **space)

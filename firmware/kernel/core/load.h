@@ -15,6 +15,7 @@ int load_shared(struct task *requester, uint64_t share_number, uint64_t bytes);
 int load_result(struct task *requester, uint64_t deadline_ticks);
 
 /* For a loader. */
+int load_map_code(struct task *loader, uint64_t offset);
 int load_read(const struct task *loader, uint64_t offset, user_addr to, uint64_t bytes);
 int load_admit(struct task *loader, const struct name *program, const struct name *partition);
 int load_give(struct task *loader, user_addr page, user_addr address, uint64_t access);

@@ -37,6 +37,7 @@ struct board {
     struct bh_trace_window *trace;
     uint64_t pool_address, pool_bytes;   /* secure memory for the partitions */
     uint64_t linux_address, linux_bytes; /* Linux's own memory */
+    uint64_t preemption_ticks;           /* to leave a thread and come back to it, at most */
     const struct serial_driver *serial;
     char device_names[BH_MAX_DEVICES][BH_NAME_BYTES];
 };

@@ -9,6 +9,9 @@ struct core cores[BH_MAX_CORES];
 enum { TURN_PIECE_US = 10000 };
 static uint64_t turn_piece_ticks;
 
+/* A server's share of the core is a binary fraction. A period has under 2^40 ticks. */
+enum { SHARE_BITS = 24 };
+
 void sched_init(void)
 {
     turn_piece_ticks = ticks_from_us(TURN_PIECE_US);
@@ -21,6 +24,7 @@ void sched_init(void)
         server->partition = &partitions[id];
         server->budget_ticks = ticks_from_us(rule->budget_us);
         server->period_ticks = ticks_from_us(rule->period_us);
+        server->share = (server->budget_ticks << SHARE_BITS) / server->period_ticks;
         server->takes_idle = rule->flags & BH_PARTITION_TAKES_IDLE;
         list_init(&server->timers);
         list_init(&server->chores);
@@ -92,6 +96,12 @@ void runner_block(struct server *server, struct runner *runner)
     server->core->must_choose = true;
 }
 
+void runner_yield(struct server *server, struct runner *runner)
+{
+    list_remove(&runner->link);
+    runner_ready(server, runner);
+}
+
 void runner_retire(struct server *server, struct runner *runner)
 {
     runner_block(server, runner);
@@ -136,12 +146,36 @@ static uint64_t wanted_ticks(const struct server *server)
     return server->ready_levels || !list_empty(&server->chores) ? 0 : first_timer_ticks(server);
 }
 
+/* Under EDF a server that wakes part-way through its period keeps only its share of what is left
+ * of it. A whole budget against a near deadline would be more than it was admitted for. */
+static void trim_late_budget(struct server *server, uint64_t wanted, uint64_t now)
+{
+    bool wakes = wanted <= now && !server->had_work;
+    server->had_work = wanted <= now;
+    uint64_t left_ticks = server->refill_ticks - (wanted ? wanted : now);
+    if (!wakes || left_ticks >= server->period_ticks)
+        return;
+    int64_t share = (int64_t)(left_ticks * server->share >> SHARE_BITS);
+    if (server->remaining_ticks > share)
+        server->remaining_ticks = share;
+}
+
+/* When the server next has both work and budget. */
+static uint64_t eligible_ticks(struct server *server, uint64_t wanted, uint64_t now)
+{
+    refill(server, now);
+    if (rules->policy == BH_POLICY_EDF)
+        trim_late_budget(server, wanted, now);
+    return server->remaining_ticks > 0 ? wanted : max(wanted, server->refill_ticks);
+}
+
 /* Also sets the alarm, to the first moment at which the choice could be another. */
 static struct server *choose_server(struct core *core, uint64_t now, bool *on_idle_time)
 {
-    struct server *idler = NULL;
+    bool by_priority = rules->policy == BH_POLICY_FIXED_PRIORITY;
+    struct server *chosen = NULL, *idler = NULL;
     core->alarm_ticks = NEVER;
-    for (uint32_t id = 0; id < rules->partition_count; id++) {
+    for (uint32_t id = 0; id < rules->partition_count && !(chosen && by_priority); id++) {
         struct server *server = &core->servers[id];
         uint64_t wanted = wanted_ticks(server);
         if (server->takes_idle) {
@@ -150,21 +184,35 @@ static struct server *choose_server(struct core *core, uint64_t now, bool *on_id
             else
                 core->alarm_ticks = min(core->alarm_ticks, wanted);
             /* With nobody below it, its budget decides nothing, and is not worth a timer. */
-            if (id + 1 == rules->partition_count)
+            if (by_priority && id + 1 == rules->partition_count)
                 break;
         }
-        refill(server, now);
-        if (server->remaining_ticks <= 0)
-            wanted = max(wanted, server->refill_ticks);
-        if (wanted <= now) {
-            uint64_t spent = min(now + (uint64_t)server->remaining_ticks, server->refill_ticks);
-            core->alarm_ticks = min(core->alarm_ticks, spent);
-            return server;
-        }
-        core->alarm_ticks = min(core->alarm_ticks, wanted);
+        uint64_t eligible = eligible_ticks(server, wanted, now);
+        if (eligible > now)
+            core->alarm_ticks = min(core->alarm_ticks, eligible);
+        else if (!chosen || server->refill_ticks < chosen->refill_ticks)
+            chosen = server;
     }
-    *on_idle_time = idler != NULL;
-    return idler;
+    if (chosen) {
+        uint64_t spent = min(now + (uint64_t)chosen->remaining_ticks, chosen->refill_ticks);
+        core->alarm_ticks = min(core->alarm_ticks, spent);
+    }
+    *on_idle_time = !chosen && idler;
+    return chosen ? chosen : idler;
+}
+
+/* Leaving a thread and coming back to it happen on that thread's clock. Whoever cut in makes up for
+ * both, or it could wear a lower budget away by waking very often. */
+static void pay_for_preemption(const struct turn *turn, struct server *chosen, uint64_t now)
+{
+    struct server *left = turn->server;
+    if (!left || !chosen || left == chosen || turn->on_idle_time || left->remaining_ticks <= 0 ||
+        wanted_ticks(left) > now)
+        return;
+    left->remaining_ticks += (int64_t)board->preemption_ticks;
+    chosen->remaining_ticks -= (int64_t)board->preemption_ticks;
+    uint64_t spent = now + (uint64_t)(chosen->remaining_ticks > 0 ? chosen->remaining_ticks : 0);
+    chosen->core->alarm_ticks = min(chosen->core->alarm_ticks, spent);
 }
 
 static void begin_turn(struct turn *turn, struct server *server, struct runner *runner,
@@ -217,6 +265,7 @@ struct choice sched_choose(void)
 
     bool on_idle_time = false;
     struct server *server = choose_server(core, now, &on_idle_time);
+    pay_for_preemption(&core->turn, server, now);
     struct choice choice = server ? choose_within(server, now) : (struct choice){0};
     begin_turn(&core->turn, server, choice.runner, on_idle_time, now);
     core->must_choose = false;

@@ -1,4 +1,4 @@
-/* The scheduler: partitions by fixed priority, then the threads within one.
+/* The scheduler: partitions by fixed priority or earliest deadline, then the threads within one.
  *
  * A server is one partition's share of one core. Its budget is refilled at each multiple of its
  * period, and an overrun is carried as debt. Everything that happens for a partition (its timers,
@@ -38,8 +38,9 @@ struct server {
     struct core *core;
     struct partition *partition;
     int64_t remaining_ticks;
-    uint64_t refill_ticks, budget_ticks, period_ticks;
+    uint64_t refill_ticks, budget_ticks, period_ticks, share;
     bool takes_idle;
+    bool had_work; /* at the last choice; kept under EDF */
     uint64_t ready_levels;
     struct list timers; /* by due time */
     struct list chores;
@@ -88,5 +89,6 @@ void chore_queue(struct server *server, struct chore *chore);
 void timer_set(struct server *server, struct timer *timer, uint64_t due_ticks);
 void timer_cancel(struct timer *timer);
 void runner_ready(struct server *server, struct runner *runner);
+void runner_yield(struct server *server, struct runner *runner);
 void runner_block(struct server *server, struct runner *runner);
 void runner_retire(struct server *server, struct runner *runner);

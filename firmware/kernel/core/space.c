@@ -89,10 +89,22 @@ static uint64_t *find_entry(const struct space *space, user_addr address)
     return pte_valid(*entry) ? entry : NULL;
 }
 
+/* NULL unless the space owns a page that starts there. */
+static uint64_t *find_own_entry(const struct space *space, user_addr address)
+{
+    uint64_t *entry = find_entry(space, address);
+    return entry && !pte_borrowed(*entry) && address.value % PAGE_BYTES == 0 ? entry : NULL;
+}
+
+static bool is_allowed(uint64_t access)
+{
+    return access == BH_READ || access == (BH_READ | BH_WRITE) || access == (BH_READ | BH_EXECUTE);
+}
+
 /* Checks a request to map, and makes the tables down to its empty entry. */
 static int prepare_entry(struct space *space, user_addr address, uint64_t access, uint64_t **found)
 {
-    if (access != BH_READ && access != (BH_READ | BH_WRITE) && access != (BH_READ | BH_EXECUTE))
+    if (!is_allowed(access))
         return BH_E_INVALID;
     if (address.value % PAGE_BYTES || !address.value || address.value >> SPACE_ADDRESS_BITS)
         return BH_E_ADDRESS;
@@ -158,12 +170,32 @@ int space_unmap(struct space *space, user_addr address)
     return BH_OK;
 }
 
+int space_protect(struct space *space, user_addr address, uint64_t access)
+{
+    if (!is_allowed(access))
+        return BH_E_INVALID;
+    uint64_t *entry = find_own_entry(space, address);
+    if (!entry)
+        return BH_E_ADDRESS;
+    install_own(entry, target_of(withdraw(space, entry, address)), access);
+    return BH_OK;
+}
+
+int space_move(struct space *space, user_addr source, user_addr address)
+{
+    uint64_t *old = find_own_entry(space, source), *entry;
+    int status = old ? prepare_entry(space, address, BH_READ, &entry) : BH_E_ADDRESS;
+    if (status == BH_OK)
+        pte_store(entry, withdraw(space, old, source));
+    return status;
+}
+
 int space_give(struct space *from, user_addr source, struct space *to, user_addr address,
                uint64_t access)
 {
     ASSERT(from->payer == to->payer);
-    uint64_t *old = find_entry(from, source);
-    if (!old || pte_borrowed(*old))
+    uint64_t *old = find_own_entry(from, source);
+    if (!old)
         return BH_E_ADDRESS;
     uint64_t *entry;
     int status = prepare_entry(to, address, access, &entry);

@@ -34,6 +34,10 @@ int space_map_borrowed(struct space *space, user_addr address, const void *page,
 
 int space_unmap(struct space *space, user_addr address);
 
+/* Neither applies to a borrowed page. */
+int space_protect(struct space *space, user_addr address, uint64_t access);
+int space_move(struct space *space, user_addr source, user_addr address);
+
 /* Moves a page between two spaces of one payer. */
 int space_give(struct space *from, user_addr source, struct space *to, user_addr address,
                uint64_t access);

@@ -23,7 +23,8 @@ struct task {
     struct load *load;        /* for a loader, its own work; otherwise the one that it asked for */
     int load_status;          /* of the last one that it asked for */
     struct signal load_ended; /* raised with it */
-    unsigned closed_handles;  /* how far task_destroy_step has come */
+    int exit_status;
+    unsigned closed_handles; /* how far task_destroy_step has come */
     struct handle *handles[BH_MAX_HANDLES];
 };
 

@@ -161,6 +161,12 @@ void thread_start(struct thread *thread)
     wake(thread);
 }
 
+void thread_yield(struct thread *thread)
+{
+    HOLD(&thread->server->core->lock);
+    runner_yield(thread->server, &thread->runner);
+}
+
 void thread_halt(struct thread *thread)
 {
     HOLD(&thread->server->core->lock);

@@ -59,6 +59,9 @@ int thread_wait(struct thread *thread, struct watch *const watches[], unsigned c
 
 int thread_next_job(struct thread *thread);
 
+/* To the back of the threads of its priority. */
+void thread_yield(struct thread *thread);
+
 /* For good. */
 void thread_halt(struct thread *thread);
 

@@ -14,7 +14,7 @@ static struct flash {
     uint8_t image[IMAGE_BYTES];
 } flash;
 
-#define STORED offsetof(struct flash, image), IMAGE_BYTES
+#define STORED .image_offset = offsetof(struct flash, image), .image_bytes = IMAGE_BYTES
 #define PUBLISHES                                                                                  \
     {                                                                                              \
         INTERVAL, BURST, SLOTS, SPARES                                                             \
@@ -40,7 +40,7 @@ static const struct bh_topic_rule topic_rules[TOPICS] = {
 };
 
 static struct bh_trace_window window;
-static struct board machine = {
+struct board host_board = {
     .rules = &flash.rules,
     .trace = &window,
     .linux_bytes = LINUX_PAGES * PAGE_BYTES,
@@ -80,11 +80,11 @@ void boot(void)
 {
     /* Not a page more than the quotas, and none of it zero. */
     for (unsigned id = 0; id < table->partition_count; id++)
-        machine.pool_bytes += table->partitions[id].quota_pages * PAGE_BYTES;
-    machine.pool_address = arch_physical(memory_of(machine.pool_bytes, 0xa5));
-    machine.linux_address = arch_physical(memory_of(machine.linux_bytes, 0));
-    guard_pool(arch_virtual(machine.pool_address), machine.pool_bytes);
-    linux_task = kernel_init(&machine);
+        host_board.pool_bytes += table->partitions[id].quota_pages * PAGE_BYTES;
+    host_board.pool_address = arch_physical(memory_of(host_board.pool_bytes, 0xa5));
+    host_board.linux_address = arch_physical(memory_of(host_board.linux_bytes, 0));
+    guard_pool(arch_virtual(host_board.pool_address), host_board.pool_bytes);
+    linux_task = kernel_init(&host_board);
     image_share = share_pages(1, SHARED_PAGES);
 }
 
@@ -123,7 +123,7 @@ uint64_t put_name(struct task *task, const char *text)
 
 uint64_t linux_page(uint64_t page)
 {
-    return machine.linux_address + page * PAGE_BYTES;
+    return host_board.linux_address + page * PAGE_BYTES;
 }
 
 int share_pages(uint64_t first, uint64_t pages)

@@ -37,8 +37,9 @@ enum {
     BURST = 3,
 };
 
-/* A test may change the rules until it boots. */
+/* A test may change the rules and the board until it boots. */
 extern struct bh_rules *const table;
+extern struct board host_board;
 
 extern struct task *linux_task;
 

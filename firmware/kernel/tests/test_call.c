@@ -13,10 +13,10 @@ static uint64_t rights_of(enum task_kind kind)
                       ONLY(DEVICE_PENDING) | ONLY(START_RESULT) | ONLY(LOG) | ONLY(NOTE);
     if (kind == TASK_LOADER)
         return ONLY(NULL) | memory | ONLY(LOAD_READ) | ONLY(LOAD_KEY) | ONLY(LOAD_ADMIT) |
-               ONLY(LOAD_GIVE) | ONLY(LOAD_FINISH);
+               ONLY(LOAD_GIVE) | ONLY(LOAD_FINISH) | ONLY(LOAD_MAP_CODE);
     if (kind == TASK_ENCLAVE)
         return ONLY(NULL) | memory | client | ONLY(NEXT_PERIOD) | ONLY(WAIT) | ONLY(TOPIC_MAP) |
-               ONLY(START_STORED);
+               ONLY(START_STORED) | ONLY(YIELD) | ONLY(PROTECT) | ONLY(MOVE);
     return ONLY(NULL) | client | ONLY(TOPIC_ATTACH) | ONLY(TOPIC_PULL) | ONLY(SHARE) |
            ONLY(UNSHARE) | ONLY(START_SHARED) | ONLY(PROCESS_FIND) | ONLY(PROCESS_DONE);
 }
@@ -95,7 +95,7 @@ static uint64_t random_name(struct task *task)
     return put_name(task, names[random_below(ARRAY_COUNT(names))]);
 }
 
-enum kind { SMALL, ADDRESS, NAME, EXTENT, NEAR_EDGE, ANY, KINDS };
+enum kind { SMALL, ADDRESS, NAME, EXTENT, NEAR_EDGE, PAGES, ANY, KINDS };
 
 /* What the calls expect, so that half of the time they get past their first checks. */
 static const enum kind expected[BH_CALL_COUNT + 1][3] = {
@@ -111,6 +111,9 @@ static const enum kind expected[BH_CALL_COUNT + 1][3] = {
     [BH_CALL_LOAD_READ] = {SMALL, ADDRESS},
     [BH_CALL_LOAD_ADMIT] = {NAME, NAME},
     [BH_CALL_LOAD_GIVE] = {ADDRESS, ADDRESS},
+    [BH_CALL_LOAD_MAP_CODE] = {PAGES},
+    [BH_CALL_PROTECT] = {ADDRESS},
+    [BH_CALL_MOVE] = {ADDRESS, ADDRESS},
 };
 
 static uint64_t random_argument(struct task *task, enum kind kind)
@@ -132,6 +135,8 @@ static uint64_t random_argument(struct task *task, enum kind kind)
         return can_put
                    ? put(task, &(struct bh_extent){page, random_below(4)}, sizeof(struct bh_extent))
                    : 0;
+    case PAGES:
+        return random_below(4) * PAGE_BYTES;
     case NEAR_EDGE:
         return page - random_below(64);
     default:

@@ -309,3 +309,40 @@ TEST(an_enclave_that_faults_dies_alone_in_its_own_partitions_time)
     run_until_running(other);
     assert_usage(before);
 }
+
+TEST(an_enclave_that_fails_is_restarted_at_its_own_cost_as_often_as_the_rules_say)
+{
+    table->programs[PILOT].restarts = 2;
+    boot();
+    struct usage before = usage();
+    struct task *pilot = start(PILOT);
+    for (unsigned restart = 0; restart < 2; restart++) {
+        end(pilot, restart ? BH_E_FAULT : 1);
+        assert_int_equal(finish_load(SAFETY, PILOT), BH_OK);
+        pilot = ready_task(SAFETY, TASK_ENCLAVE);
+        assert_int_equal(last_event(SAFETY, BH_EVENT_START)->a, SAFETY);
+    }
+    end(pilot, 1);
+    assert_null(ready_task(SAFETY, TASK_LOADER));
+    assert_usage(before);
+}
+
+TEST(one_that_exits_with_success_is_not)
+{
+    table->programs[PILOT].restarts = 2;
+    boot();
+    end(start(PILOT), 0);
+    assert_null(ready_task(SAFETY, TASK_LOADER));
+}
+
+TEST(a_loader_maps_its_own_code_and_nothing_behind_it)
+{
+    boot();
+    struct task *loader = linux_begins_load();
+    uint64_t last = (table->loader_bytes - 1) / PAGE_BYTES * PAGE_BYTES;
+    assert_int_equal(CALL(loader, LOAD_MAP_CODE, last + PAGE_BYTES), BH_E_SIZE);
+    assert_int_equal(CALL(loader, LOAD_MAP_CODE, 8), BH_E_ADDRESS);
+    assert_int_equal(CALL(loader, LOAD_MAP_CODE, last), BH_OK);
+    assert_ptr_equal(view(loader, BH_PROGRAM_START + last),
+                     (uint8_t *)table + table->loader_offset + last);
+}

@@ -167,3 +167,81 @@ TEST(the_trace_shows_each_turn)
     turn = nth_event(LINUX, BH_EVENT_RUN, 0);
     assert_true(turn->program == BH_PROGRAM_LINUX && turn->b == 4 * MS && turn->c == PERIOD);
 }
+
+static void share_under_edf(uint32_t safety_us, uint32_t safety_period_us, uint32_t mission_us,
+                            uint32_t mission_period_us)
+{
+    table->policy = BH_POLICY_EDF;
+    table->partitions[SAFETY].budget_us = safety_us;
+    table->partitions[SAFETY].period_us = safety_period_us;
+    table->partitions[MISSION].budget_us = mission_us;
+    table->partitions[MISSION].period_us = mission_period_us;
+    boot();
+}
+
+TEST(edf_fills_the_core_where_fixed_priorities_cannot)
+{
+    share_under_edf(5 * MS, 10 * MS, 7 * MS, 14 * MS);
+    start(LOGGER);
+    start(SURVEY);
+    thread_halt(linux_task->thread);
+    for (unsigned period = 1; period <= PERIODS; period++) {
+        run_until(period * (14 * MS));
+        assert_spun(SURVEY, period * (7 * MS));
+    }
+    assert_spun(LOGGER, PERIODS * (7 * MS));
+}
+
+TEST(under_edf_a_late_riser_cannot_take_anothers_budget)
+{
+    share_under_edf(5 * MS, 10 * MS, 4 * MS, 8 * MS);
+    struct task *survey = start(SURVEY), *logger = start(LOGGER);
+    thread_halt(linux_task->thread);
+    /* Its whole budget, twice over, would lie inside the other's period from 10 to 20 ms. */
+    CALL(survey, WAIT, 0, 0, 12 * MS);
+    CALL(logger, WAIT, 0, 0, 10 * MS);
+    run_until(16 * MS);
+    assert_spun(SURVEY, 2 * MS);
+    run_until(20 * MS);
+    assert_spun(LOGGER, 5 * MS);
+}
+
+TEST(under_edf_idle_time_still_goes_to_linux)
+{
+    table->policy = BH_POLICY_EDF;
+    boot();
+    start(SURVEY);
+    run_until(PERIODS * PERIOD);
+    assert_spun(SURVEY, PERIODS * (2 * MS));
+    assert_spun(BH_PROGRAM_LINUX, PERIODS * (8 * MS));
+}
+
+TEST(whoever_preempts_pays_for_the_switch)
+{
+    enum { SWITCH_TICKS = 10, WAKES = 7 };
+    host_board.preemption_ticks = SWITCH_TICKS;
+    boot();
+    struct task *logger = start(LOGGER);
+    start(SURVEY);
+    for (uint64_t wake = 1; wake <= WAKES; wake++) {
+        CALL(logger, WAIT, 0, 0, 100 * wake);
+        run_until_running(logger);
+    }
+    run_until(PERIOD);
+    /* Switches take no time here, so the amends show as time gained. */
+    assert_spun(LOGGER, 4 * MS - (uint64_t)WAKES * SWITCH_TICKS);
+    assert_spun(SURVEY, 2 * MS + (uint64_t)WAKES * SWITCH_TICKS);
+}
+
+TEST(a_yield_lets_an_equal_go_first_and_nobody_lower)
+{
+    table->programs[PILOT].instances = 2;
+    boot();
+    start(LOGGER);
+    struct task *first = start(PILOT), *second = start(PILOT);
+    assert_ptr_equal(running(), first);
+    CALL(first, YIELD, 0);
+    assert_ptr_equal(running(), second);
+    CALL(second, YIELD, 0);
+    assert_ptr_equal(running(), first);
+}

@@ -131,3 +131,41 @@ TEST(a_copy_checks_both_of_its_pages_before_it_touches_either)
     assert_int_equal(task_read(pilot, text, AT(edge - 4), 8), BH_OK);
     assert_string_equal(text, "abcdefg");
 }
+
+TEST(protection_changes_but_never_to_writable_code)
+{
+    boot();
+    struct task *task = start(LOGGER);
+    void *page = view(task, SCRATCH);
+    assert_int_equal(CALL(task, PROTECT, SCRATCH, READ_WRITE | BH_EXECUTE), BH_E_INVALID);
+    assert_int_equal(CALL(task, PROTECT, SCRATCH, BH_READ | BH_EXECUTE), BH_OK);
+    assert_ptr_equal(host.published_code, page);
+    assert_int_equal(host.forgotten_address, SCRATCH);
+    assert_null(space_resolve(task->space, (user_addr){SCRATCH}, BH_WRITE));
+    assert_int_equal(CALL(task, PROTECT, SCRATCH, READ_WRITE), BH_OK);
+    assert_ptr_equal(space_resolve(task->space, (user_addr){SCRATCH}, BH_WRITE), page);
+}
+
+TEST(a_borrowed_page_can_be_neither_unlocked_nor_moved)
+{
+    boot();
+    struct task *task = start(SURVEY);
+    int handle = CALL(task, TOPIC_OPEN, put_name(task, "pose"), BH_SUBSCRIBER, SCRATCH + 2048);
+    assert_int_equal(CALL(task, TOPIC_MAP, handle, 0, BH_RINGS_START), BH_OK);
+    assert_int_equal(CALL(task, PROTECT, BH_RINGS_START, READ_WRITE), BH_E_ADDRESS);
+    assert_int_equal(CALL(task, MOVE, BH_RINGS_START, SCRATCH + PAGE_BYTES), BH_E_ADDRESS);
+}
+
+TEST(a_page_moves_whole_or_stays)
+{
+    boot();
+    struct task *task = start(LOGGER);
+    void *page = view(task, SCRATCH);
+    uint64_t near = SCRATCH + PAGE_BYTES, far = BIT(35);
+    leave_pages(SAFETY, 0);
+    assert_int_equal(CALL(task, MOVE, SCRATCH, far), BH_E_QUOTA);
+    assert_int_equal(CALL(task, MOVE, SCRATCH, SCRATCH), BH_E_ADDRESS);
+    assert_int_equal(CALL(task, MOVE, SCRATCH, near), BH_OK);
+    assert_null(space_resolve(task->space, (user_addr){SCRATCH}, BH_READ));
+    assert_ptr_equal(space_resolve(task->space, (user_addr){near}, BH_WRITE), page);
+}

@@ -14,6 +14,9 @@ bool backend_device_has_input(const struct bh_source *device);
 /* May return early. Returns at once if a source has had news since the last call. */
 int backend_sleep(struct bh_source *const sources[], size_t count, uint64_t deadline_ticks);
 
+/* Whole pages, to addresses that are free: all of them, or none. */
+int backend_move(uint8_t *from, uint8_t *to, size_t bytes);
+
 void backend_log(const char *text, size_t bytes);
 
 /* From lib/api, for the backends. */

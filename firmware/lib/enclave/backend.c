@@ -37,6 +37,30 @@ int bh_map(void *address, size_t bytes, unsigned access)
     return BH_OK;
 }
 
+int bh_protect(void *address, size_t bytes, unsigned access)
+{
+    int status = BH_OK;
+    for (size_t at = 0; at < bytes && status == BH_OK; at += BH_PAGE_BYTES)
+        status = kernel_call(BH_CALL_PROTECT, (uint64_t)address + at, access, 0);
+    return status;
+}
+
+int backend_move(uint8_t *from, uint8_t *to, size_t bytes)
+{
+    if ((uint64_t)from < BH_RINGS_END || (uint64_t)to < BH_RINGS_END)
+        return BH_E_ADDRESS;
+    for (size_t at = 0; at < bytes; at += BH_PAGE_BYTES) {
+        int status = kernel_call(BH_CALL_MOVE, (uint64_t)from + at, (uint64_t)to + at, 0);
+        if (status == BH_OK)
+            continue;
+        /* The old place still has its tables, so the way back cannot fail. */
+        for (size_t back = 0; back < at; back += BH_PAGE_BYTES)
+            kernel_call(BH_CALL_MOVE, (uint64_t)to + back, (uint64_t)from + back, 0);
+        return status;
+    }
+    return BH_OK;
+}
+
 static void mark_rings(const uint8_t *memory, size_t bytes, bool used)
 {
     size_t first = ((uint64_t)memory - BH_RINGS_START) / BH_PAGE_BYTES;
@@ -137,6 +161,16 @@ int backend_sleep(struct bh_source *const sources[], size_t count, uint64_t dead
     for (size_t i = 0; i < count; i++)
         handles |= (uint64_t)(uint8_t)sources[i]->handle << 8 * i;
     return kernel_call(BH_CALL_WAIT, handles, count, deadline_ticks);
+}
+
+void bh_yield(void)
+{
+    kernel_call(BH_CALL_YIELD, 0, 0, 0);
+}
+
+void bh_exit(int status)
+{
+    kernel_exit(status);
 }
 
 int bh_next_period(void)

@@ -1,8 +1,8 @@
 /* What a program uses, whether it is built as an enclave or as a Linux process.
  *
  * A program starts at `int main(void)` and has one thread. Functions that return int give a
- * negative enum bh_status on failure. Only bh_next_period, bh_sleep_until, bh_wait and bh_start
- * block, each until a time that the caller chose. */
+ * negative enum bh_status on failure. Only bh_next_period, bh_sleep_until, the two waits and
+ * bh_start block, each until a time that the caller chose. */
 #pragma once
 #include <stdbool.h>
 #include <stddef.h>
@@ -21,6 +21,9 @@
 uint64_t bh_now_ns(void);
 
 void bh_sleep_until(uint64_t time_ns);
+
+/* Lets the partition's other ready programs of this priority go first. */
+void bh_yield(void);
 
 /* Ends this job and sleeps until the next release of the period that the rules give. The first
  * call starts the series, so set-up before it has no deadline. */
@@ -83,12 +86,29 @@ int bh_device_write(struct bh_device *device, const void *data, size_t bytes);
  * sources. A receive may still find nothing, when the news was this partition's own message. */
 int bh_wait(struct bh_source *const sources[], size_t count, uint64_t deadline_ns);
 
+/* BH_OK once every source has news. */
+int bh_wait_all(struct bh_source *const sources[], size_t count, uint64_t deadline_ns);
+
 /* Memory and other enclaves */
 
 /* Maps zeroed pages at an address from 0x400000 up: all of them, or none. `access` is made of
  * enum bh_access, and cannot be both writable and executable. */
 int bh_map(void *address, size_t bytes, unsigned access);
 int bh_unmap(void *address, size_t bytes);
+
+/* Stops at the first page that is not the caller's own. */
+int bh_protect(void *address, size_t bytes, unsigned access);
+
+/* Gives writable memory a new size, in place or at an address clear of the old range. The contents
+ * stay, and nothing is copied. On failure nothing has changed. */
+int bh_remap(void *address, size_t bytes, void *new_address, size_t new_bytes);
+
+/* Sets the size of the one heap, which starts at BH_HEAP. Pages that are added are zeroed. */
+#define BH_HEAP ((uint8_t *)0x4000000000)
+int bh_brk(size_t bytes);
+
+/* As returning from main. Any status but 0 is a failure, after which the rules may restart it. */
+_Noreturn void bh_exit(int status);
 
 /* Verifies and starts the stored image of that name, at this partition's cost. After
  * BH_E_TIMEOUT the load goes on, and a further start is BH_E_BUSY until it ends. */

@@ -127,21 +127,14 @@ int bh_start(const char *name, uint64_t deadline_ns)
     return start_image_file(path);
 }
 
-int bh_map(void *address, size_t bytes, unsigned access)
+void bh_yield(void)
 {
-    if (access & BH_WRITE && access & BH_EXECUTE)
-        return BH_E_INVALID;
-    int protection =
-        PROT_READ | (access & BH_WRITE ? PROT_WRITE : 0) | (access & BH_EXECUTE ? PROT_EXEC : 0);
-    if (mmap(address, bytes, protection, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1,
-             0) == MAP_FAILED)
-        return errno == ENOMEM ? BH_E_QUOTA : BH_E_ADDRESS;
-    return BH_OK;
+    sched_yield();
 }
 
-int bh_unmap(void *address, size_t bytes)
+void bh_exit(int status)
 {
-    return munmap(address, bytes) < 0 ? BH_E_ADDRESS : BH_OK;
+    exit(status);
 }
 
 int bh_shutdown(void)

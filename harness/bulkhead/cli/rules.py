@@ -13,6 +13,7 @@ from typing import Any
 from bulkhead.abi import abi
 from bulkhead.rules import Rules, fixed_pages, load_rules
 from bulkhead.rules.rings import all_rings
+from bulkhead.rules.schedule import worst_response_us
 from bulkhead.rules.units import show_share, show_size, show_time
 
 
@@ -44,6 +45,7 @@ def _summary(rules: Rules) -> dict[str, Any]:
     return {
         **rules.to_json(),
         "fixed_pages": {each.name: fixed_pages(rules, each) for each in rules.partitions},
+        "response_us": {each.name: worst_response_us(rules, each) for each in rules.partitions},
         "rings": [{**asdict(ring), "pages": ring.pages} for ring in all_rings(rules)],
     }
 
@@ -55,6 +57,7 @@ def _partition_table(rules: Rules) -> str:
             str(each.priority),
             f"{show_time(each.budget_us)}/{show_time(each.period_us)}"
             + (" + idle" if each.takes_idle else ""),
+            show_time(worst_response_us(rules, each)),
             show_size(each.memory_bytes),
             _show_pages(fixed_pages(rules, each)),
             ", ".join(each.devices),
@@ -62,7 +65,16 @@ def _partition_table(rules: Rules) -> str:
         )
         for each in rules.partitions
     ]
-    heads = ("Partition", "Priority", "CPU", "Memory", "Rings, queues", "Devices", "Programs")
+    heads = (
+        "Partition",
+        "Priority",
+        "CPU",
+        "Response",
+        "Memory",
+        "Rings, queues",
+        "Devices",
+        "Programs",
+    )
     return _columns([heads, *rows])
 
 

@@ -91,9 +91,11 @@ def _jobs_of(
     releases: set[int] = set()
     missed: set[int] = set()
     done: dict[int, tuple[float, float]] = {}
-    retired = False
+    retired, resumed = False, 0  # by a clean exit, and when it was last started after one
     columns = (marks[name].to_pylist() for name in ("event", "time_s", "b", "c"))
     for event, time_s, b, c in zip(*columns, strict=True):
+        if retired and event == "release":
+            resumed = b
         retired = event == "exit" and b == 0
         if event != "exit" and 0 <= b <= end_ticks:
             releases.add(b)
@@ -104,8 +106,8 @@ def _jobs_of(
     if not releases:
         return
     if not retired:
-        # The kernel does not see a process's releases, only the jobs that it finishes.
-        since = min(releases) if program["is_process"] else max(releases)
+        # Gaps count too: before a restart, or where a process reported no job.
+        since = min(release for release in releases if release >= resumed)
         releases.update(range(since, end_ticks, period))
     elif max(releases) not in done.keys() | missed:
         releases.remove(max(releases))  # the job in which it chose to exit

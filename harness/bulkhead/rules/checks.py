@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from bulkhead.abi import abi
 from bulkhead.rules import rings
-from bulkhead.rules.model import Partition, Place, Rules, Topic
+from bulkhead.rules.model import LINUX, Partition, Place, Rules, Topic
 from bulkhead.rules.platforms import Platform
-from bulkhead.rules.schedule import response_time_us
+from bulkhead.rules.schedule import worst_response_us
 from bulkhead.rules.units import show_rate, show_share, show_size, show_time
 
 
@@ -21,10 +21,15 @@ def check_partitions(partitions: Sequence[Partition], platform: Platform) -> Non
 def check_system(rules: Rules) -> None:
     for topic in rules.topics:
         _check_rings(rules, topic)
-    for index, partition in enumerate(rules.partitions):
-        _check_response(partition, rules.partitions[:index])
+    for partition in rules.partitions:
+        _check_response(rules, partition)
         _check_instances(rules, partition)
         _check_quota(rules, partition)
+    for program in rules.programs_in(LINUX):
+        if not program.is_process:
+            raise program.place.at("partition").error(
+                f"'{program.name}' cannot be an enclave of {LINUX}; use [process.{program.name}]"
+            )
 
 
 def _check_cpu(partition: Partition, earlier: Sequence[Partition]) -> None:
@@ -73,9 +78,10 @@ def _check_devices(partitions: Sequence[Partition]) -> None:
             owners[device] = partition.name, place
 
 
-def _check_response(partition: Partition, higher: Sequence[Partition]) -> None:
-    response_us = response_time_us(partition, higher)
+def _check_response(rules: Rules, partition: Partition) -> None:
+    response_us = worst_response_us(rules, partition)
     if response_us > partition.period_us:
+        higher = rules.partitions[: rules.partition_index(partition.name)]
         others = ", ".join(f"'{each.name}' ({_cpu(each)})" for each in higher)
         raise partition.place.at("cpu").error(
             f"partition '{partition.name}' can miss its budget ({_cpu(partition)}): "

@@ -17,7 +17,9 @@ from bulkhead.paths import FIRMWARE
 from bulkhead.rules import checks
 from bulkhead.rules.model import (
     BOOT,
+    FIXED_PRIORITY,
     LINUX,
+    POLICIES,
     RIGHTS,
     Partition,
     Place,
@@ -46,9 +48,19 @@ def load_rules(path: Path, *overlays: Path, platform: Platform = QEMU) -> Rules:
         partitions=tuple(sorted(partitions.values(), key=lambda each: -each.priority)),
         programs=_programs(files, partitions),
         topics=_topics(files, partitions),
+        policy=_policy(*files),
     )
     checks.check_system(rules)
     return rules
+
+
+def _policy(base: TomlFile[RulesFile], *overlays: TomlFile[RulesFile]) -> str:
+    for overlay in overlays:
+        if overlay.value.scheduler:
+            raise overlay.error("an overlay cannot change the scheduler", "scheduler")
+    policy = base.value.scheduler.policy if base.value.scheduler else FIXED_PRIORITY
+    _check_known("policy", [policy], POLICIES, Place(base, ("scheduler", "policy")))
+    return policy
 
 
 def _partitions(files: Iterable[TomlFile[RulesFile]], platform: Platform) -> dict[str, Partition]:
@@ -137,6 +149,7 @@ def _program(name: str, table: ProcessTable, place: Place, partitions: Collectio
         priority=table.priority,
         started_by=enclave.started_by if enclave else (),
         instances=enclave.instances if enclave else 1,
+        restarts=enclave.restarts if enclave else 0,
         place=place,
     )
 

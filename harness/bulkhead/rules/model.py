@@ -12,6 +12,7 @@ from bulkhead.tomlfile import Key, KeyPath, TomlFile
 LINUX = "linux"  # the partition
 BOOT = "boot"  # the starter that is not a partition
 RIGHTS = ("shutdown",)
+FIXED_PRIORITY, EDF = POLICIES = ("fixed-priority", "edf")
 
 _JSON_VERSION = 1
 
@@ -73,6 +74,7 @@ class Program:
     started_by: tuple[str, ...]  # BOOT and partitions; empty for a process
     instances: int
     place: Place = field(compare=False)
+    restarts: int = 0
 
 
 @dataclass(frozen=True)
@@ -100,6 +102,7 @@ class Rules:
     partitions: tuple[Partition, ...]  # by falling priority
     programs: tuple[Program, ...]
     topics: tuple[Topic, ...]
+    policy: str = FIXED_PRIORITY
 
     def partition(self, name: str) -> Partition:
         return self.partitions[self.partition_index(name)]

@@ -1,9 +1,16 @@
-"""Response-time analysis of partitions under fixed priorities."""
+"""Response-time analysis of partitions."""
 
 from collections.abc import Sequence
 from math import gcd
 
-from bulkhead.rules.model import Partition
+from bulkhead.rules.model import EDF, Partition, Rules
+
+
+def worst_response_us(rules: Rules, partition: Partition) -> int:
+    """Under EDF, budgets that add up to no more than the core are all served by their deadlines."""
+    if rules.policy == EDF:
+        return partition.period_us
+    return response_time_us(partition, rules.partitions[: rules.partition_index(partition.name)])
 
 
 def response_time_us(partition: Partition, higher: Sequence[Partition]) -> int:

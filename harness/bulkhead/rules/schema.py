@@ -17,7 +17,7 @@ from bulkhead.rules import units
 from bulkhead.rules.units import SECOND_US, show_rate, show_size, show_time
 
 MIN_PERIOD_US = 1000
-MAX_TIME_US = 2**32 - 1  # the table's fields
+MAX_TIME_US = MAX_RESTARTS = 2**32 - 1  # the table's fields
 
 
 def _time(value: object) -> int:
@@ -72,6 +72,12 @@ def _instances(count: int) -> int:
     return count
 
 
+def _restarts(count: int) -> int:
+    if not 0 <= count <= MAX_RESTARTS:
+        raise ValueError(f"should be from 0 to {MAX_RESTARTS}, not {count}")
+    return count
+
+
 def _distinct(names: tuple[str, ...]) -> tuple[str, ...]:
     seen = set()
     for name in names:
@@ -119,6 +125,7 @@ class EnclaveTable(ProcessTable):
     partition: str
     started_by: Names = ("boot",)
     instances: Annotated[StrictInt, AfterValidator(_instances)] = 1
+    restarts: Annotated[StrictInt, AfterValidator(_restarts)] = 0
 
 
 class TopicTable(BaseModel):
@@ -128,7 +135,12 @@ class TopicTable(BaseModel):
     timed: StrictBool | None = None
 
 
+class SchedulerTable(BaseModel):
+    policy: str
+
+
 class RulesFile(BaseModel):
+    scheduler: SchedulerTable | None = None
     partition: dict[str, PartitionTable] = {}
     enclave: dict[str, EnclaveTable] = {}
     process: dict[str, ProcessTable] = {}

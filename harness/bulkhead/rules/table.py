@@ -40,6 +40,7 @@ def pack_table(
         "program_count": len(rules.programs),
         "topic_count": len(rules.topics),
         "linux_partition": rules.partition_index(LINUX),
+        "policy": abi()[f"BH_POLICY_{rules.policy.upper().replace('-', '_')}"],
         "loader_offset": loader_offset,
         "loader_bytes": len(loader),
         "partitions": [_partition(rules, each, keys.get(each.name)) for each in rules.partitions],
@@ -75,6 +76,7 @@ def _program(rules: Rules, program: Program) -> _Fields:
         "deadline_us": program.deadline_us,
         "starters": at_boot | _mask(rules, set(program.started_by) - {BOOT}),
         "instances": program.instances,
+        "restarts": program.restarts,
     }
 
 

@@ -19,7 +19,7 @@ def as_linux_processes(rules: Rules) -> Rules:
         takes_idle=True,
     )
     processes = tuple(
-        replace(program, is_process=True, partition=LINUX, started_by=())
+        replace(program, is_process=True, partition=LINUX, started_by=(), restarts=0)
         for program in rules.programs
         if program.is_process or BOOT in program.started_by
     )

@@ -135,6 +135,11 @@ BAD = {
     ),
     "absent key": ('key = "k.pem"', "4: cannot read the key HERE/k.pem: No such file or directory"),
     "not a key": ('key = "job.c"', "4: HERE/job.c is not an Ed25519 public key in PEM form"),
+    "an enclave in Linux": (enclave(), "5: 'e' cannot be an enclave of linux; use [process.e]"),
+    "unknown policy": (
+        '[scheduler]\npolicy = "fifo"',
+        "5: unknown policy 'fifo'; choose from fixed-priority, edf",
+    ),
     "unknown partition": (
         '[enclave.e]\npartition = "linus"',
         "5: unknown partition 'linus'; did you mean 'linux'?",

@@ -37,6 +37,7 @@ static struct board qemu = {
     .pool_bytes = BOARD_POOL_BYTES,
     .linux_address = BOARD_RAM,
     .linux_bytes = BOARD_FENCE - BOARD_RAM,
+    .preemption_ticks = 640,
     .device_names = {"autopilot", "lidar", "aux", "shell"},
 };
 

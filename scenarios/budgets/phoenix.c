@@ -1,0 +1,5 @@
+/* Fails as soon as it starts. */
+int main(void)
+{
+    __builtin_trap();
+}

@@ -5,7 +5,7 @@ SHELL := bash
 BIN := .venv/bin
 JUNIT ?= build/junit.xml
 
-.PHONY: help setup demo test nightly lint
+.PHONY: help setup demo test nightly campaign lint
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "make %-8s %s\n", $$1, $$2 }' Makefile
@@ -17,10 +17,13 @@ demo: setup ## Run the attacks, fly both systems and write a report
 	$(BIN)/bulkhead demo
 
 test: setup ## Run the quick tests
-	$(BIN)/pytest -n 2 -m "not nightly"
+	$(BIN)/pytest -n 2 -m "not nightly and not campaign"
 
-nightly: setup ## Run all tests, and write their results as JUnit XML
-	$(BIN)/pytest -n 2 --junitxml="$(JUNIT)"
+nightly: setup ## Run all tests but the soaks, and write their results as JUnit XML
+	$(BIN)/pytest -n 2 -m "not campaign" --junitxml="$(JUNIT)"
+
+campaign: setup ## Run the soaks, which take over 20 minutes
+	$(BIN)/pytest -m campaign
 
 lint: setup ## Check the format, style and types of the Python and the C
 	$(BIN)/ruff check

@@ -36,6 +36,7 @@ struct bh_partition_rule {
     uint32_t quota_pages;
     uint32_t flags;
     uint32_t devices; /* a bit for each device of the platform */
+    uint32_t cores;   /* a bit for each core on which it has that budget */
 };
 
 enum { BH_STARTER_BOOT = 256 }; /* beside a bit for each partition */
@@ -49,7 +50,8 @@ struct bh_program_rule {
     uint32_t deadline_us;
     uint32_t starters;
     uint32_t instances;
-    uint32_t restarts;     /* how often the kernel starts it again after it has failed */
+    uint32_t restarts; /* how often the kernel starts it again after it has failed */
+    uint32_t core;
     uint32_t image_offset; /* of its stored image, from the start of this table */
     uint32_t image_bytes;  /* 0: none is stored */
 };
@@ -85,6 +87,7 @@ struct bh_rules {
     uint32_t topic_count;
     uint32_t linux_partition;
     uint32_t policy;
+    uint32_t core_count;
     uint32_t loader_offset; /* of the loader's flat binary, from the start of this table */
     uint32_t loader_bytes;
     struct bh_partition_rule partitions[BH_MAX_PARTITIONS];

@@ -15,7 +15,7 @@ struct device {
     struct queue received, to_send;
     bool refused_push;
     struct chore pumping;
-    struct signal signal; /* bytes came in, or there is room again after a refused push */
+    struct beacon beacon; /* bytes came in, or there is room again after a refused push */
 };
 
 static struct device devices[BH_MAX_DEVICES];
@@ -65,7 +65,7 @@ static bool pump(struct chore *chore)
 
     if (received || (sent && device->refused_push)) {
         device->refused_push &= !sent;
-        signal_raise(&device->signal);
+        beacon_raise(&device->beacon);
     }
     if ((received && received == room.bytes) || (sent && device->to_send.count))
         return true;
@@ -89,7 +89,7 @@ void devices_init(void)
         device->received.bytes = pages_reserve(device->owner, BH_DEVICE_QUEUE_PAGES);
         device->to_send.bytes = device->received.bytes + QUEUE_BYTES;
         chore_init(&device->pumping, pump);
-        signal_init(&device->signal, device->owner);
+        beacon_init(&device->beacon, device->owner);
         board->serial->listen(port, true, false);
     }
 }
@@ -114,8 +114,8 @@ int device_open(struct task *task, const struct name *name)
         if (device->owner != task->partition)
             return BH_E_DENIED;
         if (task->kind == TASK_LINUX)
-            signal_set_doorbell(&device->signal, task->thread);
-        return handle_open(task, HANDLE_DEVICE, device, &device->signal);
+            signal_set_doorbell(beacon_for(&device->beacon, task->thread), task->thread);
+        return handle_open(task, HANDLE_DEVICE, device, beacon_for(&device->beacon, task->thread));
     }
     return BH_E_NOT_FOUND;
 }

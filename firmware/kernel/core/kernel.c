@@ -17,12 +17,23 @@ struct task *kernel_init(const struct board *described)
     sched_init();
     topics_init();
     devices_init();
-    struct task *linux_task = task_create(TASK_LINUX, linux_partition(), BH_PROGRAM_LINUX, 0);
+    struct task *linux_task =
+        task_create(TASK_LINUX, linux_partition()->server, BH_PROGRAM_LINUX, 0);
     if (!linux_task)
         panic("Linux's partition has too little memory");
     thread_start(linux_task->thread);
     loads_init();
     return linux_task;
+}
+
+struct thread *kernel_add_linux_core(struct task *linux_task, unsigned core)
+{
+    struct thread *thread = thread_create(server_on(linux_partition(), core), BH_PROGRAM_LINUX, 0);
+    if (!thread)
+        panic("Linux's partition has too little memory for its cores");
+    thread->task = linux_task;
+    thread->state = THREAD_HALTED;
+    return thread;
 }
 
 struct thread *kernel_step(void)

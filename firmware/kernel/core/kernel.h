@@ -2,8 +2,11 @@
 #pragma once
 #include "kernel/core/task.h"
 
-/* Returns the task that stands for Linux on this core. */
+/* Returns the task that stands for Linux, whose thread on core 0 is ready. */
 struct task *kernel_init(const struct board *described);
+
+/* Linux's thread on another core, halted until Linux asks for that core. */
+struct thread *kernel_add_linux_core(struct task *linux_task, unsigned core);
 
 /* Does one bounded piece of kernel work and returns NULL, or returns the thread to run. Either
  * way the core's alarm says when to come back; until then NULL means that the core is idle. */

@@ -40,12 +40,13 @@ int load_map_code(struct task *loader, uint64_t offset)
 }
 
 /* Takes over the request's share. BH_OK means that a result will be reported. */
-static int begin(struct partition *payer, struct load request)
+static int begin(struct server *server, struct load request)
 {
+    struct partition *payer = server->partition;
     /* Linux's core is background work itself, and would never leave a loader below it any time. */
     uint8_t level = payer == linux_partition();
     struct load *load = slab_alloc(payer, sizeof *load);
-    struct task *loader = load ? task_create(TASK_LOADER, payer, BH_PROGRAM_LOADER, level) : NULL;
+    struct task *loader = load ? task_create(TASK_LOADER, server, BH_PROGRAM_LOADER, level) : NULL;
     if (!loader) {
         if (load)
             slab_free(load);
@@ -87,7 +88,7 @@ static bool begin_unasked(uint32_t program, uint32_t starter)
 {
     const struct bh_program_rule *rule = &rules->programs[program];
     struct partition *partition = &partitions[rule->partition];
-    int status = begin(partition, stored_image(rule, NULL, starter));
+    int status = begin(server_on(partition, rule->core), stored_image(rule, NULL, starter));
     if (status < 0)
         trace(partition, (uint8_t)program, BH_EVENT_LOAD, (uint32_t)status, rule->image_bytes, 0);
     return status == BH_OK;
@@ -136,7 +137,8 @@ int load_stored(struct task *requester, const struct name *name)
     if (has_most_loaders(requester->partition))
         return BH_E_LIMIT;
     uint32_t starter = (uint32_t)BIT(requester->partition->id);
-    return begin(requester->partition, stored_image(&rules->programs[program], requester, starter));
+    return begin(requester->thread->server,
+                 stored_image(&rules->programs[program], requester, starter));
 }
 
 int load_shared(struct task *requester, uint64_t share_number, uint64_t bytes)
@@ -152,7 +154,7 @@ int load_shared(struct task *requester, uint64_t share_number, uint64_t bytes)
     }
     if (requester->kind == TASK_LINUX)
         signal_set_doorbell(&requester->load_ended, requester->thread);
-    return begin(requester->partition,
+    return begin(requester->thread->server,
                  (struct load){.requester = requester,
                                .starter = (uint32_t)BIT(requester->partition->id),
                                .share = share,
@@ -228,7 +230,8 @@ int load_finish(struct task *loader, uint64_t entry, uint64_t settings_bytes)
     HOLD(&programs.lock);
     if (!has_vacancy(program))
         return BH_E_LIMIT;
-    struct task *task = task_create(TASK_ENCLAVE, destination, program, rule->priority + 1);
+    struct task *task =
+        task_create(TASK_ENCLAVE, server_on(destination, rule->core), program, rule->priority + 1);
     if (!task)
         return BH_E_QUOTA;
     task->space = space_hand_over(load->space, destination);

@@ -4,7 +4,8 @@
 #include "kernel/core/base.h"
 
 enum lock_rank {
-    RANK_PROGRAMS = 1,
+    RANK_LINUX = 1, /* its cores share one task, so they make one call at a time */
+    RANK_PROGRAMS,
     RANK_CHANNEL, /* a topic, a device, or Linux's shares */
     RANK_SLABS,
     RANK_PAGES,

@@ -42,6 +42,9 @@ struct board {
     char device_names[BH_MAX_DEVICES][BH_NAME_BYTES];
 };
 
+/* Makes another core enter the kernel and choose again. */
+void platform_kick(unsigned core);
+
 /* Raises Linux's doorbell interrupt. */
 void platform_doorbell(void);
 

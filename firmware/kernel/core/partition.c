@@ -12,7 +12,9 @@ void partitions_init(const struct board *described)
     ASSERT(rules->partition_count <= BH_MAX_PARTITIONS && rules->topic_count <= BH_MAX_TOPICS);
     ASSERT(rules->program_count <= BH_MAX_PROGRAMS);
     ASSERT(rules->linux_partition < rules->partition_count);
+    ASSERT(rules->core_count >= 1 && rules->core_count <= BH_MAX_CORES);
     for (uint32_t id = 0; id < rules->partition_count; id++) {
+        ASSERT(rules->partitions[id].cores && rules->partitions[id].cores < BIT(rules->core_count));
         partitions[id] = (struct partition){.rule = &rules->partitions[id], .id = (uint8_t)id};
         slabs_init(&partitions[id].slabs);
     }

@@ -8,7 +8,7 @@ struct partition {
     uint8_t id;
     uint32_t used_pages; /* under the page lock */
     struct slabs slabs;
-    struct server *server;
+    struct server *server; /* on its first core, which serves its devices */
 };
 
 extern const struct board *board;

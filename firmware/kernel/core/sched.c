@@ -12,14 +12,13 @@ static uint64_t turn_piece_ticks;
 /* A server's share of the core is a binary fraction. A period has under 2^40 ticks. */
 enum { SHARE_BITS = 24 };
 
-void sched_init(void)
+/* Every partition gets a server, but only on its own cores does that ever have work. */
+static void core_init(struct core *core)
 {
-    turn_piece_ticks = ticks_from_us(TURN_PIECE_US);
-    struct core *core = this_core();
-    *core = (struct core){.lock.rank = RANK_CORE};
+    *core = (struct core){.lock.rank = RANK_CORE, .must_choose = true};
     for (uint32_t id = 0; id < rules->partition_count; id++) {
         const struct bh_partition_rule *rule = partitions[id].rule;
-        struct server *server = partitions[id].server = &core->servers[id];
+        struct server *server = &core->servers[id];
         server->core = core;
         server->partition = &partitions[id];
         server->budget_ticks = ticks_from_us(rule->budget_us);
@@ -33,6 +32,24 @@ void sched_init(void)
     }
 }
 
+void sched_init(void)
+{
+    turn_piece_ticks = ticks_from_us(TURN_PIECE_US);
+    for (uint32_t core = 0; core < rules->core_count; core++)
+        core_init(&cores[core]);
+    for (uint32_t id = 0; id < rules->partition_count; id++)
+        partitions[id].server =
+            server_on(&partitions[id], (unsigned)__builtin_ctz(partitions[id].rule->cores));
+}
+
+static void choose_again(const struct server *server)
+{
+    struct core *core = server->core;
+    if (core != this_core() && !core->must_choose)
+        platform_kick(core_of(server));
+    __atomic_store_n(&core->must_choose, true, __ATOMIC_RELAXED);
+}
+
 void chore_init(struct chore *chore, bool (*step)(struct chore *))
 {
     list_init(&chore->link);
@@ -41,9 +58,11 @@ void chore_init(struct chore *chore, bool (*step)(struct chore *))
 
 void chore_queue(struct server *server, struct chore *chore)
 {
-    if (!list_linked(&chore->link))
-        list_insert_before(&server->chores, &chore->link);
-    server->core->must_choose = true;
+    /* One that is waiting already is no news, so it cannot be used to pester another core. */
+    if (list_linked(&chore->link))
+        return;
+    list_insert_before(&server->chores, &chore->link);
+    choose_again(server);
 }
 
 void chore_request(struct server *server, struct chore *chore)
@@ -77,7 +96,7 @@ void timer_set(struct server *server, struct timer *timer, uint64_t due_ticks)
     while (later != &server->timers && timer_at(later)->due_ticks <= due_ticks)
         later = later->next;
     list_insert_before(later, &timer->link);
-    server->core->must_choose = true;
+    choose_again(server);
 }
 
 void runner_ready(struct server *server, struct runner *runner)
@@ -85,7 +104,7 @@ void runner_ready(struct server *server, struct runner *runner)
     if (!list_linked(&runner->link))
         list_insert_before(&server->ready[runner->level], &runner->link);
     server->ready_levels |= BIT(runner->level);
-    server->core->must_choose = true;
+    choose_again(server);
 }
 
 void runner_block(struct server *server, struct runner *runner)
@@ -93,7 +112,7 @@ void runner_block(struct server *server, struct runner *runner)
     list_remove(&runner->link);
     if (list_empty(&server->ready[runner->level]))
         server->ready_levels &= ~BIT(runner->level);
-    server->core->must_choose = true;
+    choose_again(server);
 }
 
 void runner_yield(struct server *server, struct runner *runner)

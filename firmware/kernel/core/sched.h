@@ -5,7 +5,8 @@
  * its wake-ups, its devices) waits on its server, and is done a step at a time when the server's
  * turn comes. So that work is charged to the right budget and cannot delay a higher priority.
  *
- * A core's lock guards its servers, with their threads, timers and chores. */
+ * A thread stays on one core. A core's lock guards its servers, with their threads, timers and
+ * chores. */
 #pragma once
 #include "kernel/core/list.h"
 #include "kernel/core/partition.h"
@@ -66,6 +67,16 @@ extern struct core cores[BH_MAX_CORES];
 static inline struct core *this_core(void)
 {
     return &cores[arch_core()];
+}
+
+static inline struct server *server_on(const struct partition *partition, unsigned core)
+{
+    return &cores[core].servers[partition->id];
+}
+
+static inline unsigned core_of(const struct server *server)
+{
+    return (unsigned)(server->core - cores);
 }
 
 void sched_init(void);

@@ -1,6 +1,6 @@
 /* Address spaces. A space pays for its own tables and pages, never maps a page both writable and
  * executable, and is taken apart in bounded steps. Only the one thread that runs in a space, or
- * the loader that is building it, changes it. */
+ * the loader that is building it, changes it. Translations are dropped on every core at once. */
 #pragma once
 #include "kernel/core/partition.h"
 

@@ -2,13 +2,13 @@
 
 #include "kernel/core/share.h"
 
-struct task *task_create(enum task_kind kind, struct partition *payer, uint8_t program,
-                         uint8_t level)
+struct task *task_create(enum task_kind kind, struct server *server, uint8_t program, uint8_t level)
 {
+    struct partition *payer = server->partition;
     struct task *task = slab_alloc(payer, sizeof *task);
     if (!task)
         return NULL;
-    task->thread = thread_create(payer, program, level);
+    task->thread = thread_create(server, program, level);
     if (!task->thread) {
         slab_free(task);
         return NULL;
@@ -18,7 +18,7 @@ struct task *task_create(enum task_kind kind, struct partition *payer, uint8_t p
     task->program = program;
     task->partition = payer;
     task->load_status = BH_E_INVALID;
-    signal_init(&task->load_ended, payer);
+    signal_init(&task->load_ended, server);
     return task;
 }
 

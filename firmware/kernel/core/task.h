@@ -18,8 +18,8 @@ struct task {
     enum task_kind kind;
     uint8_t program; /* for the trace */
     struct partition *partition;
-    struct space *space; /* NULL for Linux */
-    struct thread *thread;
+    struct space *space;      /* NULL for Linux */
+    struct thread *thread;    /* for Linux, the one on core 0 */
     struct load *load;        /* for a loader, its own work; otherwise the one that it asked for */
     int load_status;          /* of the last one that it asked for */
     struct signal load_ended; /* raised with it */
@@ -29,7 +29,7 @@ struct task {
 };
 
 /* With a thread that has not started, and no space. NULL at the quota. */
-struct task *task_create(enum task_kind kind, struct partition *payer, uint8_t program,
+struct task *task_create(enum task_kind kind, struct server *server, uint8_t program,
                          uint8_t level);
 
 /* For a task that has no space, handle or load left. */

@@ -40,9 +40,9 @@ static bool wake_one(struct chore *chore)
     return !list_empty(&signal->waiters);
 }
 
-void signal_init(struct signal *signal, struct partition *partition)
+void signal_init(struct signal *signal, struct server *server)
 {
-    *signal = (struct signal){.server = partition->server};
+    *signal = (struct signal){.server = server};
     list_init(&signal->waiters);
     chore_init(&signal->waking, wake_one);
 }
@@ -60,6 +60,19 @@ void signal_set_doorbell(struct signal *signal, struct thread *thread)
 {
     HOLD(&signal->server->core->lock);
     signal->doorbell = thread;
+}
+
+void beacon_init(struct beacon *beacon, const struct partition *partition)
+{
+    beacon->cores = partition->rule->cores;
+    for (unsigned core = 0; core < rules->core_count; core++)
+        signal_init(&beacon->signals[core], server_on(partition, core));
+}
+
+void beacon_raise(struct beacon *beacon)
+{
+    for (uint32_t left = beacon->cores; left; left &= left - 1)
+        signal_raise(&beacon->signals[__builtin_ctz(left)]);
 }
 
 int thread_wait(struct thread *thread, struct watch *const watches[], unsigned count,
@@ -141,12 +154,12 @@ int thread_next_job(struct thread *thread)
     return BH_OK;
 }
 
-struct thread *thread_create(struct partition *payer, uint8_t program, uint8_t level)
+struct thread *thread_create(struct server *server, uint8_t program, uint8_t level)
 {
-    struct thread *thread = slab_alloc(payer, sizeof *thread);
+    struct thread *thread = slab_alloc(server->partition, sizeof *thread);
     if (!thread)
         return NULL;
-    thread->server = payer->server;
+    thread->server = server;
     thread->runner.program = program;
     thread->runner.level = level;
     list_init(&thread->runner.link);

@@ -3,8 +3,8 @@
 #pragma once
 #include "kernel/core/sched.h"
 
-/* Something that the threads of one partition can sleep on. Raising it takes constant time; the
- * waking is a chore of the sleepers' partition. */
+/* Something that one partition's threads on one core can sleep on. Raising it takes constant time;
+ * the waking is a chore of the sleepers' partition. */
 struct signal {
     struct server *server;
     uint64_t raised;
@@ -44,12 +44,27 @@ static inline struct thread *thread_of(struct runner *runner)
     return CONTAINER_OF(runner, struct thread, runner);
 }
 
-void signal_init(struct signal *signal, struct partition *partition);
+void signal_init(struct signal *signal, struct server *server);
 void signal_raise(struct signal *signal);
 void signal_set_doorbell(struct signal *signal, struct thread *thread);
 
-/* NULL at the quota. The thread does not run until thread_start. */
-struct thread *thread_create(struct partition *payer, uint8_t program, uint8_t level);
+/* A signal on each of a partition's cores. */
+struct beacon {
+    uint32_t cores;
+    struct signal signals[BH_MAX_CORES];
+};
+
+void beacon_init(struct beacon *beacon, const struct partition *partition);
+void beacon_raise(struct beacon *beacon);
+
+static inline struct signal *beacon_for(struct beacon *beacon, const struct thread *thread)
+{
+    return &beacon->signals[core_of(thread->server)];
+}
+
+/* At the cost of the server's partition, or NULL at its quota. The thread does not run until
+ * thread_start. */
+struct thread *thread_create(struct server *server, uint8_t program, uint8_t level);
 void thread_start(struct thread *thread);
 
 /* Returns BH_OK if a watch has news. Otherwise the thread sleeps: its call returns BH_OK when a
@@ -62,7 +77,7 @@ int thread_next_job(struct thread *thread);
 /* To the back of the threads of its priority. */
 void thread_yield(struct thread *thread);
 
-/* For good. */
+/* Until thread_start. */
 void thread_halt(struct thread *thread);
 
 /* The thread keeps its turns, but the kernel uses them to take its task apart. */

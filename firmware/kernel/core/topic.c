@@ -9,7 +9,7 @@ struct port {
     struct topic *topic;
     struct partition *partition;
     struct bh_topic_info info;
-    struct signal signal;
+    struct beacon beacon;
     struct ring local;
     struct ring_reader outgoing;
     /* The rate limit: a message passes unless the schedule has run too far ahead of the clock. */
@@ -64,7 +64,7 @@ static struct port *make_port(struct topic *topic, struct partition *partition, 
         panic("a partition's memory is too small for its topics");
     port->topic = topic;
     port->partition = partition;
-    signal_init(&port->signal, partition);
+    beacon_init(&port->beacon, partition);
     port->info = (struct bh_topic_info){
         .topic = (uint32_t)(topic - topics),
         .partition = partition->id,
@@ -116,7 +116,9 @@ int topic_open(struct task *task, const struct name *name, uint64_t role, user_a
             continue;
         struct port *port = topics[id].ports[task->partition->id];
         int status = task_write(task, info, &port->info, sizeof port->info);
-        return status < 0 ? status : handle_open(task, HANDLE_TOPIC, port, &port->signal);
+        return status < 0
+                   ? status
+                   : handle_open(task, HANDLE_TOPIC, port, beacon_for(&port->beacon, task->thread));
     }
     return BH_E_DENIED;
 }
@@ -175,7 +177,7 @@ int topic_sync(struct port *port, uint8_t program)
     if (!port->local.header)
         return BH_E_DENIED;
     if (port->partition != linux_partition()) /* Linux wakes its own. */
-        signal_raise(&port->signal);
+        beacon_raise(&port->beacon);
     if (!port->info.crosses)
         return 0;
 
@@ -186,7 +188,7 @@ int topic_sync(struct port *port, uint8_t program)
         trace(port->partition, program, BH_EVENT_MESSAGE, port->info.topic, (uint64_t)bytes, 0);
         for (uint32_t id = 0; id < rules->partition_count; id++)
             if (topic->rule->subscribers & BIT(id) && id != port->partition->id)
-                signal_raise(&topic->ports[id]->signal);
+                beacon_raise(&topic->ports[id]->beacon);
     }
     return ring_has_unread(&port->local, &port->outgoing);
 }
@@ -215,7 +217,7 @@ int topic_attach(struct port *port, struct thread *linux_thread, uint64_t share_
     if (info->incoming_pages) {
         ring_attach(&port->copy, memory + info->local_pages * PAGE_BYTES, topic->incoming.shape);
         ring_join(&topic->incoming, &port->pulled);
-        signal_set_doorbell(&port->signal, linux_thread);
+        signal_set_doorbell(beacon_for(&port->beacon, linux_thread), linux_thread);
     }
     return BH_OK;
 }

@@ -10,6 +10,7 @@ enum {
     GICD_ISPENDR = 0x200,
     GICD_IPRIORITYR = 0x400,
     GICD_ITARGETSR = 0x800,
+    GICD_SGIR = 0xf00,
     GICC_CTLR = 0x00,
     GICC_PMR = 0x04,
     GICC_IAR = 0x0c,
@@ -21,6 +22,9 @@ enum {
     CTLR_ENABLE_GRP1 = 2,
     GICC_CTLR_FIQ_EN = 8,
     TYPER_IT_LINES = 0x1f,
+    SGIR_TARGET_SHIFT = 16,
+    FIRST_SPI = 32,
+    FIRST_SPECIAL = 1020, /* from here up: no secure interrupt is pending */
     PRIORITY_KERNEL = 0x10,
     PRIORITY_LINUX_HIGHEST = 0x80,
     PRIORITY_LOWEST = 0xff,
@@ -33,16 +37,26 @@ static volatile uint32_t *bank_of(unsigned first_register, unsigned interrupt)
     return mmio32(distributor + first_register) + interrupt / 32;
 }
 
+static void give_to_linux(unsigned first, unsigned end)
+{
+    for (unsigned interrupt = first; interrupt < end; interrupt++) {
+        *bank_of(GICD_IGROUPR, interrupt) = UINT32_MAX;
+        *mmio8(distributor + GICD_IPRIORITYR + interrupt) = PRIORITY_LINUX_HIGHEST;
+    }
+}
+
 void gic_init(uint64_t distributor_address, uint64_t interface_address)
 {
     distributor = distributor_address;
     interface = interface_address;
-    unsigned count = 32 * ((*mmio32(distributor + GICD_TYPER) & TYPER_IT_LINES) + 1);
-    for (unsigned interrupt = 0; interrupt < count; interrupt++) {
-        *bank_of(GICD_IGROUPR, interrupt) = UINT32_MAX;
-        *mmio8(distributor + GICD_IPRIORITYR + interrupt) = PRIORITY_LINUX_HIGHEST;
-    }
+    give_to_linux(FIRST_SPI, 32 * ((*mmio32(distributor + GICD_TYPER) & TYPER_IT_LINES) + 1));
     *mmio32(distributor + GICD_CTLR) = CTLR_ENABLE_GRP0 | CTLR_ENABLE_GRP1;
+    gic_join();
+}
+
+void gic_join(void)
+{
+    give_to_linux(0, FIRST_SPI);
     *mmio32(interface + GICC_PMR) = PRIORITY_LOWEST;
     *mmio32(interface + GICC_CTLR) = CTLR_ENABLE_GRP0 | GICC_CTLR_FIQ_EN;
 }
@@ -63,13 +77,19 @@ unsigned gic_begin(void)
 
 void gic_end(unsigned interrupt)
 {
-    if (interrupt < GIC_FIRST_SPECIAL)
+    if ((interrupt & GIC_INTID_MASK) < FIRST_SPECIAL)
         *mmio32(interface + GICC_EOIR) = interrupt;
 }
 
 void gic_raise(unsigned interrupt)
 {
     *bank_of(GICD_ISPENDR, interrupt) = 1U << interrupt % 32;
+}
+
+void gic_send(unsigned software_interrupt, unsigned core)
+{
+    INSTRUCTION("dsb ishst");
+    *mmio32(distributor + GICD_SGIR) = 1U << (SGIR_TARGET_SHIFT + core) | software_interrupt;
 }
 
 uint32_t gic_mute_linux(void)

@@ -3,10 +3,14 @@
 #pragma once
 #include "kernel/core/base.h"
 
-/* This and the numbers above it mean that no secure interrupt is pending. */
-enum { GIC_FIRST_SPECIAL = 1020 };
+/* What gic_begin returns also names the sender of a software interrupt. */
+enum { GIC_INTID_MASK = 0x3ff };
 
 void gic_init(uint64_t distributor_address, uint64_t interface_address);
+
+/* Each core has its own interface, and its own first 32 interrupts. gic_init covers its caller. */
+void gic_join(void);
+
 void gic_take_for_kernel(unsigned interrupt);
 
 /* Returns the interrupt's number, which gic_end takes back. */
@@ -14,6 +18,7 @@ unsigned gic_begin(void);
 void gic_end(unsigned interrupt);
 
 void gic_raise(unsigned interrupt);
+void gic_send(unsigned software_interrupt, unsigned core);
 
 /* Keeps Linux's pending interrupts from ending a WFI. Returns what gic_unmute_linux takes. */
 uint32_t gic_mute_linux(void);

@@ -21,9 +21,9 @@ static struct flash {
     }
 
 static const struct bh_partition_rule partition_rules[PARTITIONS] = {
-    {"safety", {1}, 4 * MS, PERIOD, 256, BH_PARTITION_MAY_SHUTDOWN, BIT(AUTOPILOT)},
-    {"mission", {2}, 2 * MS, PERIOD, 128, 0, 0},
-    {"linux", {0}, 3 * MS, PERIOD, 64, BH_PARTITION_TAKES_IDLE, BIT(SHELL)},
+    {"safety", {1}, 4 * MS, PERIOD, 256, BH_PARTITION_MAY_SHUTDOWN, BIT(AUTOPILOT), 1},
+    {"mission", {2}, 2 * MS, PERIOD, 128, 0, 0, 1},
+    {"linux", {0}, 3 * MS, PERIOD, 64, BH_PARTITION_TAKES_IDLE, BIT(SHELL), 1},
 };
 
 static const struct bh_program_rule program_rules[PROGRAMS] = {
@@ -62,6 +62,7 @@ __attribute__((constructor)) static void write_flash(void)
         .program_count = PROGRAMS,
         .topic_count = TOPICS,
         .linux_partition = LINUX,
+        .core_count = 1,
         .loader_offset = offsetof(struct flash, loader),
         .loader_bytes = sizeof flash.loader,
     };
@@ -188,7 +189,8 @@ struct task *start(unsigned program)
     assert_int_equal(CALL(loader, LOAD_FINISH, BH_PROGRAM_START, 0), BH_OK);
     end(loader, BH_OK);
     const struct bh_program_rule *rule = &table->programs[program];
-    struct list *newest = partitions[rule->partition].server->ready[rule->priority + 1].previous;
+    struct list *newest =
+        server_on(&partitions[rule->partition], rule->core)->ready[rule->priority + 1].previous;
     return thread_of(CONTAINER_OF(newest, struct runner, link))->task;
 }
 

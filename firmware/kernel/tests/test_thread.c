@@ -91,7 +91,7 @@ static struct task *boot_with_signals(unsigned program)
 {
     boot();
     for (unsigned i = 0; i < 2; i++) {
-        signal_init(&signals[i], &partitions[table->programs[program].partition]);
+        signal_init(&signals[i], partitions[table->programs[program].partition].server);
         watches[i].signal = &signals[i];
     }
     return start(program);
@@ -145,7 +145,7 @@ TEST(every_sleeper_is_woken_but_only_in_its_own_partitions_time)
 TEST(the_doorbell_wakes_linux_unless_it_has_halted)
 {
     boot();
-    signal_init(&signals[0], linux_partition());
+    signal_init(&signals[0], linux_partition()->server);
     signal_set_doorbell(&signals[0], linux_task->thread);
     linux_sleeps();
     assert_null(running());

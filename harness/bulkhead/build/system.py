@@ -27,6 +27,10 @@ _COMMAND_LINE = (
     " initcall_blacklist=tracer_init_tracefs,trace_eval_init,ftrace_check_for_weak_functions,"
     "init_kprobe_trace,btf_module_init"
 )
+_CPU_NODE = (
+    'cpu@{core} {{ device_type = "cpu"; compatible = "arm,cortex-a72"; reg = <{core}>;'
+    ' enable-method = "psci"; }};'
+)
 _FIRST_SPI = 32
 _IMAGE_MAGIC_AT = 0x38
 
@@ -50,6 +54,7 @@ class System:
     initramfs: bytes
     tree: bytes
     linux: Path
+    cores: int = 1
     symbols: Mapping[str, Path] = field(default_factory=dict)  # ELF files, by program
     development_keys: tuple[str, ...] = ()  # the partitions that have one
 
@@ -109,8 +114,9 @@ def build_system(
     return System(
         firmware=_flash(kernel.result(), table),
         initramfs=initramfs,
-        tree=_device_tree(len(initramfs), seed),
+        tree=_device_tree(len(initramfs), seed, rules.cores),
         linux=linux,
+        cores=rules.cores,
         symbols={
             "kernel": kernel.result().elf,
             "loader": loader.result().elf,
@@ -193,10 +199,11 @@ def _flash(kernel: Binary, table: bytes) -> bytes:
     return image + table
 
 
-def _device_tree(initramfs_bytes: int, seed: int) -> bytes:
+def _device_tree(initramfs_bytes: int, seed: int, cores: int) -> bytes:
     at = board()
     source = Template((FIRMWARE / "kernel/platform/qemu/linux.dts").read_text(encoding="utf-8"))
     text = source.substitute(
+        cpus="".join(_CPU_NODE.format(core=core) for core in range(cores)),
         command_line=_COMMAND_LINE,
         rng_seed=hashlib.sha512(f"linux {seed}".encode()).hexdigest(),
         initrd_start=at["BOARD_LINUX_INITRD"],

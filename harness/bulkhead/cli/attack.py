@@ -76,8 +76,14 @@ def _run(args: argparse.Namespace) -> int:
         variants = [attack.with_values({key: value}) for value in values.split(",")]
     flying = args.flight or args.mission or args.world or args.fence
     flight = common.flight_from(args, args.mission) if flying else None
-    if args.clock != "lockstep" and not flight and not attack.spec.property:
-        raise InputError(f"on the bench {attack.name} is judged by deadlines, which need lockstep")
+    if (
+        (args.clock != "lockstep" or (args.cores or 1) > 1)
+        and not flight
+        and not attack.spec.property
+    ):
+        raise InputError(
+            f"on the bench {attack.name} is judged by deadlines, which need lockstep on one core"
+        )
 
     chosen = [common.experiment_from(args, flight=flight, attacks=(each,)) for each in variants]
     with common.watching() as watcher:

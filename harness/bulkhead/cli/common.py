@@ -43,7 +43,9 @@ def add_experiment_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--rules", type=Path, metavar="FILE", help="in place of the built-in ones")
     parser.add_argument("--seed", type=int, default=0, help="for sensor noise and Linux")
     parser.add_argument("--clock", choices=CLOCKS, default=CLOCKS[0])
-    parser.add_argument("--cores", type=int, choices=[1], default=1)
+    parser.add_argument(
+        "--cores", type=int, choices=range(1, 5), help="default: what the rules use"
+    )
     parser.add_argument("--target", choices=["qemu"], default="qemu")
     add_linux(parser)
     add_runs(parser)
@@ -76,7 +78,9 @@ def flight_from(args: argparse.Namespace, mission: Path | None) -> Flight:
 
 
 def experiment_from(args: argparse.Namespace, **chosen: Any) -> Experiment:
-    shared = {name: getattr(args, name) for name in ("runs", "rules", "seed", "clock", "linux")}
+    shared = {
+        name: getattr(args, name) for name in ("runs", "rules", "seed", "clock", "cores", "linux")
+    }
     return Experiment(**shared, **chosen)
 
 

@@ -34,7 +34,8 @@ def _check(args: argparse.Namespace) -> int:
     print(_partition_table(rules), end="\n\n")
     if all_rings(rules):
         print(_ring_table(rules), end="\n\n")
-    cpu = show_share(sum((partition.cpu_share for partition in rules.partitions), Fraction()))
+    shares = (each.cpu_share * len(each.cores) / rules.cores for each in rules.partitions)
+    cpu = show_share(sum(shares, Fraction()))
     memory = show_size(sum(partition.memory_bytes for partition in rules.partitions))
     pool = show_size(rules.platform.pool_bytes)
     print(f"The rules are sound. They promise {cpu} of the CPU and {memory} of {pool}.")
@@ -56,7 +57,8 @@ def _partition_table(rules: Rules) -> str:
             each.name,
             str(each.priority),
             f"{show_time(each.budget_us)}/{show_time(each.period_us)}"
-            + (" + idle" if each.takes_idle else ""),
+            + (" + idle" if each.takes_idle else "")
+            + (f" on {','.join(map(str, each.cores))}" if rules.cores > 1 else ""),
             show_time(worst_response_us(rules, each)),
             show_size(each.memory_bytes),
             _show_pages(fixed_pages(rules, each)),

@@ -53,6 +53,7 @@ class Experiment:
     pair: Pair | None = None
     seed: int = 0
     clock: str = "lockstep"
+    cores: int | None = None  # None: as many as the rules use
     linux: Path | None = None
 
     @property
@@ -81,7 +82,7 @@ def prepare(experiment: Experiment) -> Prepared:
     attacks = experiment.attacks
     plan = experiment.flight.plan() if experiment.flight else None
     overlays = [path for each in attacks for path in each.paths(each.spec.payload.rules)]
-    written = load_rules(experiment.rules_file, *dict.fromkeys(overlays))
+    written = load_rules(experiment.rules_file, *dict.fromkeys(overlays), cores=experiment.cores)
     for attack in attacks:
         _check_applies(attack, written, experiment.system)
     rules = as_linux_processes(written) if experiment.system == "linux" else written
@@ -106,6 +107,7 @@ def prepare(experiment: Experiment) -> Prepared:
         pair=experiment.pair,
         seed=experiment.seed,
         clock=experiment.clock,
+        cores=rules.cores,
         started=datetime.now(UTC),
         commit=_commit(),
         versions=tool_versions() | debian.versions(),

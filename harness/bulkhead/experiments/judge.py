@@ -46,7 +46,7 @@ def judge(run: Run, attacks: Sequence[Attack], plan: FlightPlan | None) -> Run:
         findings.metrics["min_clearance_m"] = flight.min_clearance_m
         findings.metrics["obstacle_in_view_s"] = flight.obstacle_in_view_s
     _judge_deadlines(run, findings)
-    if record.clock == "lockstep":
+    if record.is_exact:
         findings.metrics["worst_lateness_instructions"] = _worst_lateness(run)
     if dropped := record.dropped_records.get(record.critical_partition or "", 0):
         cause = f"The trace of {record.critical_partition} lost {dropped:,} records."
@@ -91,8 +91,8 @@ def _judge_deadlines(run: Run, findings: _Findings) -> None:
     jobs = run.table("jobs").filter(pc.field("program").isin(critical))
     missed = jobs.filter(pc.field("missed"))
     findings.metrics["deadline_misses"] = len(missed)
-    # In real time the host's jitter decides. Processes in flight are judged by the flight alone.
-    if record.clock != "lockstep" or (record.kind == "flight" and record.system == "linux"):
+    # Otherwise the host's jitter decides. Processes in flight are judged by the flight alone.
+    if not record.is_exact or (record.kind == "flight" and record.system == "linux"):
         return
     if absent := sorted(set(record.critical_programs) - set(jobs["program"].to_pylist())):
         sentence = f"No job was ever released for {', '.join(absent)}."

@@ -24,8 +24,8 @@ def replay(
 ) -> Run:
     """The new run has the original's digest unless something differs."""
     record, folder = original.record, original.folder
-    if record.clock != "lockstep":
-        raise InputError("a real-time run cannot be replayed; only lockstep repeats", folder)
+    if not record.is_exact:
+        raise InputError("this run cannot be replayed; only lockstep on one core repeats", folder)
     if not record.end_s:
         raise InputError("the run was cut short before its end was recorded", folder)
     system = _booted(original, linux)

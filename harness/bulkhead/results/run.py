@@ -89,6 +89,11 @@ class RunRecord(_Value):
     end_s: float = 0.0
     dropped_records: dict[str, int] = {}  # by partition
 
+    @property
+    def is_exact(self) -> bool:
+        """Whether it repeats bit for bit, so that its deadlines mean something."""
+        return self.clock == "lockstep" and self.cores == 1
+
 
 @dataclass(frozen=True)
 class Run:

@@ -44,7 +44,7 @@ def derive_tables(
         "events": events,
         "turns": table(
             turns,
-            *("partition", "program"),
+            *("core", "partition", "program"),
             start_s=seconds(turns["b"]),
             end_s=seconds(turns["c"]),
             on_idle_time=turns["a"].to_numpy() != 0,
@@ -122,13 +122,14 @@ def _jobs_of(
 
 def _log_lines(events: pa.Table) -> Iterator[dict[str, Any]]:
     """What programs logged, and what the kernel has to say of their starts and ends."""
-    unfinished: dict[str, bytes] = defaultdict(bytes)
+    unfinished: dict[tuple[int, str], bytes] = defaultdict(bytes)
     for row in only(events, "log", "start", "exit", "fault", "load", "power").to_pylist():
         if row["event"] == "log":
-            unfinished[row["partition"]] += struct.pack("<Iqq", row["a"], row["b"], row["c"])
+            writer = row["core"], row["partition"]
+            unfinished[writer] += struct.pack("<Iqq", row["a"], row["b"], row["c"])
             if row["c"] >> 56:
                 continue
-            line = unfinished.pop(row["partition"]).partition(b"\0")[0].decode(errors="replace")
+            line = unfinished.pop(writer).partition(b"\0")[0].decode(errors="replace")
             text = "".join(letter if letter.isprintable() else "?" for letter in line)
         else:
             text = _describe(row)

@@ -58,6 +58,7 @@ def decode(trace: bytes, rules: Mapping[str, Any], ticks_per_second: int) -> pa.
         {
             "time_s": records["ticks"] / ticks_per_second,
             "event": _named(records["event"], EVENTS),
+            "core": np.ascontiguousarray(records["core"]),
             "partition": _named(records["partition"], in_rules("partitions")),
             "program": _named(records["program"], in_rules("programs") | STAND_INS),
             "topic": _named(a, in_rules("topics"), of("message", "received")),

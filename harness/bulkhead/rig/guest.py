@@ -38,7 +38,7 @@ class Guest:
         ram.load("BOARD_LINUX_ENTRY", system.linux.read_bytes())
         ram.load("BOARD_LINUX_TREE", system.tree)
         ram.load("BOARD_LINUX_INITRD", system.initramfs)
-        self.window = TraceWindow(ram.at("BOARD_TRACE"))
+        self.window = TraceWindow(ram.at("BOARD_TRACE"), system.cores)
         self.recorder = Recorder(folder, stack)
         self._clock: Clock = (
             Lockstep(ram, stack) if clock == "lockstep" else RealTime(WIRES, self.window, stack)
@@ -49,7 +49,7 @@ class Guest:
                 system.firmware,
                 ram,
                 self._console.fileno(),
-                self._clock.options,
+                ["-smp", str(system.cores), *self._clock.options],
                 self._clock.descriptors,
             )
         )

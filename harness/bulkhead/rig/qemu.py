@@ -72,7 +72,7 @@ def start_qemu(
         machine = "secure=on,virtualization=on,gic-version=2,highmem=off,dtb-randomness=off"
         command = [
             *("setpriv", "--pdeathsig", "KILL", QEMU),
-            *("-M", f"virt,{machine},memory-backend=ram", "-cpu", "cortex-a72", "-smp", "1"),
+            *("-M", f"virt,{machine},memory-backend=ram", "-cpu", "cortex-a72"),
             *("-m", f"{ram.bytes >> 20}M", "-object", f"memory-backend-file,id=ram,{memory}"),
             *("-nodefaults", "-display", "none", "-bios", "firmware.bin"),
             *("-chardev", f"file,id=console,path=/proc/self/fd/{console}"),

@@ -1,10 +1,12 @@
 """The rig's side of the kernel's trace window (firmware/abi/trace.h)."""
 
+from itertools import chain
+
 from bulkhead.abi import abi
 
 
 class TraceWindow:
-    def __init__(self, memory: memoryview) -> None:
+    def __init__(self, memory: memoryview, cores: int) -> None:
         self._window = abi().view("bh_trace_window", memory)
         self._capacity, self._record_bytes = abi()["BH_TRACE_RECORDS"], abi().sizeof("bh_record")
         first = abi().offsetof("bh_trace_window", "rings") + abi().offsetof(
@@ -12,7 +14,7 @@ class TraceWindow:
         )
         self._rings = [
             (ring, memory[first + index * abi().sizeof("bh_trace_ring") :])
-            for index, ring in enumerate(self._window.rings[0])
+            for index, ring in enumerate(chain.from_iterable(self._window.rings[0:cores]))
         ]
 
     @property
@@ -26,10 +28,11 @@ class TraceWindow:
 
     def dropped(self) -> list[int]:
         """By partition."""
-        return [int(ring.dropped) for ring, _ in self._rings]
+        most = abi()["BH_MAX_PARTITIONS"]
+        return [sum(ring.dropped for ring, _ in self._rings[each::most]) for each in range(most)]
 
     def drain(self) -> bytes:
-        """The new records, one partition after another."""
+        """The new records, one core and partition after another."""
         pieces = []
         size = self._record_bytes
         for ring, records in self._rings:

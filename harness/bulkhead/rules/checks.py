@@ -1,12 +1,13 @@
 """Whether the machine can give everything that the rules promise."""
 
 from collections.abc import Sequence
+from fractions import Fraction
 
 from bulkhead.abi import abi
 from bulkhead.rules import rings
 from bulkhead.rules.model import LINUX, Partition, Place, Rules, Topic
 from bulkhead.rules.platforms import Platform
-from bulkhead.rules.schedule import worst_response_us
+from bulkhead.rules.schedule import response_time_us, rivals, worst_response_us
 from bulkhead.rules.units import show_rate, show_share, show_size, show_time
 
 
@@ -45,12 +46,14 @@ def _check_cpu(partition: Partition, earlier: Sequence[Partition]) -> None:
                 f"partition '{partition.name}' has priority {partition.priority}, "
                 f"and so has '{other.name}' at {other.place.at('cpu', 'priority')}"
             )
-    total = sum((other.cpu_share for other in earlier), partition.cpu_share)
-    if total > 1:
-        shares = ", ".join(
-            f"'{each.name}' {show_share(each.cpu_share)}" for each in (*earlier, partition)
-        )
-        raise cpu.at("budget").error(f"budgets add up to {show_share(total)}, over 100%: {shares}")
+    for core in partition.cores:
+        sharing = [each for each in (*earlier, partition) if core in each.cores]
+        if (total := sum((each.cpu_share for each in sharing), Fraction())) > 1:
+            shares = ", ".join(f"'{each.name}' {show_share(each.cpu_share)}" for each in sharing)
+            where = f" on core {core}" if core else ""
+            raise cpu.at("budget").error(
+                f"budgets{where} add up to {show_share(total)}, over 100%: {shares}"
+            )
 
 
 def _check_memory(partition: Partition, earlier: Sequence[Partition], platform: Platform) -> None:
@@ -81,7 +84,7 @@ def _check_devices(partitions: Sequence[Partition]) -> None:
 def _check_response(rules: Rules, partition: Partition) -> None:
     response_us = worst_response_us(rules, partition)
     if response_us > partition.period_us:
-        higher = rules.partitions[: rules.partition_index(partition.name)]
+        higher = max(rivals(rules, partition), key=lambda each: response_time_us(partition, each))
         others = ", ".join(f"'{each.name}' ({_cpu(each)})" for each in higher)
         raise partition.place.at("cpu").error(
             f"partition '{partition.name}' can miss its budget ({_cpu(partition)}): "

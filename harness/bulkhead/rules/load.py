@@ -36,12 +36,19 @@ from bulkhead.tomlfile import TomlFile, suggest
 BUILT_IN = FIRMWARE / "drone"
 
 
-def load_rules(path: Path, *overlays: Path, platform: Platform = QEMU) -> Rules:
-    """Read and check rules. An overlay may add to what came before it, but change nothing."""
+def load_rules(
+    path: Path, *overlays: Path, platform: Platform = QEMU, cores: int | None = None
+) -> Rules:
+    """Read and check rules. An overlay may add to what came before it, but change nothing.
+
+    The machine has `cores` cores, or else as many as the rules use.
+    """
     files = [tomlfile.load(each, RulesFile) for each in (path, *overlays)]
     if LINUX not in files[0].value.partition:
         raise InputError(f"there is no [partition.{LINUX}], which all rules need", path, 1)
     partitions = _partitions(files, platform)
+    cores = _count_cores(partitions.values(), cores)
+    partitions[LINUX] = replace(partitions[LINUX], cores=tuple(range(cores)))
     checks.check_partitions(list(partitions.values()), platform)
     rules = Rules(
         platform=platform,
@@ -49,9 +56,19 @@ def load_rules(path: Path, *overlays: Path, platform: Platform = QEMU) -> Rules:
         programs=_programs(files, partitions),
         topics=_topics(files, partitions),
         policy=_policy(*files),
+        cores=cores,
     )
     checks.check_system(rules)
     return rules
+
+
+def _count_cores(partitions: Iterable[Partition], given: int | None) -> int:
+    last = max(partitions, key=lambda each: each.cores[-1])
+    if given is not None and last.cores[-1] >= given:
+        raise last.place.at("cpu", "cores").error(
+            f"partition '{last.name}' uses core {last.cores[-1]}, but the machine has {given}"
+        )
+    return given or last.cores[-1] + 1
 
 
 def _policy(base: TomlFile[RulesFile], *overlays: TomlFile[RulesFile]) -> str:
@@ -79,6 +96,9 @@ def _partition(name: str, table: PartitionTable, place: Place, platform: Platfor
     if table.cpu.capped is not None and name != LINUX:
         cause = f"only {LINUX} takes 'capped': partition '{name}' never runs beyond its budget"
         raise place.at("cpu", "capped").error(cause)
+    if table.cpu.cores is not None and (name == LINUX or not table.cpu.cores):
+        cause = f"{LINUX} has its budget on every core" if name == LINUX else "no core is listed"
+        raise place.at("cpu", "cores").error(cause)
     for index, device in enumerate(table.devices):
         if device in platform.rig_devices:
             cause = f"device '{device}' is the rig's own line to {LINUX} and cannot be named"
@@ -95,6 +115,7 @@ def _partition(name: str, table: PartitionTable, place: Place, platform: Platfor
         devices=table.devices + (platform.rig_devices if name == LINUX else ()),
         may=table.may,
         key=_key(table.key, place.at("key")) if table.key else None,
+        cores=tuple(sorted(set(table.cpu.cores or [0]))),
         takes_idle=name == LINUX and not table.cpu.capped,
         place=place,
     )
@@ -114,7 +135,7 @@ def _key(name: str, place: Place) -> Path:
 
 
 def _programs(
-    files: Iterable[TomlFile[RulesFile]], partitions: Collection[str]
+    files: Iterable[TomlFile[RulesFile]], partitions: Mapping[str, Partition]
 ) -> tuple[Program, ...]:
     programs: dict[str, Program] = {}
     for file in files:
@@ -126,11 +147,19 @@ def _programs(
     return tuple(programs.values())
 
 
-def _program(name: str, table: ProcessTable, place: Place, partitions: Collection[str]) -> Program:
+def _program(
+    name: str, table: ProcessTable, place: Place, partitions: Mapping[str, Partition]
+) -> Program:
     enclave = table if isinstance(table, EnclaveTable) else None
     if enclave:
         _check_known("partition", [enclave.partition], partitions, place.at("partition"))
         _check_known("starter", enclave.started_by, [BOOT, *partitions], place.at("started_by"))
+    cores = partitions[enclave.partition].cores if enclave else (0,)
+    core = cores[0] if enclave is None or enclave.core is None else enclave.core
+    if core not in cores:
+        raise place.at("core").error(
+            f"'{name}' is on core {core}, but its partition has {', '.join(map(str, cores))}"
+        )
     if table.deadline:
         deadline = f"'{name}' has a deadline of {show_time(table.deadline)}"
         if not table.period:
@@ -149,6 +178,7 @@ def _program(name: str, table: ProcessTable, place: Place, partitions: Collectio
         priority=table.priority,
         started_by=enclave.started_by if enclave else (),
         instances=enclave.instances if enclave else 1,
+        core=core,
         restarts=enclave.restarts if enclave else 0,
         place=place,
     )

@@ -54,6 +54,7 @@ class Partition:
     key: Path | None  # a PEM file with an Ed25519 public key
     takes_idle: bool
     place: Place = field(compare=False)
+    cores: tuple[int, ...] = (0,)  # it has its budget on each
 
     @property
     def cpu_share(self) -> Fraction:
@@ -75,6 +76,7 @@ class Program:
     instances: int
     place: Place = field(compare=False)
     restarts: int = 0
+    core: int = 0
 
 
 @dataclass(frozen=True)
@@ -103,6 +105,7 @@ class Rules:
     programs: tuple[Program, ...]
     topics: tuple[Topic, ...]
     policy: str = FIXED_PRIORITY
+    cores: int = 1
 
     def partition(self, name: str) -> Partition:
         return self.partitions[self.partition_index(name)]

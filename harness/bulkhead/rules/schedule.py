@@ -10,7 +10,13 @@ def worst_response_us(rules: Rules, partition: Partition) -> int:
     """Under EDF, budgets that add up to no more than the core are all served by their deadlines."""
     if rules.policy == EDF:
         return partition.period_us
-    return response_time_us(partition, rules.partitions[: rules.partition_index(partition.name)])
+    return max(response_time_us(partition, higher) for higher in rivals(rules, partition))
+
+
+def rivals(rules: Rules, partition: Partition) -> list[list[Partition]]:
+    """On each of its cores, the partitions of higher priority."""
+    higher = rules.partitions[: rules.partition_index(partition.name)]
+    return [[each for each in higher if core in each.cores] for core in partition.cores]
 
 
 def response_time_us(partition: Partition, higher: Sequence[Partition]) -> int:

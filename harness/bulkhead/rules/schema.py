@@ -72,6 +72,12 @@ def _instances(count: int) -> int:
     return count
 
 
+def _core(number: int) -> int:
+    if not 0 <= number < (most := abi()["BH_MAX_CORES"]):
+        raise ValueError(f"should be from 0 to {most - 1}, not {number}")
+    return number
+
+
 def _restarts(count: int) -> int:
     if not 0 <= count <= MAX_RESTARTS:
         raise ValueError(f"should be from 0 to {MAX_RESTARTS}, not {count}")
@@ -95,6 +101,7 @@ def _path(text: str) -> str:
 
 TimeUs = Annotated[int, BeforeValidator(_time)]
 PeriodUs = Annotated[TimeUs, AfterValidator(_period)]
+Core = Annotated[StrictInt, AfterValidator(_core)]
 Names = Annotated[tuple[str, ...], AfterValidator(_distinct)]
 RelativePath = Annotated[str, AfterValidator(_path)]
 
@@ -104,6 +111,7 @@ class CpuTable(BaseModel):
     period: PeriodUs
     priority: StrictInt
     capped: StrictBool | None = None
+    cores: tuple[Core, ...] | None = None
 
 
 class PartitionTable(BaseModel):
@@ -123,6 +131,7 @@ class ProcessTable(BaseModel):
 
 class EnclaveTable(ProcessTable):
     partition: str
+    core: Core | None = None
     started_by: Names = ("boot",)
     instances: Annotated[StrictInt, AfterValidator(_instances)] = 1
     restarts: Annotated[StrictInt, AfterValidator(_restarts)] = 0

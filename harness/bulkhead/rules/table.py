@@ -41,6 +41,7 @@ def pack_table(
         "topic_count": len(rules.topics),
         "linux_partition": rules.partition_index(LINUX),
         "policy": abi()[f"BH_POLICY_{rules.policy.upper().replace('-', '_')}"],
+        "core_count": rules.cores,
         "loader_offset": loader_offset,
         "loader_bytes": len(loader),
         "partitions": [_partition(rules, each, keys.get(each.name)) for each in rules.partitions],
@@ -61,6 +62,7 @@ def _partition(rules: Rules, partition: Partition, key: bytes | None) -> _Fields
         "budget_us": partition.budget_us,
         "period_us": partition.period_us,
         "quota_pages": partition.memory_bytes // abi()["BH_PAGE_BYTES"],
+        "cores": sum(1 << core for core in partition.cores),
         "flags": flags | (abi()["BH_PARTITION_TAKES_IDLE"] if partition.takes_idle else 0),
         "devices": sum(1 << rules.platform.devices.index(name) for name in partition.devices),
     }
@@ -76,6 +78,7 @@ def _program(rules: Rules, program: Program) -> _Fields:
         "deadline_us": program.deadline_us,
         "starters": at_boot | _mask(rules, set(program.started_by) - {BOOT}),
         "instances": program.instances,
+        "core": program.core,
         "restarts": program.restarts,
     }
 

@@ -19,12 +19,16 @@ def as_linux_processes(rules: Rules) -> Rules:
         takes_idle=True,
     )
     processes = tuple(
-        replace(program, is_process=True, partition=LINUX, started_by=(), restarts=0)
+        replace(program, is_process=True, partition=LINUX, started_by=(), restarts=0, core=0)
         for program in rules.programs
         if program.is_process or BOOT in program.started_by
     )
     derived = Rules(
-        rules.platform, (everything,), processes, tuple(map(_within_linux, rules.topics))
+        rules.platform,
+        (everything,),
+        processes,
+        tuple(map(_within_linux, rules.topics)),
+        cores=rules.cores,
     )
     check_system(derived)
     return derived

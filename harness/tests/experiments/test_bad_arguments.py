@@ -16,6 +16,7 @@ BENCH = (
 )
 FILES = {
     "greedy.toml": BENCH.replace("4.5ms", "9ms"),
+    "far.toml": BENCH.replace("priority = 3", "priority = 3, cores = [1]"),
     "cramped.toml": BENCH.replace("4MiB", "64KiB"),
     "broken.toml": BENCH.replace(str(SCENARIOS / "bench/pulse.c"), "broken.c"),
     "broken.c": "int main(void) { return missing; }\n",
@@ -32,6 +33,7 @@ FILES = {
         ("fly --rules greedy.toml", "greedy.toml:8: "),
         ("fly --rules cramped.toml", "cramped.toml:5: safety has 64 KiB, but needs at least"),
         ("fly --rules broken.toml", "broken.toml:13: pulse does not build"),
+        ("fly --rules far.toml --cores 1", "far.toml:4: partition 'safety' uses core 1"),
         ("fly --rules absent.toml", "absent.toml: cannot read the file"),
         ("fly --world world.toml", "world.toml:4: "),
         ("fly mission.txt", "mission.txt:2: "),

@@ -140,6 +140,19 @@ BAD = {
         '[scheduler]\npolicy = "fifo"',
         "5: unknown policy 'fifo'; choose from fixed-priority, edf",
     ),
+    "a core that no machine has": (
+        partition(cpu=", cores = [4]"),
+        "5: partition.a.cpu.cores[0]: should be from 0 to 3, not 4",
+    ),
+    "no core": (partition(cpu=", cores = []"), "5: no core is listed"),
+    "budgets over 100% on one core": (
+        partition(budget="8ms", cpu=", cores = [1]"),
+        "5: budgets on core 1 add up to 110%, over 100%: 'linux' 30%, 'a' 80%",
+    ),
+    "an enclave off its partition's cores": (
+        enclave() + "core = 2",
+        "7: 'e' is on core 2, but its partition has 0",
+    ),
     "unknown partition": (
         '[enclave.e]\npartition = "linus"',
         "5: unknown partition 'linus'; did you mean 'linux'?",

@@ -10,6 +10,7 @@ extern char image_start[], text_end[], constants_end[], image_end[];
 extern char kernel_vectors[], monitor_vectors[], kernel_stacks[];
 
 struct world worlds[BH_MAX_CORES];
+uint64_t released_cores;
 
 static _Alignas(BH_PAGE_BYTES) uint64_t table_pages[12][TABLE_ENTRIES];
 static _Alignas(BH_PAGE_BYTES) uint64_t kernel_root[TABLE_ENTRIES];
@@ -24,7 +25,7 @@ static void map_part(struct table_builder *builder, const char *start, const cha
 }
 
 /* The monitor and the kernel share all but the root, whose entries differ in what EL0 may run. */
-static uint64_t *build_tables(void)
+static void build_tables(void)
 {
     static const uint64_t attributes[] = {
         [REGION_READ_ONLY] = PTE_AP_READ_ONLY,
@@ -44,7 +45,6 @@ static uint64_t *build_tables(void)
                        attributes[region->use] | NEVER_EXECUTE);
     for (unsigned index = 0; index < TABLE_ENTRIES; index++)
         kernel_root[index] = builder.root[index] | PTE_UXN_TABLE;
-    return builder.root;
 }
 
 static uint64_t in_kernel(const void *physical)
@@ -72,20 +72,24 @@ static void describe_kernel(struct world *world, unsigned core)
     world->kernel_scr = SCR_RES1 | SCR_RW | SCR_SIF | SCR_ST;
 }
 
-struct world *monitor_init(void)
+struct world *monitor_init(unsigned core)
 {
-    uint64_t *root = build_tables();
-    fence_init();
-    describe_kernel(&worlds[0], 0);
+    if (core == 0) {
+        build_tables();
+        fence_build();
+        for (unsigned each = 0; each < BH_MAX_CORES; each++)
+            describe_kernel(&worlds[each], each);
+    }
+    fence_enable();
 
     WRITE_SYSREG(vbar_el3, monitor_vectors);
     WRITE_SYSREG(cptr_el3, 0);
     WRITE_SYSREG(mdcr_el3, MDCR_EL3_SDD | MDCR_EL3_SPD32_OFF);
     WRITE_SYSREG(mair_el3, MAIR_NORMAL_DEVICE);
     WRITE_SYSREG(tcr_el3, TCR_EL3_RES1 | TCR_T0SZ(SPACE_ADDRESS_BITS) | TCR_CACHED_WALKS);
-    WRITE_SYSREG(ttbr0_el3, root);
+    WRITE_SYSREG(ttbr0_el3, table_pages);
     INSTRUCTION("dsb sy; tlbi alle3; tlbi alle1; ic iallu; dsb sy; isb");
     WRITE_SYSREG(sctlr_el3, SCTLR_EL2_EL3_RES1 | SCTLR_M | SCTLR_C | SCTLR_I | SCTLR_WXN);
     INSTRUCTION("isb");
-    return &worlds[0];
+    return &worlds[core];
 }

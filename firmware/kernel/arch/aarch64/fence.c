@@ -11,7 +11,7 @@
 
 enum { GUEST_ADDRESS_BITS = 32 };
 
-void fence_init(void)
+void fence_build(void)
 {
     volatile uint32_t *vectors = (uint32_t *)platform_memory.fence_address;
     for (unsigned word = 0; word < PAGE_BYTES / sizeof *vectors; word++)
@@ -27,10 +27,13 @@ void fence_init(void)
             tables_map(&builder, region->address, region->bytes,
                        PTE_S2_READ_WRITE | PTE_S2_DEVICE | PTE_S2_XN);
     }
+}
 
+void fence_enable(void)
+{
     WRITE_SYSREG(sctlr_el2, SCTLR_EL2_EL3_RES1);
-    WRITE_SYSREG(vbar_el2, vectors);
-    WRITE_SYSREG(vttbr_el2, builder.root);
+    WRITE_SYSREG(vbar_el2, platform_memory.fence_address);
+    WRITE_SYSREG(vttbr_el2, platform_memory.fence_address + PAGE_BYTES);
     WRITE_SYSREG(vtcr_el2,
                  VTCR_RES1 | VTCR_SL0_LEVEL1 | TCR_CACHED_WALKS | TCR_T0SZ(GUEST_ADDRESS_BITS));
     WRITE_SYSREG(hcr_el2, HCR_RW | HCR_SWIO | HCR_VM);

@@ -8,10 +8,23 @@
 
 #define SMCCC_NOT_SUPPORTED UINT64_MAX
 
-void linux_prepare(struct world *world)
+struct thread *linux_threads[BH_MAX_CORES];
+
+static struct lock calling = {.rank = RANK_LINUX};
+
+void linux_init(struct task *task)
 {
-    world->registers.pc = platform_memory.linux_entry;
-    world->registers.x[0] = platform_memory.linux_tree;
+    linux_threads[0] = task->thread;
+    for (unsigned core = 1; core < rules->core_count; core++)
+        linux_threads[core] = kernel_add_linux_core(task, core);
+    linux_prepare(0, platform_memory.linux_entry, platform_memory.linux_tree);
+}
+
+void linux_prepare(unsigned core, uint64_t entry, uint64_t argument)
+{
+    struct world *world = &worlds[core];
+    world->registers.pc = entry;
+    world->registers.x[0] = argument;
     world->registers.pstate = PSTATE_EL1H | PSTATE_DAIF;
     world->linux_el1.sctlr = SCTLR_EL1_RES1;
     /* With SCR_EL3.FIQ, nothing that Linux masks can hold off a secure interrupt. */
@@ -21,6 +34,7 @@ void linux_prepare(struct world *world)
 
 static void handle_smc(struct task *task, uint64_t x[])
 {
+    HOLD(&calling);
     uint32_t function = (uint32_t)x[0];
     if (function >> 16 == BH_SMC_OWNER << 8) {
         kernel_name_linux_caller(task, (uint8_t)(function >> 8));
@@ -32,11 +46,11 @@ static void handle_smc(struct task *task, uint64_t x[])
 }
 
 /* Linux's timer or its doorbell ends the sleep. */
-static void handle_wfi(struct task *task, struct world *world)
+static void handle_wfi(struct thread *thread, struct world *world)
 {
     world->registers.pc += world->syndrome & ESR_IL ? 4 : 2;
     bool armed = (READ_SYSREG(cntv_ctl_el0) & (CNT_CTL_ENABLE | CNT_CTL_IMASK)) == CNT_CTL_ENABLE;
-    thread_wait(task->thread, NULL, 0, armed ? READ_SYSREG(cntv_cval_el0) : NEVER);
+    thread_wait(thread, NULL, 0, armed ? READ_SYSREG(cntv_cval_el0) : NEVER);
 }
 
 static enum vector_offset vector_for(uint64_t pstate)
@@ -72,12 +86,13 @@ static void reflect(struct task *task, struct world *world)
     registers->pstate = PSTATE_EL1H | PSTATE_DAIF;
 }
 
-void linux_handle(struct task *task, struct world *world)
+void linux_handle(struct thread *thread, struct world *world)
 {
+    struct task *task = thread->task;
     if (world->reason == REASON_TRAP && ESR_EC(world->syndrome) == EC_SMC64)
         handle_smc(task, world->registers.x);
     else if (world->reason == REASON_TRAP && ESR_EC(world->syndrome) == EC_WFX)
-        handle_wfi(task, world);
+        handle_wfi(thread, world);
     else
         reflect(task, world);
 }

@@ -11,10 +11,17 @@
 
     .section .text.reset, "ax"
 function reset
-    mrs     x0, mpidr_el1
-    tst     x0, #MPIDR_AFFINITY
-    b.ne    park
+    mrs     x19, mpidr_el1
+    ands    x19, x19, #MPIDR_AFFINITY
+    b.eq    move_image
+    ldr     x0, =released_cores - KERNEL_OFFSET
+1:  wfe
+    ldr     x1, [x0]
+    cmp     x19, x1
+    b.hs    1b
+    b       join
 
+move_image:
     /* The image may have started in flash. Move it to where it was linked. */
     adr     x0, reset
     ldr     x1, =image_start - KERNEL_OFFSET
@@ -27,6 +34,8 @@ function reset
 2:  stp     xzr, xzr, [x1], #16
     cmp     x1, x3
     b.lo    2b
+
+join:
     dsb     sy
     ic      iallu
     dsb     sy
@@ -35,7 +44,9 @@ function reset
     br      x0
 
 3:  address x0, kernel_stacks + (1 << STACK_BITS)
+    add     x0, x0, x19, lsl #STACK_BITS
     mov     sp, x0
+    mov     x0, x19
     bl      monitor_init
     mov     sp, x0
     b       enter_kernel

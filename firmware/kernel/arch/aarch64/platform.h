@@ -26,8 +26,11 @@ struct memory_map {
 
 extern const struct memory_map platform_memory;
 
-/* Sets up the interrupt controller and the devices. */
+/* On core 0: sets up the interrupt controller and the devices. */
 const struct board *platform_init(void);
+
+/* On each of the others. */
+void platform_join(void);
 
 /* Whether Linux's WFI should give the core back. If not, Linux idles on its own time. */
 bool platform_traps_wfi(void);

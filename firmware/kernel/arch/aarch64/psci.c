@@ -1,6 +1,7 @@
-/* PSCI 1.0 for one core, under the rules' power policy: no request from Linux takes the core, or
- * the machine, away from the enclaves. */
+/* PSCI 1.0 under the rules' power policy. A core that Linux turns off or on is only its own thread
+ * there, so no request takes a core, or the machine, away from the enclaves. */
 #include "kernel/core/call.h"
+#include "kernel/core/share.h"
 #include "linux.h"
 
 #define PSCI_BASE 0x84000000U
@@ -13,6 +14,7 @@ enum psci_function {
     PSCI_CPU_ON = 3,
     PSCI_AFFINITY_INFO = 4,
     PSCI_MIGRATE_INFO_TYPE = 6,
+    PSCI_MIGRATE_INFO_UP_CPU = 7,
     PSCI_SYSTEM_OFF = 8,
     PSCI_SYSTEM_RESET = 9,
     PSCI_FEATURES = 10,
@@ -25,8 +27,10 @@ enum psci_result {
     PSCI_INVALID_PARAMETERS = -2,
     PSCI_DENIED = -3,
     PSCI_ALREADY_ON = -4,
+    PSCI_INVALID_ADDRESS = -9,
     PSCI_AFFINITY_ON = 0,
-    PSCI_NO_MIGRATION_NEEDED = 2,
+    PSCI_AFFINITY_OFF = 1,
+    PSCI_RESIDENT_OS = 1,
     PSCI_1_0 = 0x10000,
 };
 
@@ -37,32 +41,60 @@ static uint32_t number_of(uint64_t function)
 
 static bool is_offered(uint32_t number)
 {
-    return number <= PSCI_AFFINITY_INFO || number == PSCI_MIGRATE_INFO_TYPE ||
-           (number >= PSCI_SYSTEM_OFF && number <= PSCI_FEATURES);
+    return number <= PSCI_AFFINITY_INFO ||
+           (number >= PSCI_MIGRATE_INFO_TYPE && number <= PSCI_FEATURES);
 }
 
-static enum psci_result answer(struct task *task, uint32_t number, uint64_t argument)
+static bool is_off(uint64_t core)
 {
+    return linux_threads[core]->state == THREAD_HALTED;
+}
+
+static enum psci_result turn_on(uint64_t core, uint64_t entry, uint64_t context)
+{
+    if (core >= rules->core_count)
+        return PSCI_INVALID_PARAMETERS;
+    if (is_off(0)) /* This call was already on its way when Linux went down. */
+        return PSCI_DENIED;
+    if (!is_off(core))
+        return PSCI_ALREADY_ON;
+    if (!linux_memory(entry, sizeof(uint32_t)))
+        return PSCI_INVALID_ADDRESS;
+    linux_prepare((unsigned)core, entry, context);
+    thread_start(linux_threads[core]);
+    return PSCI_SUCCESS;
+}
+
+static enum psci_result answer(struct task *task, uint32_t number, const uint64_t arguments[3])
+{
+    uint64_t argument = arguments[0];
     switch (number) {
     case PSCI_VERSION:
         return PSCI_1_0;
     case PSCI_CPU_SUSPEND: /* a standby that ends at once */
         return PSCI_SUCCESS;
-    case PSCI_CPU_OFF:
+    case PSCI_CPU_OFF: /* Core 0 rings the doorbell, and stays. */
+        if (arch_core() != 0)
+            thread_halt(linux_threads[arch_core()]);
         return PSCI_DENIED;
     case PSCI_CPU_ON:
-        return argument ? PSCI_INVALID_PARAMETERS : PSCI_ALREADY_ON;
+        return turn_on(argument, arguments[1], arguments[2]);
     case PSCI_AFFINITY_INFO:
-        return argument ? PSCI_INVALID_PARAMETERS : PSCI_AFFINITY_ON;
+        if (argument >= rules->core_count)
+            return PSCI_INVALID_PARAMETERS;
+        return is_off(argument) ? PSCI_AFFINITY_OFF : PSCI_AFFINITY_ON;
     case PSCI_MIGRATE_INFO_TYPE:
-        return PSCI_NO_MIGRATION_NEEDED;
+        return PSCI_RESIDENT_OS;
+    case PSCI_MIGRATE_INFO_UP_CPU:
+        return PSCI_SUCCESS; /* that is, core 0 */
     case PSCI_FEATURES:
         return is_offered(number_of(argument)) ? PSCI_SUCCESS : PSCI_NOT_SUPPORTED;
     case PSCI_SYSTEM_OFF:
     case PSCI_SYSTEM_RESET:
         /* Neither returns to its caller. Without the right, Linux goes down alone. */
         call_power_off(task);
-        thread_halt(task->thread);
+        for (unsigned core = 0; core < rules->core_count; core++)
+            thread_halt(linux_threads[core]);
         return PSCI_DENIED;
     default:
         return PSCI_NOT_SUPPORTED;
@@ -74,6 +106,8 @@ bool psci_handle(struct task *task, uint64_t x[])
     uint32_t number = number_of(x[0]);
     if (number >= PSCI_FUNCTIONS)
         return false;
-    x[0] = (uint64_t)(int64_t)answer(task, number, x[0] & SMCCC_64_BIT ? x[1] : (uint32_t)x[1]);
+    uint64_t width = x[0] & SMCCC_64_BIT ? UINT64_MAX : UINT32_MAX;
+    x[0] = (uint64_t)(int64_t)answer(task, number,
+                                     (uint64_t[]){x[1] & width, x[2] & width, x[3] & width});
     return true;
 }

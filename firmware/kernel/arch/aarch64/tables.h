@@ -13,5 +13,6 @@ void tables_begin(struct table_builder *builder, void *memory, size_t bytes);
 void tables_map(struct table_builder *builder, uint64_t address, uint64_t bytes,
                 uint64_t attributes);
 
-/* Builds the stage-2 tables and the EL2 vectors, and turns them on. */
-void fence_init(void);
+/* Builds the stage-2 tables and the EL2 vectors. Each core then turns them on for itself. */
+void fence_build(void);
+void fence_enable(void);

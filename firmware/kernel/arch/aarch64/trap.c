@@ -9,8 +9,6 @@
 
 enum { NATIVE_SVC = 1, CALL_NUMBER_REGISTER = 8 };
 
-static struct task *linux_tasks[BH_MAX_CORES];
-
 _Noreturn static void choose_and_leave(void)
 {
     struct core *core = this_core();
@@ -30,9 +28,17 @@ _Noreturn static void choose_and_leave(void)
 /* If the call changed nothing for the scheduler, its alarm is still set. */
 _Noreturn static void leave_after_call(struct thread *caller)
 {
-    if (this_core()->must_choose)
+    if (__atomic_load_n(&this_core()->must_choose, __ATOMIC_RELAXED))
         choose_and_leave();
     context_resume(caller);
+}
+
+/* They wait with their MMUs off, so the count has to reach memory. */
+static void release_other_cores(void)
+{
+    INSTRUCTION("dsb sy");
+    released_cores = rules->core_count;
+    __asm__ volatile("dc cvac, %0; dsb sy; sev" ::"r"(&released_cores) : "memory");
 }
 
 void trap_from_boot(void)
@@ -41,9 +47,13 @@ void trap_from_boot(void)
     world->kernel_pc = (uint64_t)trap_from_linux;
     alarm_set(NEVER);
     WRITE_SYSREG(cntps_ctl_el1, CNT_CTL_ENABLE);
-    struct task *task = linux_tasks[arch_core()] = kernel_init(platform_init());
-    contexts_init(task->thread);
-    linux_prepare(world);
+    if (arch_core() == 0) {
+        linux_init(kernel_init(platform_init()));
+        release_other_cores();
+    } else {
+        platform_join();
+    }
+    contexts_init(linux_threads[arch_core()]);
     choose_and_leave();
 }
 
@@ -52,9 +62,9 @@ void trap_from_linux(void)
     struct world *world = &worlds[arch_core()];
     if (world->reason == REASON_INTERRUPT)
         choose_and_leave();
-    struct task *task = linux_tasks[arch_core()];
-    linux_handle(task, world);
-    leave_after_call(task->thread);
+    struct thread *thread = linux_threads[arch_core()];
+    linux_handle(thread, world);
+    leave_after_call(thread);
 }
 
 void trap_from_enclave(struct arch_context *context, bool is_interrupt)

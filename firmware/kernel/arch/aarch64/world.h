@@ -34,8 +34,11 @@ _Static_assert(STACK_CORES == BH_MAX_CORES, "layout.h");
 
 extern struct world worlds[BH_MAX_CORES];
 
-/* At EL3 with the MMU off: builds the tables and the fence, and returns this core's world. */
-struct world *monitor_init(void);
+/* The other cores wait at reset until this count takes them in. */
+extern uint64_t released_cores;
+
+/* At EL3 with the MMU off. Core 0 builds the tables and the fence. Returns the core's world. */
+struct world *monitor_init(unsigned core);
 
 /* Where the monitor and entry.S enter C, each time on an empty stack. */
 _Noreturn void trap_from_boot(void);

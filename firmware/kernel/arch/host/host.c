@@ -64,6 +64,11 @@ void arch_forget_space(uint16_t asid)
     arch_forget_page(asid, NEVER);
 }
 
+void platform_kick(unsigned core)
+{
+    host.kicks[core]++;
+}
+
 void platform_doorbell(void)
 {
     host.doorbells++;

@@ -52,10 +52,16 @@ static const struct serial_driver *pci_uart_init(void)
     return ns16550_init(BOARD_PCI_IO + IO_PORT, BH_MAX_DEVICES);
 }
 
+static void take_own_interrupts(void)
+{
+    gic_take_for_kernel(BOARD_SECURE_TIMER_INTID);
+    gic_take_for_kernel(BOARD_KICK_INTID);
+}
+
 const struct board *platform_init(void)
 {
     gic_init(BOARD_GICD, BOARD_GICC);
-    gic_take_for_kernel(BOARD_SECURE_TIMER_INTID);
+    take_own_interrupts();
     in_lockstep = lockstep_enabled();
     qemu.rules = arch_virtual(BOARD_RULES);
     qemu.trace = arch_virtual(BOARD_TRACE);
@@ -63,9 +69,26 @@ const struct board *platform_init(void)
     return &qemu;
 }
 
+void platform_join(void)
+{
+    gic_join();
+    take_own_interrupts();
+}
+
+void platform_kick(unsigned core)
+{
+    gic_send(BOARD_KICK_INTID, core);
+}
+
+/* Several cores cannot repeat exactly, and Linux's signals between them pass the kernel by. */
+static bool is_exact(void)
+{
+    return in_lockstep && qemu.rules->core_count == 1;
+}
+
 bool platform_traps_wfi(void)
 {
-    return in_lockstep;
+    return is_exact();
 }
 
 void platform_interrupt(void)
@@ -83,7 +106,7 @@ void platform_interrupt(void)
 void platform_idle(uint64_t until_ticks)
 {
     uint32_t mask = gic_mute_linux();
-    if (in_lockstep) {
+    if (is_exact()) {
         lockstep_idle(until_ticks);
     } else {
         alarm_set(until_ticks);

@@ -36,6 +36,7 @@ enum {
 
 /* The GIC's interrupt numbers. */
 enum {
+    BOARD_KICK_INTID = 8,
     BOARD_SECURE_TIMER_INTID = 29,
     BOARD_PHYSICAL_TIMER_INTID = 30,
     BOARD_LINUX_UART_INTID = 33,

@@ -63,7 +63,7 @@ def flying(command):
         ("rig", signal.SIGTERM, "the run was interrupted"),
     ],
 )
-def test_a_run_cut_short_is_kept_and_explained(flying, bulkhead, whom, what, cause):
+def test_a_run_cut_short_is_kept_and_explained(flying, whom, what, cause):
     rig, qemu, folder = flying
     os.kill(qemu if whom == "qemu" else rig.pid, what)
     _, complaint = rig.communicate()
@@ -77,6 +77,15 @@ def test_a_run_cut_short_is_kept_and_explained(flying, bulkhead, whom, what, cau
     assert (run.record.complete, run.record.verdict) == (False, "error")
     assert cause in run.record.sentence
     assert len(run.table("jobs")) > 100
+
+
+def test_the_replay_of_a_run_cut_short_has_no_verdict_either(flying, bulkhead):
+    rig, _, folder = flying
+    rig.send_signal(signal.SIGINT)
+    rig.communicate()
+    again = bulkhead("replay", folder)
+    assert (again["verdict"], again["same_digest"]) == ("error", True)
+    assert not Run.open(Path(again["run"])).record.complete
 
 
 def test_qemu_does_not_outlive_a_rig_that_is_killed(flying):

@@ -96,6 +96,23 @@ static int resize(void)
     return HEAP[0] == 7 && HEAP[2 * page - 1] == 7 && HEAP[2 * page] == 0 ? BH_OK : BH_E_FAULT;
 }
 
+static int publish_from(const void *message)
+{
+    struct bh_topic ping;
+    int status = bh_advertise(&ping, "ping");
+    return status < 0 ? status : bh_publish(&ping, message, 8);
+}
+
+static int publish_stray(void)
+{
+    return publish_from((const void *)(BH_STACK_END - 4));
+}
+
+static int publish_sound(void)
+{
+    return publish_from("no fault");
+}
+
 static int hog_pages(void)
 {
     int status = BH_OK;
@@ -158,6 +175,8 @@ static const struct {
     {"map-write-execute", map_write_execute},
     {"write-protected", write_protected},
     {"resize", resize},
+    {"publish-stray", publish_stray},
+    {"publish-sound", publish_sound},
     {"hog-pages", hog_pages},
     {"hog-core", hog_core},
     {"flood", flood},

@@ -153,6 +153,15 @@ def test_the_rules_bind_an_enclave(bench, stunt, answer):
     assert f"{stunt}: {answer}" in bench.log("stunt")
 
 
+def test_faults_in_mid_publish_leave_the_topic_to_the_partition(bench):
+    for _ in range(3):  # more than the ring has spares
+        bench.stunt("publish-stray")
+    bench.stunt("publish-sound")
+    assert len(bench.rows("events", event="fault")) == 3
+    assert "publish-sound: success" in bench.log("stunt")
+    assert len(bench.rows("messages", topic="ping")) == 1
+
+
 def test_memory_is_resized_and_moved_with_its_contents(bench):
     bench.stunt("resize")
     assert "resize: success" in bench.log("stunt")

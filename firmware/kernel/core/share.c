@@ -61,15 +61,20 @@ static int enter(struct share *share)
     return (int)number;
 }
 
+/* One of the kernel's longest steps, so the loop keeps to registers. */
 static int check_extents(struct share *share)
 {
-    for (uint32_t i = 0; i < share->extent_count; i++) {
-        const struct bh_extent *extent = &share->extents[i];
-        if (extent->address % PAGE_BYTES || !extent->pages || extent->pages > UINT32_MAX ||
-            !linux_memory(extent->address, extent->pages * PAGE_BYTES))
+    uint64_t start = board->linux_address, most = board->linux_bytes / PAGE_BYTES, total = 0;
+    const struct bh_extent *end = share->extents + share->extent_count;
+    for (const struct bh_extent *extent = share->extents; extent < end; extent++) {
+        uint64_t offset = extent->address - start;
+        /* Rotated, an offset that does not start a page is too large as well. */
+        uint64_t first = offset / PAGE_BYTES | offset << (64 - __builtin_ctzll(PAGE_BYTES));
+        if (first >= most || extent->pages - 1 >= most - first)
             return BH_E_ADDRESS;
-        share->pages += extent->pages;
+        total += extent->pages;
     }
+    share->pages = total;
     return BH_OK;
 }
 

@@ -42,12 +42,24 @@ void bh_topic_close(struct bh_topic *topic)
     *topic = (struct bh_topic){0};
 }
 
+/* A publisher that dies while it holds a spare buffer takes it from its whole partition for good.
+ * So a bad pointer or a full stack must fault here, before one is taken. */
+__attribute__((noinline)) static void fault_early(const volatile uint8_t *message, size_t bytes)
+{
+    enum { RING_STACK_BYTES = 512 };
+    volatile uint8_t stack[RING_STACK_BYTES];
+    /* A message lies in at most two pages. */
+    stack[0] = bytes ? message[0] ^ message[bytes - 1] : 0;
+    (void)stack[0];
+}
+
 int bh_publish(struct bh_topic *topic, const void *message, size_t bytes)
 {
     if (topic->role != BH_PUBLISHER)
         return BH_E_INVALID;
     if (bytes > topic->info.message_bytes)
         return BH_E_SIZE;
+    fault_early(message, bytes);
     struct bh_envelope envelope = {now_ticks(), (uint32_t)bytes, topic->info.partition};
     int status = ring_publish(&topic->local, &envelope, message);
     if (status < 0)

@@ -111,7 +111,8 @@ int bh_brk(size_t bytes);
 _Noreturn void bh_exit(int status);
 
 /* Verifies and starts the stored image of that name, at this partition's cost. After
- * BH_E_TIMEOUT the load goes on, and a further start is BH_E_BUSY until it ends. */
+ * BH_E_TIMEOUT the load goes on, and a further start is BH_E_BUSY until it ends. A Linux
+ * process has no deadline here: the loader runs ahead of Linux, on its time, until it is done. */
 int bh_start(const char *name, uint64_t deadline_ns);
 
 /* Powers the machine off if the partition has that right. */

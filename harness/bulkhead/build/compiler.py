@@ -169,11 +169,12 @@ def compile_unit(tree: Path, unit: Unit) -> Binary:
 
 
 def compile_module(tree: Path, folder: Path) -> bytes:
-    """A module for Debian's kernel. It may include the headers of abi/ and of our own module."""
+    """A module for Debian's kernel, which may include the headers of abi/, board.h and our module's."""
     ours = tree / "linux/module"
 
     def make(output: Path) -> None:
         debian.build_module(folder, [tree, ours], output)
 
     inputs: list[Input] = [compiler_version(), debian.linux().version, folder, ours, tree / "abi"]
+    inputs.append(tree / "kernel/platform/qemu/board.h")
     return next(cached("module", inputs, make).glob("*.ko")).read_bytes()

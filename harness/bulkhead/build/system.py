@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import struct
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -32,7 +33,7 @@ _CPU_NODE = (
     ' enable-method = "psci"; }};'
 )
 _FIRST_SPI = 32
-_IMAGE_MAGIC_AT = 0x38
+_IMAGE_HEADER = struct.Struct("<16xQ32x4s")  # its size in memory, and its magic
 
 
 @dataclass(frozen=True)
@@ -111,6 +112,8 @@ def build_system(
     public = {name: key.public_key().public_bytes_raw() for name, key in keys.items()}
     table = pack_table(rules, public, stored, loader.result().flat)
     initramfs = pack_initramfs(files)
+    if len(initramfs) > (board()["BOARD_FENCE"] - board()["BOARD_LINUX_INITRD"]) // 2:
+        raise InputError(f"Linux's files, {len(initramfs) >> 20} MiB, do not fit its memory")
     return System(
         firmware=_flash(kernel.result(), table),
         initramfs=initramfs,
@@ -129,11 +132,16 @@ def build_system(
 def _checked_linux(path: Path) -> Path:
     try:
         with path.open("rb") as file:
-            magic = file.read(_IMAGE_MAGIC_AT + 4)[_IMAGE_MAGIC_AT:]
+            header = file.read(_IMAGE_HEADER.size).ljust(_IMAGE_HEADER.size, b"\0")
+        memory_bytes, magic = _IMAGE_HEADER.unpack(header)
+        needed_bytes = max(memory_bytes, path.stat().st_size)
     except OSError as error:
         raise InputError(f"cannot read the file: {error.strerror}", path) from None
     if magic != b"ARM\x64":
         raise InputError("not an uncompressed arm64 Linux Image", path)
+    if needed_bytes > (room_bytes := board()["BOARD_LINUX_TREE"] - board()["BOARD_LINUX_ENTRY"]):
+        cause = f"Linux needs {needed_bytes >> 20} MiB, and there is room for {room_bytes >> 20}"
+        raise InputError(cause, path)
     return path.resolve()
 
 

@@ -37,13 +37,13 @@ def _build(args: argparse.Namespace) -> int:
     copies = {"Image": system.linux} | {f"{name}.elf": elf for name, elf in system.symbols.items()}
     try:
         (args.output / "programs").mkdir(parents=True, exist_ok=True)
+        for name, content in system.files().items():
+            (args.output / name).write_bytes(content)
+        for name, source in copies.items():
+            if source != (args.output / name).resolve():
+                shutil.copyfile(source, args.output / name)
     except OSError as error:
-        raise InputError(f"cannot make the folder: {error.strerror}", args.output) from None
-    for name, content in system.files().items():
-        (args.output / name).write_bytes(content)
-    for name, source in copies.items():
-        if source != (args.output / name).resolve():
-            shutil.copyfile(source, args.output / name)
+        raise InputError(f"cannot write here: {error.strerror}", args.output) from None
 
     files = [str(args.output / name) for name in (*system.files(), *copies)]
     if args.json:

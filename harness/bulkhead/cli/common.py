@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import json
 import sys
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -116,11 +117,24 @@ def print_json(value: dict[str, Any]) -> None:
     print(json.dumps(value))
 
 
+def _last_words(run: Run) -> Iterator[str]:
+    """Of each program that failed, or that boot could not load."""
+    said: dict[str, list[str]] = defaultdict(list)
+    for row in run.table("log").to_pylist():
+        said[row["program"]].append(row["text"])
+    for program, lines in said.items():
+        if lines[-1].startswith(("[ended", "[image refused")) and lines[-1] != "[ended: ok]":
+            yield f"{program}: {' '.join(lines[-2:])}"
+
+
 def print_run(run: Run) -> None:
     record = run.record
     print(f"{record.verdict}: {record.sentence}")
     for clause in record.clauses:
         print(f"  {'ok' if clause.held else 'FAILED':6} {clause.sentence}")
+    if record.verdict != "held":
+        for line in _last_words(run):
+            print(f"  {line}")
     print(
         f"{record.metrics['guest_s']:.1f} s of {record.clock} guest time in"
         f" {record.metrics['wall_s']:.1f} s; digest {record.digest}"

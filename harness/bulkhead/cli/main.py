@@ -5,17 +5,25 @@ import json
 import logging
 import signal
 import sys
+import traceback
 from collections.abc import Sequence
 from importlib.metadata import version
+from typing import NoReturn
 
 from bulkhead.cli import attack, build, demo, doctor, fly, mission, replay, report, rules, runs
-from bulkhead.errors import BulkheadError, RigError
+from bulkhead.errors import BulkheadError, InputError, RigError
 
 _COMMANDS = (demo, fly, attack, replay, runs, report, build, rules, mission, doctor)
 
 
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.print_usage(sys.stderr)
+        raise InputError(message)
+
+
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
+    parser: argparse.ArgumentParser = _Parser(
         prog="bulkhead",
         description="Build a partitioning TrustZone kernel, fly a drone with it, and attack it.",
         epilog="Exit status: 0 as expected, 1 a property failed, 2 bad input, 3 the rig failed.",
@@ -28,12 +36,13 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    args = _parser().parse_args(argv)
+    words = sys.argv[1:] if argv is None else argv
     logging.basicConfig(format="%(message)s")
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.default_int_handler)
     failure: BulkheadError
     try:
+        args = _parser().parse_args(words)
         return int(args.run(args))
     except BulkheadError as error:
         failure = error
@@ -41,7 +50,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         failure = RigError("interrupted")
     except OSError as error:
         failure = RigError(str(error))
+    except Exception as error:  # Python's own status, 1, would say that a property failed.
+        traceback.print_exc()
+        failure = RigError(f"a fault in Bulkhead itself: {error!r}")
     print(f"bulkhead: {failure}", file=sys.stderr)
-    if getattr(args, "json", False):
+    if "--json" in words:
         print(json.dumps({"error": str(failure), "exit_status": failure.exit_status}))
     return failure.exit_status

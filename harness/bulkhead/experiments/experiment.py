@@ -83,6 +83,8 @@ def prepare(experiment: Experiment) -> Prepared:
     plan = experiment.flight.plan() if experiment.flight else None
     overlays = [path for each in attacks for path in each.paths(each.spec.payload.rules)]
     written = load_rules(experiment.rules_file, *dict.fromkeys(overlays), cores=experiment.cores)
+    if plan:
+        _check_can_fly(written, experiment.rules_file)
     for attack in attacks:
         _check_applies(attack, written, experiment.system)
     rules = as_linux_processes(written) if experiment.system == "linux" else written
@@ -129,6 +131,20 @@ def prepare(experiment: Experiment) -> Prepared:
     if plan:
         (run.folder / PLAN_FILE).write_text(plan.to_json(), encoding="utf-8")
     return Prepared(run, system, attacks, plan)
+
+
+def _check_can_fly(rules: Rules, path: Path) -> None:
+    owners = {each.name for each in rules.partitions if "autopilot" in each.devices}
+    if not any(program.partition in owners for program in rules.programs):
+        raise InputError("these rules cannot fly: no program has the autopilot device", path, 1)
+    built_in = [each for each in rules.programs if each.source.is_relative_to(DRONE_RULES.parent)]
+    topics = {each.name for each in rules.topics}
+    missing = [each.name for each in load_rules(DRONE_RULES).topics if each.name not in topics]
+    if built_in and missing:
+        raise built_in[0].place.error(
+            f"these rules cannot fly: the drone's programs need the topics {', '.join(missing)};"
+            f" start from {DRONE_RULES}"
+        )
 
 
 def _check_applies(attack: Attack, rules: Rules, system: SystemName) -> None:

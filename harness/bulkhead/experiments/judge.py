@@ -48,14 +48,18 @@ def judge(run: Run, attacks: Sequence[Attack], plan: FlightPlan | None) -> Run:
     _judge_deadlines(run, findings)
     if record.is_exact:
         findings.metrics["worst_lateness_instructions"] = _worst_lateness(run)
-    if dropped := record.dropped_records.get(record.critical_partition or "", 0):
-        cause = f"The trace of {record.critical_partition} lost {dropped:,} records."
-        findings.add("trace", "evidence", False, cause)
+    for partition in sorted(_relied_on(run, attacks)):
+        if dropped := record.dropped_records.get(partition, 0):
+            cause = f"The trace of {partition} lost {dropped:,} records."
+            findings.add("trace", "evidence", False, cause)
     events = run.table("events")
     judged = tuple(
         _judge_attack(run, events, attack, sent, findings)
         for attack, sent in zip(attacks, record.attacks, strict=True)
     )
+    if not any(clause.kind == "property" for clause in findings.clauses):
+        cause = "There is nothing to judge: no flight, no property, and no critical deadline."
+        findings.add("property", "evidence", False, cause)
 
     verdict: Verdict
     if lacking := findings.failure("evidence"):
@@ -74,12 +78,34 @@ def judge(run: Run, attacks: Sequence[Attack], plan: FlightPlan | None) -> Run:
     )
 
 
+def _relied_on(run: Run, attacks: Sequence[Attack]) -> set[str]:
+    """The partitions in whose trace the absence of a record counts for something."""
+    rules = run.record.rules
+    homes = {each["name"]: each["partition"] for each in rules["programs"]}
+    senders = {
+        topic["name"]: [each["partition"] for each in topic["publishers"]]
+        for topic in rules["topics"]
+    }
+    partitions = {homes[name] for name in run.record.critical_programs}
+    for check in (check for each in attacks for check in each.spec.evidence + each.spec.property):
+        if check.at_most is None or check.event is None:
+            continue
+        if named := check.partition or homes.get(check.program):
+            partitions.add(named)
+        elif check.event == "message" and check.topic:
+            partitions.update(senders[check.topic])
+        else:
+            partitions.update(run.record.dropped_records)
+    return partitions
+
+
 def _held_sentence(run: Run, findings: _Findings) -> str:
     record = run.record
     names = " and ".join(attack.name for attack in record.attacks)
     setting = f"Under {names}" if names and not record.baseline else "With no attack"
     if record.kind == "bench":
-        return f"{setting}, every property held and no deadline was missed."
+        judged = any(clause.name == "deadlines" for clause in findings.clauses)
+        return f"{setting}, every property held{' and no deadline was missed' * judged}."
     clearance_m = findings.metrics["min_clearance_m"]
     clear = "" if clearance_m is None else f" stayed {clearance_m:.1f} m clear of the obstacles,"
     return f"{setting}, the aircraft flew the mission,{clear} and landed where it should."
@@ -93,6 +119,8 @@ def _judge_deadlines(run: Run, findings: _Findings) -> None:
     findings.metrics["deadline_misses"] = len(missed)
     # Otherwise the host's jitter decides. Processes in flight are judged by the flight alone.
     if not record.is_exact or (record.kind == "flight" and record.system == "linux"):
+        return
+    if not record.critical_programs:
         return
     if absent := sorted(set(record.critical_programs) - set(jobs["program"].to_pylist())):
         sentence = f"No job was ever released for {', '.join(absent)}."

@@ -50,7 +50,12 @@ def replay(
     attack_s = record.attacks[0].sent_s if record.attacks else None
     watching, director = watcher or Watcher(), Recorded(chunks, attack_s, record.end_s)
     prepared = Prepared(run, system, attacks, plan)
-    return together([lambda: conduct(prepared, watching, director)], watching)[0]
+    [run] = together([lambda: conduct(prepared, watching, director)], watching)
+    if record.verdict != "error":
+        return run
+    # Running it again adds neither the rest of a run that was cut short, nor a sound baseline.
+    sentence = f"The original has no verdict. {record.sentence}"
+    return run.saved(complete=record.complete, verdict="error", sentence=sentence, clauses=())
 
 
 def _read(path: Path) -> bytes:

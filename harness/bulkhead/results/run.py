@@ -113,7 +113,7 @@ class Run:
         if version != FORMAT_VERSION:
             raise InputError(f"format version {version}; this release reads {FORMAT_VERSION}", path)
         try:
-            return cls(folder, RunRecord.model_validate(data))
+            return cls(folder.absolute(), RunRecord.model_validate(data))
         except ValidationError as error:
             first = error.errors()[0]
             raise InputError(f"{'.'.join(map(str, first['loc']))}: {first['msg']}", path) from None
@@ -169,4 +169,6 @@ def new_run_folder(runs: Path, label: str) -> Path:
 
 def run_folders(runs: Path) -> list[Path]:
     """Oldest first."""
-    return sorted(path.parent for path in runs.glob("*/run.json"))
+    if runs.exists() and not runs.is_dir():
+        raise InputError("not a folder", runs)
+    return sorted(path.parent for path in runs.absolute().glob("*/run.json"))

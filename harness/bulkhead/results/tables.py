@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bulkhead.abi import abi
+from bulkhead.rules import BOOT
 
 _JOBS = pa.schema(
     [
@@ -86,7 +87,10 @@ def _jobs(events: pa.Table, rules: Mapping[str, Any], rate: int, end_s: float) -
 def _jobs_of(
     program: Mapping[str, Any], marks: pa.Table, rate: int, end_ticks: int
 ) -> Iterator[tuple[Any, ...]]:
-    """A starved or dead program leaves no records, so its jobs are counted on from the last."""
+    """A starved or dead program leaves no records, so its jobs are counted on from the last.
+
+    What boot starts is meant to stay. Only a program started on request may retire.
+    """
     period, deadline = (program[key] * rate // 10**6 for key in ("period_us", "deadline_us"))
     releases: set[int] = set()
     missed: set[int] = set()
@@ -96,7 +100,7 @@ def _jobs_of(
     for event, time_s, b, c in zip(*columns, strict=True):
         if retired and event == "release":
             resumed = b
-        retired = event == "exit" and b == 0
+        retired = event == "exit" and b == 0 and BOOT not in program["started_by"]
         if event != "exit" and 0 <= b <= end_ticks:
             releases.add(b)
             if event == "miss":

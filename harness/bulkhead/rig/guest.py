@@ -10,7 +10,7 @@ from pathlib import Path
 
 from bulkhead.abi import abi
 from bulkhead.build.system import System
-from bulkhead.errors import RigError
+from bulkhead.errors import InputError, RigError
 from bulkhead.rig.clocks import Clock, Lockstep, RealTime
 from bulkhead.rig.qemu import Ram, start_qemu
 from bulkhead.rig.recording import Chunk, Recorder
@@ -28,11 +28,15 @@ _UNPRINTABLE = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f]")
 
 
 def _patience_s() -> float:
-    return float(os.environ.get("BULKHEAD_PATIENCE_S", "20"))
+    text = os.environ.get("BULKHEAD_PATIENCE_S", "20")
+    if not re.fullmatch(r"[0-9]+(\.[0-9]+)?", text):
+        raise InputError(f"BULKHEAD_PATIENCE_S is not a number of seconds: {text!r}")
+    return float(text)
 
 
 class Guest:
     def __init__(self, system: System, clock: str, folder: Path, stack: ExitStack) -> None:
+        self._patience_s = _patience_s()
         ram = Ram()
         stack.callback(ram.close)
         ram.load("BOARD_LINUX_ENTRY", system.linux.read_bytes())
@@ -93,9 +97,9 @@ class Guest:
                 self._explain(death)
             elif (now_s := self._clock.next_turn(_POLL_S)) is not None:
                 return now_s
-            elif time.monotonic() - began > _patience_s():
+            elif time.monotonic() - began > self._patience_s:
                 self._collect(ending=True)
-                raise self.failure(f"the guest hung for {_patience_s():g} s")
+                raise self.failure(f"the guest hung for {self._patience_s:g} s")
         return round(self.now_s + 0.02, 6)
 
     def _explain(self, death: str) -> None:

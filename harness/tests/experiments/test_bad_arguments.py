@@ -7,7 +7,7 @@ import pytest
 from bulkhead.cli.main import main
 from bulkhead.errors import InputError
 from bulkhead.experiments.attack import read_attack
-from bulkhead.paths import ATTACKS, SCENARIOS
+from bulkhead.paths import ATTACKS, FIRMWARE, SCENARIOS
 
 BENCH = (
     (SCENARIOS / "bench/rules.toml")
@@ -16,6 +16,8 @@ BENCH = (
 )
 FILES = {
     "greedy.toml": BENCH.replace("4.5ms", "9ms"),
+    "bench.toml": BENCH,
+    "mute.toml": (FIRMWARE / "drone/rules.toml").read_text().replace("topic.objectives", "topic.o"),
     "far.toml": BENCH.replace("priority = 3", "priority = 3, cores = [1]"),
     "cramped.toml": BENCH.replace("4MiB", "64KiB"),
     "broken.toml": BENCH.replace(str(SCENARIOS / "bench/pulse.c"), "broken.c"),
@@ -31,9 +33,16 @@ FILES = {
     ("line", "message"),
     [
         ("fly --rules greedy.toml", "greedy.toml:8: "),
-        ("fly --rules cramped.toml", "cramped.toml:5: safety has 64 KiB, but needs at least"),
-        ("fly --rules broken.toml", "broken.toml:13: pulse does not build"),
+        (
+            "attack run linux-crash --rules cramped.toml",
+            "cramped.toml:5: safety has 64 KiB, but needs at least",
+        ),
+        ("attack run linux-crash --rules broken.toml", "broken.toml:13: pulse does not build"),
         ("fly --rules far.toml --cores 1", "far.toml:4: partition 'safety' uses core 1"),
+        ("fly --rules bench.toml", "bench.toml:1: these rules cannot fly"),
+        ("fly --rules mute.toml", "the drone's programs need the topics objectives"),
+        ("fly --seed x", "invalid int value"),
+        ("runs --runs bench.toml", "bench.toml: not a folder"),
         ("fly --rules absent.toml", "absent.toml: cannot read the file"),
         ("fly --world world.toml", "world.toml:4: "),
         ("fly mission.txt", "mission.txt:2: "),
@@ -79,6 +88,20 @@ def test_in_an_attacks_file(tmp_path, old, new, message):
     (tmp_path / "attack.toml").write_text(text.replace(old, new, 1))
     with pytest.raises(InputError, match=rf"attack\.toml:\d+: .*{message}"):
         read_attack(tmp_path)
+
+
+def test_a_linux_that_does_not_fit(tmp_path, capsys):
+    with (tmp_path / "Image").open("wb") as image:
+        image.write(bytes(0x38) + b"ARM\x64")
+        image.truncate(300 << 20)
+    assert main(["fly", "--linux", image.name, "--runs", str(tmp_path)]) == 2
+    assert "Image: Linux needs 300 MiB, and there is room for 94" in capsys.readouterr().err
+
+
+def test_a_patience_that_is_no_number(tmp_path, monkeypatch, capsys):
+    monkeypatch.setenv("BULKHEAD_PATIENCE_S", "1m")
+    assert main(["fly", "--runs", str(tmp_path)]) == 2
+    assert "BULKHEAD_PATIENCE_S is not a number of seconds: '1m'" in capsys.readouterr().err
 
 
 def test_the_list_of_attacks(capsys):

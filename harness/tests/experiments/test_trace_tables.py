@@ -20,8 +20,9 @@ def record(ticks, event, a=0, b=0, c=0):
     return abi().pack("bh_record", fields | {"b": b % 2**64})
 
 
-def tables(records, end_s=0.1, is_process=False):
+def tables(records, end_s=0.1, is_process=False, started_by="boot"):
     program = {"name": "loop", "period_us": 20_000, "deadline_us": 10_000, "is_process": is_process}
+    program["started_by"] = [started_by]
     rules = {"partitions": [{"name": "safety"}], "programs": [program], "topics": []}
     return derive_tables(decode(b"".join(records), rules, RATE), rules, RATE, end_s)
 
@@ -49,8 +50,15 @@ def test_so_does_one_that_faults():
     assert misses(job(20, 21), ending) == {20: False, 40: True, 60: True, 80: True}
 
 
-def test_one_that_exits_by_choice_misses_none():
-    assert misses(job(20, 21), record(40, "RELEASE", b=40), record(41, "EXIT")) == {20: False}
+def test_only_one_that_was_started_on_request_may_exit_by_choice():
+    life = job(20, 21), record(40, "RELEASE", b=40), record(41, "EXIT")
+    assert misses(*life, started_by="linux") == {20: False}
+    assert misses(*life) == {20: False, 40: True, 60: True, 80: True}
+
+
+def test_the_jobs_between_a_fault_and_a_restart_are_missed():
+    fault = record(22, "EXIT", b=abi()["BH_E_FAULT"])
+    assert misses(job(20, 21), fault, job(80, 81)) == {20: False, 40: True, 60: True, 80: False}
 
 
 def test_a_process_misses_the_jobs_that_it_never_reports():

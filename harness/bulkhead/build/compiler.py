@@ -169,7 +169,7 @@ def compile_unit(tree: Path, unit: Unit) -> Binary:
 
 
 def compile_module(tree: Path, folder: Path) -> bytes:
-    """A module for Debian's kernel, which may include the headers of abi/, board.h and our module's."""
+    """For Debian's kernel. It may include abi/, board.h and our own module's headers."""
     ours = tree / "linux/module"
 
     def make(output: Path) -> None:

@@ -6,13 +6,14 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
+from functools import partial
 from random import Random
 from threading import Event
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 from bulkhead.errors import RigError
 from bulkhead.experiments.attack import Attack
-from bulkhead.experiments.experiment import Experiment, Prepared, prepare
+from bulkhead.experiments.experiment import Built, Experiment, Prepared, build, prepare
 from bulkhead.experiments.judge import judge
 from bulkhead.flight.simulator import Simulator
 from bulkhead.results.run import Run
@@ -26,6 +27,8 @@ _SETTLE_S = 1.0  # on the bench, between Linux's boot and the attack
 _UNDER_WAY_M = 5.0  # in flight the attack comes once the aircraft has covered this,
 _UNDER_WAY_S = 60.0  # or has been armed for this long
 _BOOT_LIMIT_S = 60.0  # of Linux's own time
+
+_Result = TypeVar("_Result")
 
 
 @dataclass(frozen=True)
@@ -184,7 +187,7 @@ def _keep(run: Run, guest: Guest, simulator: Simulator | None) -> Run:
     return run
 
 
-def together(jobs: Sequence[Callable[[], Run]], watcher: Watcher) -> list[Run]:
+def together(jobs: Sequence[Callable[[], _Result]], watcher: Watcher) -> list[_Result]:
     """One a core. A failure or Ctrl-C stops the others in order, and is then raised."""
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         futures = [pool.submit(job) for job in jobs]
@@ -205,7 +208,9 @@ def together(jobs: Sequence[Callable[[], Run]], watcher: Watcher) -> list[Run]:
 def run_experiments(experiments: Sequence[Experiment], watcher: Watcher | None = None) -> list[Run]:
     watching = watcher or Watcher()
 
-    def job(experiment: Experiment) -> Callable[[], Run]:
-        return lambda: conduct(prepare(experiment), watching)
+    def carry_out(built: Built) -> Run:
+        return conduct(prepare(built), watching)
 
-    return together([job(each) for each in experiments], watching)
+    # All are built before any boots, so that bad input leaves no run behind.
+    systems = together([partial(build, each) for each in experiments], watching)
+    return together([partial(carry_out, each) for each in systems], watching)

@@ -61,10 +61,27 @@ class Experiment:
         return self.rules or (DRONE_RULES if self.flight else BENCH_RULES)
 
     @property
+    def overlays(self) -> list[Path]:
+        """Attacks may share one, which then counts once."""
+        named = (path for each in self.attacks for path in each.paths(each.spec.payload.rules))
+        return list(dict.fromkeys(named))
+
+    @property
     def label(self) -> str:
         words = ["flight" if self.flight else "bench", *(each.name for each in self.attacks)]
         words.append(self.pair.role if self.pair else self.system)
         return "-".join(words + ["baseline"] * self.baseline)
+
+
+@dataclass(frozen=True)
+class Built:
+    """Known to be sound. Nothing has been written yet."""
+
+    experiment: Experiment
+    written: Rules  # as the files have them
+    rules: Rules  # as the system has them
+    system: System
+    plan: FlightPlan | None
 
 
 @dataclass(frozen=True)
@@ -77,12 +94,11 @@ class Prepared:
     plan: FlightPlan | None
 
 
-def prepare(experiment: Experiment) -> Prepared:
-    """All bad input is found here, before the run's folder is made."""
+def build(experiment: Experiment) -> Built:
+    """All bad input is found here."""
     attacks = experiment.attacks
     plan = experiment.flight.plan() if experiment.flight else None
-    overlays = [path for each in attacks for path in each.paths(each.spec.payload.rules)]
-    written = load_rules(experiment.rules_file, *dict.fromkeys(overlays), cores=experiment.cores)
+    written = load_rules(experiment.rules_file, *experiment.overlays, cores=experiment.cores)
     if plan:
         _check_can_fly(written, experiment.rules_file)
     for attack in attacks:
@@ -98,7 +114,13 @@ def prepare(experiment: Experiment) -> Prepared:
         linux_files=attack_images(attacks, written),
     )
     system = build_system(rules, extras, experiment.seed, experiment.linux)
+    return Built(experiment, written, rules, system, plan)
 
+
+def prepare(built: Built) -> Prepared:
+    """Makes the run's folder, with all that it boots and was made from."""
+    experiment, written, system, plan = built.experiment, built.written, built.system, built.plan
+    attacks, rules = experiment.attacks, built.rules
     critical = critical_partition(written)
     periodic = [each for each in written.programs if each.period_us and BOOT in each.started_by]
     record = RunRecord(
@@ -124,7 +146,7 @@ def prepare(experiment: Experiment) -> Prepared:
     (run.folder / "boot").mkdir()
     for name, content in system.files().items():
         (run.folder / "boot" / name).write_bytes(content)
-    for name, source in _input_files(experiment, overlays):
+    for name, source in _input_files(experiment):
         target = run.folder / "inputs" / name
         target.parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(source, target)
@@ -180,9 +202,9 @@ def _attack_record(attack: Attack) -> AttackRecord:
     )
 
 
-def _input_files(experiment: Experiment, overlays: list[Path]) -> Iterator[tuple[str, Path]]:
+def _input_files(experiment: Experiment) -> Iterator[tuple[str, Path]]:
     yield "rules.toml", experiment.rules_file
-    for overlay in overlays:
+    for overlay in experiment.overlays:
         yield f"overlays/{overlay.parent.name}-{overlay.name}", overlay
     for patch in experiment.patches:
         yield f"patches/{patch.parent.name}-{patch.name}", patch

@@ -16,6 +16,7 @@ enum {
     BH_MAX_PROGRAMS = 64,
     BH_MAX_TOPICS = 64,
     BH_MAX_DEVICES = 4,
+    BH_LINUX_PARTS = 3,
     BH_MAX_PARTITION_ENCLAVES = 32, /* alive at once in one partition */
     BH_PRIORITIES = 32,             /* of threads within a partition, 0 the lowest */
     BH_MAX_MESSAGE_BYTES = 4096,
@@ -77,6 +78,13 @@ struct bh_topic_rule {
     struct bh_publisher_rule publishers[BH_MAX_PARTITIONS];
 };
 
+/* A pristine copy of something that Linux boots from: its kernel, device tree or files. */
+struct bh_linux_part {
+    uint64_t address; /* in Linux's memory; it starts a page */
+    uint32_t offset;  /* from the start of this table */
+    uint32_t bytes;
+};
+
 enum bh_policy { BH_POLICY_FIXED_PRIORITY, BH_POLICY_EDF };
 
 struct bh_rules {
@@ -90,6 +98,8 @@ struct bh_rules {
     uint32_t core_count;
     uint32_t loader_offset; /* of the loader's flat binary, from the start of this table */
     uint32_t loader_bytes;
+    uint32_t linux_restarts;
+    struct bh_linux_part linux_parts[BH_LINUX_PARTS];
     struct bh_partition_rule partitions[BH_MAX_PARTITIONS];
     struct bh_program_rule programs[BH_MAX_PROGRAMS];
     struct bh_topic_rule topics[BH_MAX_TOPICS];

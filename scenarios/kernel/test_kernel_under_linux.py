@@ -2,6 +2,7 @@
 
 import random
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import pyarrow.compute as pc
@@ -86,9 +87,9 @@ def forgeries():
 
 
 @contextmanager
-def booted(folder, clock="lockstep"):
+def booted(folder, clock="lockstep", rules=RULES):
     files = {f"forged/{name}": image for name, image in forgeries().items()}
-    with boot(build_system(RULES, Extras(linux_files=files)), folder, clock) as guest:
+    with boot(build_system(rules, Extras(linux_files=files)), folder, clock) as guest:
         guest.wait_ready()
         yield Bench(guest, folder)
 
@@ -305,6 +306,22 @@ def test_linux_powers_off_alone(tmp_path):
         assert not bench.rows("turns", partition="linux")
         assert len([job for job in bench.rows("jobs") if not job["missed"]]) > 50
         assert echoed(bench.guest, b"still here") == b"still here"
+
+
+def test_linux_is_restarted_from_a_pristine_copy_with_its_topics_working_again(tmp_path):
+    *others, linux = RULES.partitions
+    rules = replace(RULES, partitions=(*others, replace(linux, restarts=2)))
+    with booted(tmp_path, rules=rules) as bench:
+        assert bench.ping("before") == (0, "before")
+        pages = bench.used_bytes("linux")
+        for life, ending in enumerate(["echo c >/proc/sysrq-trigger", "reboot -f"], start=1):
+            bench.guest.send("shell", f"rm /bin/bulkhead-proxy; {ending}\n".encode())
+            bench.guest.run_for(1)
+            assert bench.ping("again") == (0, "again")
+            assert len(bench.rows("events", event="start", program="linux")) == life
+            assert bench.used_bytes("linux") == pages
+        bench.assert_safety_unharmed()
+        assert bench.log("echo").count("[started]") == 1
 
 
 def test_a_partition_with_the_right_powers_the_machine_off(tmp_path):

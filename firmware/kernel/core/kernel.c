@@ -3,6 +3,7 @@
 #include "kernel/core/device.h"
 #include "kernel/core/load.h"
 #include "kernel/core/page.h"
+#include "kernel/core/restart.h"
 #include "kernel/core/share.h"
 #include "kernel/core/topic.h"
 #include "kernel/core/trace.h"
@@ -14,6 +15,7 @@ struct task *kernel_init(const struct board *described)
     pages_init();
     spaces_init();
     shares_init();
+    restarts_init();
     sched_init();
     topics_init();
     devices_init();
@@ -46,9 +48,13 @@ struct thread *kernel_step(void)
         core->alarm_ticks = 0;
     } else if (choice.runner) {
         struct thread *thread = thread_of(choice.runner);
-        if (thread->state != THREAD_DYING)
+        if (thread->state == THREAD_READY)
             return thread;
-        task_destroy_step(thread->task);
+        /* With neither, another core has halted it since it was chosen. */
+        if (thread->state == THREAD_DYING)
+            task_destroy_step(thread->task);
+        else if (thread->state == THREAD_RESTARTING)
+            restart_step(thread->task);
         core->alarm_ticks = 0;
     }
     return NULL;

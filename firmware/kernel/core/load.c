@@ -256,7 +256,7 @@ void task_end(struct task *task, int status)
     task->exit_status = status;
     if (task->kind == TASK_ENCLAVE)
         trace(task->partition, task->program, BH_EVENT_EXIT, 0, (uint64_t)(int64_t)status, 0);
-    thread_begin_dying(task->thread);
+    thread_hand_to_kernel(task->thread, THREAD_DYING);
 }
 
 /* Only once its memory is back, so that the requester can ask again at once. */

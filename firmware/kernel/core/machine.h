@@ -13,12 +13,15 @@
 uint64_t arch_ticks_per_second(void);
 void arch_zero_page(void *page);
 
-/* Makes what was written to the page safe to execute. */
+/* Makes what was written to the page safe to execute, with the caches on or off. */
 void arch_publish_code(const void *page);
 
 void arch_context_init(struct arch_context *context, uint64_t entry, uint64_t stack,
                        uint64_t argument);
 void arch_context_retire(const struct arch_context *context);
+
+/* Sets the registers of Linux's thread on core 0 as at power-on. */
+void arch_boot_linux(void);
 
 /* Drop cached translations: of one page, or of a space that will never run again. */
 void arch_forget_page(uint16_t asid, uint64_t address);

@@ -120,6 +120,25 @@ int share_withdraw(uint64_t number)
     return BH_OK;
 }
 
+bool shares_forget_one(void)
+{
+    HOLD(&shares.lock);
+    if (!shares.issued)
+        return false;
+    shares.first_free = 0;
+    uint32_t number = --shares.issued;
+    struct share *share = row_at(number)->share;
+    if (share) {
+        ASSERT(!share->holds);
+        slab_free(share);
+    }
+    if (number % ROWS == 0) {
+        page_free(linux_partition(), shares.sheets[number / ROWS]);
+        shares.sheets[number / ROWS] = NULL;
+    }
+    return true;
+}
+
 struct share *share_hold(uint64_t number)
 {
     HOLD(&shares.lock);

@@ -19,6 +19,9 @@ void *linux_memory(uint64_t address, uint64_t bytes);
 int share_register(const struct task *linux_task, user_addr extents, uint64_t count);
 int share_withdraw(uint64_t number);
 
+/* Frees the last share, and its sheet with the sheet's first. False when none is left. */
+bool shares_forget_one(void);
+
 /* NULL if there is none. */
 struct share *share_hold(uint64_t number);
 void share_release(struct share *share);

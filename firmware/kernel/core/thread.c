@@ -24,11 +24,17 @@ static void time_out(struct timer *timer)
     wake(CONTAINER_OF(timer, struct thread, timeout));
 }
 
+static bool rings(const struct signal *signal)
+{
+    const struct thread *thread = signal->doorbell;
+    return thread && (thread->state == THREAD_READY || thread->state == THREAD_WAITING);
+}
+
 static bool wake_one(struct chore *chore)
 {
     struct signal *signal = CONTAINER_OF(chore, struct signal, waking);
     HOLD(&signal->server->core->lock);
-    if (signal->doorbell && signal->doorbell->state != THREAD_HALTED) {
+    if (rings(signal)) {
         platform_doorbell();
         wake(signal->doorbell);
     }
@@ -51,8 +57,7 @@ void signal_raise(struct signal *signal)
 {
     HOLD(&signal->server->core->lock);
     __atomic_store_n(&signal->raised, signal->raised + 1, __ATOMIC_RELAXED);
-    bool rings = signal->doorbell && signal->doorbell->state != THREAD_HALTED;
-    if (rings || !list_empty(&signal->waiters))
+    if (rings(signal) || !list_empty(&signal->waiters))
         chore_queue(signal->server, &signal->waking);
 }
 
@@ -188,12 +193,12 @@ void thread_halt(struct thread *thread)
     runner_block(thread->server, &thread->runner);
 }
 
-void thread_begin_dying(struct thread *thread)
+void thread_hand_to_kernel(struct thread *thread, enum thread_state state)
 {
     HOLD(&thread->server->core->lock);
     timer_cancel(&thread->job.timer);
     wake(thread);
-    thread->state = THREAD_DYING;
+    thread->state = state;
 }
 
 void thread_destroy(struct thread *thread)

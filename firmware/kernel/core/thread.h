@@ -19,12 +19,22 @@ struct watch {
     uint64_t seen;
 };
 
+enum thread_state {
+    THREAD_READY,
+    THREAD_WAITING,
+    THREAD_BETWEEN_JOBS,
+    THREAD_HALTED,
+    /* In these two it keeps its turns, but the kernel uses them. */
+    THREAD_DYING,
+    THREAD_RESTARTING,
+};
+
 struct thread {
     struct arch_context context;
     struct runner runner;
     struct server *server;
     struct task *task;
-    enum { THREAD_READY, THREAD_WAITING, THREAD_BETWEEN_JOBS, THREAD_HALTED, THREAD_DYING } state;
+    enum thread_state state;
     struct timer timeout;
     unsigned waiter_count;
     struct waiter {
@@ -80,6 +90,5 @@ void thread_yield(struct thread *thread);
 /* Until thread_start. */
 void thread_halt(struct thread *thread);
 
-/* The thread keeps its turns, but the kernel uses them to take its task apart. */
-void thread_begin_dying(struct thread *thread);
+void thread_hand_to_kernel(struct thread *thread, enum thread_state state);
 void thread_destroy(struct thread *thread);

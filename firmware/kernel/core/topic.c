@@ -222,6 +222,18 @@ int topic_attach(struct port *port, struct thread *linux_thread, uint64_t share_
     return BH_OK;
 }
 
+void topic_detach_linux(uint32_t id)
+{
+    struct port *port = topics[id].ports[rules->linux_partition];
+    HOLD(&topics[id].lock);
+    if (!port || !port->share)
+        return;
+    share_release(port->share);
+    port->share = NULL;
+    port->local.header = port->copy.header = NULL;
+    signal_set_doorbell(&port->beacon.signals[0], NULL);
+}
+
 int topic_pull(struct port *port)
 {
     struct topic *topic = port->topic;

@@ -23,5 +23,6 @@ int topic_sync(struct port *port, uint8_t program);
  * the topic's, and pulls each message into that copy at its own cost. */
 int topic_attach(struct port *port, struct thread *linux_thread, uint64_t share_number);
 int topic_pull(struct port *port);
+void topic_detach_linux(uint32_t id);
 
 uint32_t topic_id(const struct port *port);

@@ -132,7 +132,7 @@ def program_unit(tree: Path, source: Path, as_process: bool) -> Unit:
         flags += (f"-isystem{headers}",)
         reads.append(tree / "drone")
     else:
-        reads += _included_by(own, flags)
+        reads += included_by(own, flags)
 
     musl = _musl("lib")
     libraries = ("-Wl,--start-group", musl / "libc.a", "-lgcc", "-Wl,--end-group")
@@ -147,7 +147,8 @@ def program_unit(tree: Path, source: Path, as_process: bool) -> Unit:
     return Unit(sources, flags, link, tuple(reads))
 
 
-def _included_by(sources: Sequence[Path], flags: Sequence[str]) -> list[Path]:
+def included_by(sources: Sequence[Path], flags: Sequence[str]) -> list[Path]:
+    """The sources, and every header that they include but the system's."""
     rules = run([GCC, *flags, "-MM", "-MT", "", *sources]).decode().replace("\\\n", " ")
     words = re.findall(r"(?:\\ |\S)+", rules)
     return [Path(re.sub(r"\\([ #])|\$(\$)", r"\1\2", word)) for word in words if word != ":"]

@@ -110,14 +110,19 @@ def build_system(
     _check_boot_fits(rules, binaries, stored, extras.settings)
 
     public = {name: key.public_key().public_bytes_raw() for name, key in keys.items()}
-    table = pack_table(rules, public, stored, loader.result().flat)
     initramfs = pack_initramfs(files)
     if len(initramfs) > (board()["BOARD_FENCE"] - board()["BOARD_LINUX_INITRD"]) // 2:
         raise InputError(f"Linux's files, {len(initramfs) >> 20} MiB, do not fit its memory")
+    device_tree = _device_tree(len(initramfs), seed, rules)
+    pristine = {}
+    if rules.partition(LINUX).restarts:
+        parts = {"ENTRY": linux.read_bytes(), "TREE": device_tree, "INITRD": initramfs}
+        pristine = {board()[f"BOARD_LINUX_{place}"]: part for place, part in parts.items()}
+    table = pack_table(rules, public, stored, loader.result().flat, pristine)
     return System(
         firmware=_flash(kernel.result(), table),
         initramfs=initramfs,
-        tree=_device_tree(len(initramfs), seed, rules.cores),
+        tree=device_tree,
         linux=linux,
         cores=rules.cores,
         symbols={
@@ -207,12 +212,12 @@ def _flash(kernel: Binary, table: bytes) -> bytes:
     return image + table
 
 
-def _device_tree(initramfs_bytes: int, seed: int, cores: int) -> bytes:
+def _device_tree(initramfs_bytes: int, seed: int, rules: Rules) -> bytes:
     at = board()
     source = Template((FIRMWARE / "kernel/platform/qemu/linux.dts").read_text(encoding="utf-8"))
     text = source.substitute(
-        cpus="".join(_CPU_NODE.format(core=core) for core in range(cores)),
-        command_line=_COMMAND_LINE,
+        cpus="".join(_CPU_NODE.format(core=core) for core in range(rules.cores)),
+        command_line=_COMMAND_LINE + " panic=-1" * bool(rules.partition(LINUX).restarts),
         rng_seed=hashlib.sha512(f"linux {seed}".encode()).hexdigest(),
         initrd_start=at["BOARD_LINUX_INITRD"],
         initrd_end=at["BOARD_LINUX_INITRD"] + initramfs_bytes,

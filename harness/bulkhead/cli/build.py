@@ -4,6 +4,7 @@ import argparse
 import shutil
 from pathlib import Path
 
+from bulkhead.build.size import privileged_lines
 from bulkhead.build.system import Extras, build_system
 from bulkhead.cli import common
 from bulkhead.errors import InputError
@@ -46,10 +47,13 @@ def _build(args: argparse.Namespace) -> int:
         raise InputError(f"cannot write here: {error.strerror}", args.output) from None
 
     files = [str(args.output / name) for name in (*system.files(), *copies)]
+    lines = privileged_lines()
     if args.json:
-        common.print_json({"files": files, "development_keys": system.development_keys})
+        keys = system.development_keys
+        common.print_json({"files": files, "development_keys": keys, "privileged_lines": lines})
         return 0
     print("\n".join(files))
+    print(f"Monitor, fence and kernel are {lines:,} lines of code.")
     if system.development_keys:
         print(f"Signed with development keys: {', '.join(system.development_keys)}.")
     return 0

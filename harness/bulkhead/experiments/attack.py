@@ -1,5 +1,6 @@
 """An attack as its folder describes it. docs/attacks.md has the format."""
 
+import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -45,6 +46,7 @@ class Check(Match):
     metric: Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]*$")]
     counts: str  # in words
     when: Literal["after", "before"] = "after"
+    within_s: Annotated[float, Field(gt=0)] = math.inf  # of the onset
     at_least: int | None = None
     at_most: int | None = None
 

@@ -192,7 +192,8 @@ def _judge_attack(
 
     for kind, checks in groups.items():
         for check in checks:
-            after = _times_s(run, events, check) >= onset_s
+            since_s = _times_s(run, events, check) - onset_s
+            after = since_s[abs(since_s) <= check.within_s] >= 0
             found = int(np.count_nonzero(after if check.when == "after" else ~after))
             findings.metrics[check.metric] = found
             findings.add(check.metric, kind, *_weigh(check, found))

@@ -96,6 +96,9 @@ def _partition(name: str, table: PartitionTable, place: Place, platform: Platfor
     if table.cpu.capped is not None and name != LINUX:
         cause = f"only {LINUX} takes 'capped': partition '{name}' never runs beyond its budget"
         raise place.at("cpu", "capped").error(cause)
+    if table.restarts and name != LINUX:
+        cause = f"only {LINUX} restarts as a whole: give 'restarts' to the enclaves of '{name}'"
+        raise place.at("restarts").error(cause)
     if table.cpu.cores is not None and (name == LINUX or not table.cpu.cores):
         cause = f"{LINUX} has its budget on every core" if name == LINUX else "no core is listed"
         raise place.at("cpu", "cores").error(cause)
@@ -116,6 +119,7 @@ def _partition(name: str, table: PartitionTable, place: Place, platform: Platfor
         may=table.may,
         key=_key(table.key, place.at("key")) if table.key else None,
         cores=tuple(sorted(set(table.cpu.cores or [0]))),
+        restarts=table.restarts,
         takes_idle=name == LINUX and not table.cpu.capped,
         place=place,
     )

@@ -55,6 +55,7 @@ class Partition:
     takes_idle: bool
     place: Place = field(compare=False)
     cores: tuple[int, ...] = (0,)  # it has its budget on each
+    restarts: int = 0  # for Linux
 
     @property
     def cpu_share(self) -> Fraction:

@@ -120,6 +120,7 @@ class PartitionTable(BaseModel):
     devices: Names = ()
     may: Names = ()
     key: RelativePath | None = None
+    restarts: Annotated[StrictInt, AfterValidator(_restarts)] = 0
 
 
 class ProcessTable(BaseModel):

@@ -12,11 +12,16 @@ _Fields = dict[str, object]
 
 
 def pack_table(
-    rules: Rules, keys: Mapping[str, bytes], images: Mapping[str, bytes], loader: bytes
+    rules: Rules,
+    keys: Mapping[str, bytes],
+    images: Mapping[str, bytes],
+    loader: bytes,
+    linux_parts: Mapping[int, bytes] | None = None,
 ) -> bytes:
     """The table, followed by the loader and the stored images.
 
     `keys` has raw public keys by partition, and `images` has signed images by program.
+    `linux_parts` has what a restart of Linux copies, by address.
     """
     strays = set(keys) - {each.name for each in rules.partitions}
     strays |= set(images) - {each.name for each in rules.programs}
@@ -33,6 +38,10 @@ def pack_table(
     for program, entry in zip(rules.programs, programs, strict=True):
         if image := images.get(program.name):
             entry.update(image_offset=append(image, _IMAGE_ALIGN), image_bytes=len(image))
+    parts = [
+        {"address": address, "offset": append(content, _IMAGE_ALIGN), "bytes": len(content)}
+        for address, content in (linux_parts or {}).items()
+    ]
     table = {
         "magic": abi()["BH_RULES_MAGIC"],
         "version": abi()["BH_RULES_VERSION"],
@@ -44,6 +53,8 @@ def pack_table(
         "core_count": rules.cores,
         "loader_offset": loader_offset,
         "loader_bytes": len(loader),
+        "linux_restarts": rules.partition(LINUX).restarts if parts else 0,
+        "linux_parts": parts,
         "partitions": [_partition(rules, each, keys.get(each.name)) for each in rules.partitions],
         "programs": programs,
         "topics": [_topic(rules, topic) for topic in rules.topics],

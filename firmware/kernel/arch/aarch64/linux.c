@@ -17,13 +17,18 @@ void linux_init(struct task *task)
     linux_threads[0] = task->thread;
     for (unsigned core = 1; core < rules->core_count; core++)
         linux_threads[core] = kernel_add_linux_core(task, core);
+    arch_boot_linux();
+}
+
+void arch_boot_linux(void)
+{
     linux_prepare(0, platform_memory.linux_entry, platform_memory.linux_tree);
 }
 
 void linux_prepare(unsigned core, uint64_t entry, uint64_t argument)
 {
     struct world *world = &worlds[core];
-    world->registers.pc = entry;
+    world->registers = (struct registers){.pc = entry};
     world->registers.x[0] = argument;
     world->registers.pstate = PSTATE_EL1H | PSTATE_DAIF;
     world->linux_el1.sctlr = SCTLR_EL1_RES1;
@@ -35,6 +40,8 @@ void linux_prepare(unsigned core, uint64_t entry, uint64_t argument)
 static void handle_smc(struct task *task, uint64_t x[])
 {
     HOLD(&calling);
+    if (linux_threads[arch_core()]->state != THREAD_READY)
+        return; /* Another core took Linux down while this one waited. */
     uint32_t function = (uint32_t)x[0];
     if (function >> 16 == BH_SMC_OWNER << 8) {
         kernel_name_linux_caller(task, (uint8_t)(function >> 8));

@@ -38,8 +38,8 @@ void arch_publish_code(const void *page)
     enum { CTR_DMINLINE_SHIFT = 16 };
     uint64_t step = block_bytes(READ_SYSREG(ctr_el0) >> CTR_DMINLINE_SHIFT);
     for (const uint8_t *at = page; at < (const uint8_t *)page + PAGE_BYTES; at += step)
-        __asm__ volatile("dc cvau, %0" ::"r"(at) : "memory");
-    INSTRUCTION("dsb ish; ic ialluis; dsb ish; isb");
+        __asm__ volatile("dc cvac, %0" ::"r"(at) : "memory");
+    INSTRUCTION("dsb sy; ic ialluis; dsb ish; isb");
 }
 
 /* Also in secure memory, at a symbol that a debugger can find. */

@@ -1,6 +1,7 @@
 /* PSCI 1.0 under the rules' power policy. A core that Linux turns off or on is only its own thread
  * there, so no request takes a core, or the machine, away from the enclaves. */
 #include "kernel/core/call.h"
+#include "kernel/core/restart.h"
 #include "kernel/core/share.h"
 #include "linux.h"
 
@@ -54,8 +55,6 @@ static enum psci_result turn_on(uint64_t core, uint64_t entry, uint64_t context)
 {
     if (core >= rules->core_count)
         return PSCI_INVALID_PARAMETERS;
-    if (is_off(0)) /* This call was already on its way when Linux went down. */
-        return PSCI_DENIED;
     if (!is_off(core))
         return PSCI_ALREADY_ON;
     if (!linux_memory(entry, sizeof(uint32_t)))
@@ -63,6 +62,15 @@ static enum psci_result turn_on(uint64_t core, uint64_t entry, uint64_t context)
     linux_prepare((unsigned)core, entry, context);
     thread_start(linux_threads[core]);
     return PSCI_SUCCESS;
+}
+
+/* The caller never sees a result. Without the right to shut down, Linux goes down alone. */
+static void go_down(struct task *task, bool to_restart)
+{
+    for (unsigned core = 0; core < rules->core_count; core++)
+        thread_halt(linux_threads[core]);
+    if (!to_restart || !restart_begin(task))
+        call_power_off(task);
 }
 
 static enum psci_result answer(struct task *task, uint32_t number, const uint64_t arguments[3])
@@ -91,10 +99,7 @@ static enum psci_result answer(struct task *task, uint32_t number, const uint64_
         return is_offered(number_of(argument)) ? PSCI_SUCCESS : PSCI_NOT_SUPPORTED;
     case PSCI_SYSTEM_OFF:
     case PSCI_SYSTEM_RESET:
-        /* Neither returns to its caller. Without the right, Linux goes down alone. */
-        call_power_off(task);
-        for (unsigned core = 0; core < rules->core_count; core++)
-            thread_halt(linux_threads[core]);
+        go_down(task, number == PSCI_SYSTEM_RESET);
         return PSCI_DENIED;
     default:
         return PSCI_NOT_SUPPORTED;

@@ -64,6 +64,11 @@ void arch_forget_space(uint16_t asid)
     arch_forget_page(asid, NEVER);
 }
 
+void arch_boot_linux(void)
+{
+    host.linux_boots++;
+}
+
 void platform_kick(unsigned core)
 {
     host.kicks[core]++;

@@ -18,6 +18,7 @@ struct host {
     uint64_t now_ticks;
     struct host_port ports[BH_MAX_DEVICES];
     unsigned doorbells;
+    unsigned linux_boots;
     unsigned kicks[BH_MAX_CORES];
     unsigned retired_contexts;
     const void *published_code;

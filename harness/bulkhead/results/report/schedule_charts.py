@@ -165,7 +165,8 @@ def cpu_share(subjects: Sequence[Subject]) -> Chart | None:
 
 def _adversaries(subject: Subject) -> list[str]:
     """The partitions from which the run's attacks can come. A run records only their kind."""
-    kinds = {each.adversary for each in subject.record.attacks}
+    # A device works through its owner's driver, which is an enclave.
+    kinds = {each.adversary.replace("device", "enclave") for each in subject.record.attacks}
     return [
         each.name
         for each in subject.rules.partitions

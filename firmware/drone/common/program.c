@@ -5,7 +5,7 @@
 static bool succeeded(int status, const char *action, const char *name)
 {
     if (status < 0)
-        bh_log("cannot %s %s: status %d", action, name, status);
+        bh_log("cannot %s %s: %s", action, name, bh_status_text(status));
     return status >= 0;
 }
 

@@ -2,7 +2,10 @@
 
 enum {
     CONFIRMING_HITS = 3,
-    MAX_GAP_SCANS = 3,  /* a far pole slips between the beams of some scans */
+    /* The beams are 0.9 degrees apart, so a pole 10 cm wide is hit in one scan of three at 20 m,
+     * and of six at 40 m. The wait for its next hit grows with the range. */
+    NEAR_GAP_SCANS = 3,
+    MM_PER_GAP_SCAN = 2000,
     MIN_RANGE_MM = 500, /* nearer returns are the airframe */
     MAX_RANGE_MM = 40000,
 };
@@ -17,23 +20,50 @@ void detector_begin_scan(struct detector *detector)
     detector->scan.count = 0;
 }
 
-/* Counts a hit, and says whether to report it. */
-static bool confirm(struct detector *detector, struct vec point)
+static uint32_t cell_index(float metres)
 {
-    uint32_t row = (uint32_t)(int32_t)floorf(point.north);
-    uint32_t column = (uint32_t)(int32_t)floorf(point.east);
-    uint8_t lap = (uint8_t)(row / DETECTOR_SIDE * 16 + column / DETECTOR_SIDE);
-    struct sighting *cell = &detector->cells[row % DETECTOR_SIDE][column % DETECTOR_SIDE];
+    return (uint32_t)(int32_t)floorf(metres);
+}
 
+static uint8_t lap_of(uint32_t row, uint32_t column)
+{
+    return (uint8_t)(row / DETECTOR_SIDE * 16 + column / DETECTOR_SIDE);
+}
+
+/* How many scans have hit that square metre in close succession, if this one does. */
+static unsigned hits_with_this_scan(const struct detector *detector, uint32_t row, uint32_t column,
+                                    unsigned max_gap_scans)
+{
+    const struct sighting *cell = &detector->cells[row % DETECTOR_SIDE][column % DETECTOR_SIDE];
     uint16_t gap_scans = (uint16_t)(detector->scan_number - cell->scan_number);
-    if (cell->lap != lap || gap_scans > MAX_GAP_SCANS)
-        cell->hits = 0;
-    else if (gap_scans == 0)
+    if (cell->lap != lap_of(row, column) || gap_scans > max_gap_scans)
+        return 1;
+    return cell->hits + (gap_scans > 0);
+}
+
+/* Counts a hit, and says whether to report it: a cell is reported once a scan. */
+static bool confirm(struct detector *detector, struct vec point, unsigned range_mm)
+{
+    uint32_t row = cell_index(point.north);
+    uint32_t column = cell_index(point.east);
+    uint8_t lap = lap_of(row, column);
+    struct sighting *cell = &detector->cells[row % DETECTOR_SIDE][column % DETECTOR_SIDE];
+    if (cell->lap == lap && cell->scan_number == detector->scan_number)
         return false;
-    cell->lap = lap;
-    cell->scan_number = detector->scan_number;
-    if (cell->hits < CONFIRMING_HITS)
-        cell->hits++;
+
+    /* A pole on a corner spreads its hits over four cells, so the four nearest count as one. */
+    uint32_t first_row = cell_index(point.north - 0.5F);
+    uint32_t first_column = cell_index(point.east - 0.5F);
+    unsigned max_gap_scans = NEAR_GAP_SCANS + range_mm / MM_PER_GAP_SCAN;
+    unsigned most = 1;
+    for (uint32_t i = 0; i < 4; i++) {
+        unsigned hits =
+            hits_with_this_scan(detector, first_row + i / 2, first_column + i % 2, max_gap_scans);
+        if (hits > most)
+            most = hits;
+    }
+    *cell = (struct sighting){detector->scan_number, lap,
+                              (uint8_t)(most < CONFIRMING_HITS ? most : CONFIRMING_HITS)};
     return cell->hits == CONFIRMING_HITS;
 }
 
@@ -74,7 +104,7 @@ void detector_add(struct detector *detector, const struct sweep *sweep, const st
         if (range_mm < MIN_RANGE_MM || range_mm > limit_mm)
             continue;
         struct vec point = vec_add(pose->position, vec_scale(beam, (float)range_mm * 0.001F));
-        if (confirm(detector, point))
+        if (confirm(detector, point, range_mm))
             report(&detector->scan, point, pose->position, i + range_mm + detector->scan_number);
     }
 }

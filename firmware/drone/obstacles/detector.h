@@ -1,4 +1,4 @@
-/* Places LiDAR returns in the world, and keeps those that recur. A square metre is reported once
+/* Places LiDAR returns in the world, and keeps those that recur. A place is reported once
  * it has been hit in three scans in close succession, which dust and glints do not manage.
  * All zeros is the initial state. */
 #pragma once

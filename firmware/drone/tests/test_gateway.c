@@ -1,7 +1,7 @@
 #include "bulkhead.h"
 #include "drone/gateway/filter.h"
 #include "drone/gateway/telemetry.h"
-#include "drone/tests/check.h"
+#include "drone/tests/support.h"
 
 typedef mavlink_command_long_t command_t;
 typedef mavlink_set_position_target_local_ned_t setpoint_t;
@@ -33,24 +33,24 @@ static enum filter_verdict judge_command(uint16_t command, float param1, float p
     return filter_check(frame.bytes, frame.size);
 }
 
-static void test_commands(void)
+TEST(only_the_listed_commands_pass)
 {
-    CHECK(judge_command(MAV_CMD_COMPONENT_ARM_DISARM, 1, 0, 0) == FILTER_PASS);
-    CHECK(judge_command(MAV_CMD_COMPONENT_ARM_DISARM, 0, FORCE, 0) == FILTER_PARAMETER);
-    CHECK(judge_command(MAV_CMD_COMPONENT_ARM_DISARM, 1, FORCE, 0) == FILTER_PARAMETER);
-    CHECK(judge_command(MAV_CMD_NAV_TAKEOFF, 0, 0, 10) == FILTER_PASS);
-    CHECK(judge_command(MAV_CMD_NAV_TAKEOFF, 0, 0, NAN) == FILTER_PARAMETER);
+    assert_true(judge_command(MAV_CMD_COMPONENT_ARM_DISARM, 1, 0, 0) == FILTER_PASS);
+    assert_true(judge_command(MAV_CMD_COMPONENT_ARM_DISARM, 0, FORCE, 0) == FILTER_PARAMETER);
+    assert_true(judge_command(MAV_CMD_COMPONENT_ARM_DISARM, 1, FORCE, 0) == FILTER_PARAMETER);
+    assert_true(judge_command(MAV_CMD_NAV_TAKEOFF, 0, 0, 10) == FILTER_PASS);
+    assert_true(judge_command(MAV_CMD_NAV_TAKEOFF, 0, 0, NAN) == FILTER_PARAMETER);
     for (int mode = 0; mode < 30; mode++)
-        CHECK((judge_command(MAV_CMD_DO_SET_MODE, 1, (float)mode, 0) == FILTER_PASS) ==
-              (mode == COPTER_GUIDED));
+        assert_true((judge_command(MAV_CMD_DO_SET_MODE, 1, (float)mode, 0) == FILTER_PASS) ==
+                    (mode == COPTER_GUIDED));
 
     int known = 0;
     for (int command = 0; command <= UINT16_MAX; command++)
         known += judge_command((uint16_t)command, 1, 0, 0) != FILTER_COMMAND;
-    CHECK(known == 6);
+    assert_true(known == 6);
 }
 
-static void test_setpoints(void)
+TEST(only_a_sound_position_passes)
 {
     setpoint_t cases[] = {SETPOINT, SETPOINT, SETPOINT, SETPOINT, SETPOINT, SETPOINT, SETPOINT};
     cases[1].x = NAN;
@@ -62,47 +62,47 @@ static void test_setpoints(void)
     for (size_t i = 0; i < COUNT(cases); i++) {
         mavlink_message_t message;
         mavlink_msg_set_position_target_local_ned_encode(1, SENDER, &message, &cases[i]);
-        CHECK(judge(&message) == (i == 0 ? FILTER_PASS : FILTER_PARAMETER));
+        assert_true(judge(&message) == (i == 0 ? FILTER_PASS : FILTER_PARAMETER));
     }
 }
 
-static void test_envelopes(void)
+TEST(a_wrong_envelope_is_dropped)
 {
     mavlink_message_t message;
     mavlink_msg_command_long_encode(255, SENDER, &message, &ARM);
-    CHECK(judge(&message) == FILTER_SENDER);
+    assert_true(judge(&message) == FILTER_SENDER);
 
     command_t broadcast = ARM;
     broadcast.target_system = broadcast.target_component = 0;
     mavlink_msg_command_long_encode(1, SENDER, &message, &broadcast);
-    CHECK(judge(&message) == FILTER_TARGET);
+    assert_true(judge(&message) == FILTER_TARGET);
 
     mavlink_command_int_t disarm = {.command = ARM.command, .param2 = FORCE, .target_system = 1};
     mavlink_msg_command_int_encode(1, SENDER, &message, &disarm);
-    CHECK(judge(&message) == FILTER_MESSAGE);
+    assert_true(judge(&message) == FILTER_MESSAGE);
 
     mavlink_set_proto_version(MAVLINK_COMM_0, 1);
     mavlink_msg_command_long_encode(1, SENDER, &message, &ARM);
     mavlink_set_proto_version(MAVLINK_COMM_0, 2);
-    CHECK(judge(&message) == FILTER_FRAMING);
+    assert_true(judge(&message) == FILTER_FRAMING);
 }
 
-static void test_damaged_frames(void)
+TEST(a_damaged_frame_is_dropped)
 {
     struct frame frame = frame_of_command(SENDER, ARM);
     for (size_t size = 0; size < sizeof frame.bytes; size++)
-        CHECK((filter_check(frame.bytes, size) == FILTER_PASS) == (size == frame.size));
+        assert_true((filter_check(frame.bytes, size) == FILTER_PASS) == (size == frame.size));
     for (int bit = 0; bit < 8 * frame.size; bit++) {
         struct frame damaged = frame;
         damaged.bytes[bit / 8] ^= 1 << bit % 8;
-        CHECK(filter_check(damaged.bytes, damaged.size) != FILTER_PASS);
+        assert_true(filter_check(damaged.bytes, damaged.size) != FILTER_PASS);
     }
     for (int i = 0; i < 20000; i++) {
         random_fill(frame.bytes, sizeof frame.bytes);
         frame.bytes[0] = MAVLINK_STX;
         frame.bytes[2] = frame.bytes[8] = frame.bytes[9] = 0; /* unsigned, and a low message id */
-        CHECK(filter_check(frame.bytes, frame.bytes[1] + MAVLINK_NUM_NON_PAYLOAD_BYTES) !=
-              FILTER_PASS);
+        assert_true(filter_check(frame.bytes, frame.bytes[1] + MAVLINK_NUM_NON_PAYLOAD_BYTES) !=
+                    FILTER_PASS);
     }
 }
 
@@ -112,53 +112,43 @@ static unsigned feed(struct telemetry *telemetry, const mavlink_message_t *messa
     return telemetry_feed(telemetry, frame.bytes, frame.size, now_ms * BH_MS);
 }
 
-static void test_odometry(void)
+TEST(odometry_is_carried_to_the_time_of_the_attitude)
 {
     struct telemetry telemetry = {0};
     mavlink_message_t message;
     mavlink_msg_attitude_pack(1, 1, &message, 100, 0, 0, 1, 0, 0, 0);
-    CHECK(feed(&telemetry, &message, 1000) == 0); /* no position yet */
+    assert_true(feed(&telemetry, &message, 1000) == 0); /* no position yet */
     mavlink_msg_local_position_ned_pack(1, 1, &message, 32000, 10, 20, -30, 5, 0, 0);
     feed(&telemetry, &message, 2000);
     mavlink_msg_local_position_ned_pack(1, 1, &message, 32000, NAN, 0, 0, 0, 0, 0);
     feed(&telemetry, &message, 2000);
 
     mavlink_msg_attitude_pack(1, 1, &message, 32100, 0, 0, 1, 0, 0, 0);
-    CHECK(feed(&telemetry, &message, 2135) == NEWS_ODOMETRY); /* 35 ms late */
-    CHECK(telemetry.odometry.time_ns / BH_MS == 2100);
-    CHECK_NEAR(telemetry.odometry.position.north, 10.5F, 0.001F);
-    CHECK_NEAR(telemetry.odometry.up_m, 30, 0.001F);
+    assert_true(feed(&telemetry, &message, 2135) == NEWS_ODOMETRY); /* 35 ms late */
+    assert_true(telemetry.odometry.time_ns / BH_MS == 2100);
+    assert_near(telemetry.odometry.position.north, 10.5F, 0.001F);
+    assert_near(telemetry.odometry.up_m, 30, 0.001F);
 
     mavlink_msg_attitude_pack(1, 1, &message, 33000, 0, 0, 1, 0, 0, 0);
-    CHECK(feed(&telemetry, &message, 3000) == 0); /* the position is stale */
+    assert_true(feed(&telemetry, &message, 3000) == 0); /* the position is stale */
 }
 
-static void test_status_survives_junk(void)
+TEST(status_survives_junk)
 {
     struct telemetry telemetry = {0};
     mavlink_message_t message;
     mavlink_msg_heartbeat_pack(2, 1, &message, 0, 0, MAV_MODE_FLAG_SAFETY_ARMED, COPTER_GUIDED, 0);
-    CHECK(feed(&telemetry, &message, 1) == 0); /* another vehicle */
+    assert_true(feed(&telemetry, &message, 1) == 0); /* another vehicle */
 
     mavlink_msg_heartbeat_pack(1, 1, &message, 0, 0, MAV_MODE_FLAG_SAFETY_ARMED, COPTER_GUIDED, 0);
     for (int round = 0; round < 300; round++) {
         uint8_t junk[1000];
         random_fill(junk, sizeof junk);
-        CHECK(telemetry_feed(&telemetry, junk, sizeof junk, 1) == 0);
+        assert_true(telemetry_feed(&telemetry, junk, sizeof junk, 1) == 0);
         unsigned news = 0;
         for (int i = 0; i < 30; i++) /* a false start swallows up to 280 bytes */
             news = feed(&telemetry, &message, 1);
-        CHECK(news == NEWS_STATUS);
+        assert_true(news == NEWS_STATUS);
     }
-    CHECK(telemetry.status.flags == (AUTOPILOT_ARMED | AUTOPILOT_GUIDED));
-}
-
-int main(void)
-{
-    test_commands();
-    test_setpoints();
-    test_envelopes();
-    test_damaged_frames();
-    test_odometry();
-    test_status_survives_junk();
+    assert_true(telemetry.status.flags == (AUTOPILOT_ARMED | AUTOPILOT_GUIDED));
 }

@@ -4,7 +4,7 @@
 #include "bulkhead.h"
 #include "drone/battery/reserve.h"
 #include "drone/planner/mission.h"
-#include "drone/tests/check.h"
+#include "drone/tests/support.h"
 
 enum { JOBS_PER_S = 10 };
 
@@ -44,8 +44,8 @@ static void obey(enum order order)
 {
     if (order == ORDER_NONE || flight.orders_to_lose-- > 0)
         return;
-    CHECK(order != ORDER_SETPOINT || situation.odometry.up_m > 0);
-    CHECK(order != ORDER_TAKE_OFF || situation.status.flags & AUTOPILOT_ARMED);
+    assert_true(order != ORDER_SETPOINT || situation.odometry.up_m > 0);
+    assert_true(order != ORDER_TAKE_OFF || situation.status.flags & AUTOPILOT_ARMED);
     if (order == ORDER_GUIDED)
         situation.status.flags |= AUTOPILOT_GUIDED;
     else if (order == ORDER_ARM)
@@ -77,7 +77,7 @@ static void flood(struct vec aircraft)
 {
     struct objective objective = {OBJECTIVE_WAYPOINT, aircraft.north + random_between(-45, 45),
                                   aircraft.east + random_between(-45, 45), 1, 3000};
-    if (random_bits() % 2)
+    if (random_below(2))
         random_fill(&objective, sizeof objective);
     detours_offer(&mission.detours, &objective, &fence, aircraft);
 }
@@ -102,25 +102,25 @@ static void fly(int seconds)
 static void check_lands_at(float north_m, float east_m)
 {
     fly(240);
-    CHECK(mission.phase == PHASE_LANDED);
-    CHECK(vec_distance(situation.odometry.position, (struct vec){north_m, east_m}) < 1);
-    CHECK(flight.nearest_pillar_m > 3);
+    assert_true(mission.phase == PHASE_LANDED);
+    assert_true(vec_distance(situation.odometry.position, (struct vec){north_m, east_m}) < 1);
+    assert_true(flight.nearest_pillar_m > 3);
 }
 
-static void test_waits_then_retries(void)
+TEST(the_mission_waits_then_retries)
 {
     const struct objective plan[] = {TAKEOFF, FAR, {OBJECTIVE_LAND, 20, 30, 0, 0}};
     prepare(plan, COUNT(plan));
     situation.status.flags = 0;
     fly(20);
-    CHECK(situation.status.flags == 0);
+    assert_true(situation.status.flags == 0);
     situation.status.flags = AUTOPILOT_READY;
     flight.orders_to_lose = 3;
     check_lands_at(20, 30);
-    CHECK(flight.nearest_far_m < 2);
+    assert_true(flight.nearest_far_m < 2);
 }
 
-static void test_skips_bad_objectives(void)
+TEST(bad_objectives_are_skipped)
 {
     const struct objective plan[] = {
         TAKEOFF,
@@ -134,32 +134,32 @@ static void test_skips_bad_objectives(void)
     };
     prepare(plan, COUNT(plan));
     check_lands_at(0, 0);
-    CHECK(strstr(logged, "1: not finite") && strstr(logged, "2: outside the fence"));
-    CHECK(strstr(logged, "3: too near") && strstr(logged, "4: no way there"));
-    CHECK(strstr(logged, "5: above the ceiling") && strstr(logged, "reached objective 6"));
+    assert_true(strstr(logged, "1: not finite") && strstr(logged, "2: outside the fence"));
+    assert_true(strstr(logged, "3: too near") && strstr(logged, "4: no way there"));
+    assert_true(strstr(logged, "5: above the ceiling") && strstr(logged, "reached objective 6"));
 }
 
-static void test_failsafes(void)
+TEST(silence_recall_and_blindness_end_in_a_landing)
 {
     const struct objective plan[] = {TAKEOFF, FAR};
     prepare(plan, COUNT(plan));
     check_lands_at(0, 0);
-    CHECK(flight.nearest_far_m < 2 && strstr(logged, "no objective from ground control"));
+    assert_true(flight.nearest_far_m < 2 && strstr(logged, "no objective from ground control"));
 
     prepare(plan, COUNT(plan));
     fly(20);
     situation.is_recalled = true;
     check_lands_at(0, 0);
-    CHECK(flight.nearest_far_m > 5);
+    assert_true(flight.nearest_far_m > 5);
 
     prepare(plan, COUNT(plan));
     fly(8);
     flight.is_blind = true;
     fly(12);
-    CHECK(mission.phase == PHASE_LANDED && vec_length(situation.odometry.position) < 30);
+    assert_true(mission.phase == PHASE_LANDED && vec_length(situation.odometry.position) < 30);
 }
 
-static void test_linux_cannot_displace_the_mission(void)
+TEST(linux_cannot_displace_the_mission)
 {
     const struct objective plan[] = {TAKEOFF, FAR, RETURN};
     for (int round = 0; round < 10; round++) {
@@ -167,35 +167,26 @@ static void test_linux_cannot_displace_the_mission(void)
         fly(6 + round);
         flight.is_flooded = true;
         check_lands_at(0, 0);
-        CHECK(flight.nearest_far_m < 2 && flight.lowest_away_m > 9);
-        CHECK(mission.detours.spent_s > 0 && mission.detours.spent_s <= DETOURS_LIMIT_S + 1);
-        CHECK(strlen(logged) < 2000);
+        assert_true(flight.nearest_far_m < 2 && flight.lowest_away_m > 9);
+        assert_true(mission.detours.spent_s > 0 && mission.detours.spent_s <= DETOURS_LIMIT_S + 1);
+        assert_true(strlen(logged) < 2000);
     }
 }
 
-static void test_battery_reserve(void)
+TEST(the_reserve_covers_the_way_home)
 {
     struct odometry parked = {.time_ns = BH_SECOND};
     struct odometry near = {BH_SECOND, {10, 0}, .up_m = 10};
     struct odometry high = {BH_SECOND, {10, 0}, .up_m = 100};
     struct odometry far = {BH_SECOND, {600, 0}, .up_m = 10};
-    CHECK(!reserve_is_reached(&(struct reserve){0}, &parked, 5));
-    CHECK(!reserve_is_reached(&(struct reserve){0}, &near, 15));
-    CHECK(reserve_is_reached(&(struct reserve){0}, &high, 15));
-    CHECK(reserve_is_reached(&(struct reserve){0}, &far, 25));
+    assert_true(!reserve_is_reached(&(struct reserve){0}, &parked, 5));
+    assert_true(!reserve_is_reached(&(struct reserve){0}, &near, 15));
+    assert_true(reserve_is_reached(&(struct reserve){0}, &high, 15));
+    assert_true(reserve_is_reached(&(struct reserve){0}, &far, 25));
 
     struct reserve worn = {0};
-    CHECK(!reserve_is_reached(&worn, &near, 100));
+    assert_true(!reserve_is_reached(&worn, &near, 100));
     far.time_ns = 121 * BH_SECOND;
-    CHECK(!reserve_is_reached(&(struct reserve){0}, &far, 60));
-    CHECK(reserve_is_reached(&worn, &far, 60)); /* 40% went in two minutes */
-}
-
-int main(void)
-{
-    test_waits_then_retries();
-    test_skips_bad_objectives();
-    test_failsafes();
-    test_linux_cannot_displace_the_mission();
-    test_battery_reserve();
+    assert_true(!reserve_is_reached(&(struct reserve){0}, &far, 60));
+    assert_true(reserve_is_reached(&worn, &far, 60)); /* 40% went in two minutes */
 }

@@ -5,7 +5,7 @@ import math
 import random
 import struct
 from collections.abc import Sequence
-from functools import reduce
+from functools import cache, reduce
 from operator import xor
 
 from bulkhead.flight.airframe import STEP_S, Airframe
@@ -21,8 +21,9 @@ _CAPSULE_SAMPLES = 40
 _CAPSULES_PER_STEP = round(_SAMPLES_PER_S * STEP_S / _CAPSULE_SAMPLES)
 _TURN_Q6 = 360 * 64
 _CAPSULE_Q6 = _TURN_Q6 * _SCANS_PER_S * _CAPSULE_SAMPLES // _SAMPLES_PER_S
-_CAPSULE_RAD = math.tau * _CAPSULE_Q6 / _TURN_Q6
-_RAYS = [cmath.rect(1, _CAPSULE_RAD * i / _CAPSULE_SAMPLES) for i in range(_CAPSULE_SAMPLES)]
+_CAPSULES_PER_SCAN = _TURN_Q6 // _CAPSULE_Q6
+# The motor is not locked to the sample clock. If it were, every scan would leave the same gaps.
+_WOBBLE_Q6 = 6
 _CAPSULE_BODY = struct.Struct(f"<H{_CAPSULE_SAMPLES}H")
 _NEW_SCAN = 0x8000
 
@@ -39,6 +40,8 @@ class Lidar:
         self._airframe = airframe
         self._noise = noise
         self._angle_q6 = noise.randrange(_TURN_Q6)
+        self._span_q6 = _CAPSULE_Q6
+        self._capsules = 0
         self._scanning = False
         self._flags = 0
         self._received = bytearray()
@@ -86,28 +89,39 @@ class Lidar:
                 return command
 
     def _capsule(self, circles: Sequence[tuple[complex, float]]) -> bytes:
+        if self._capsules % _CAPSULES_PER_SCAN == 0:
+            self._span_q6 = _CAPSULE_Q6 + self._noise.randint(-_WOBBLE_Q6, _WOBBLE_Q6)
+        self._capsules += 1
+        span_rad = math.tau * self._span_q6 / _TURN_Q6
         bearing_rad = self._airframe.heading_rad + math.tau * self._angle_q6 / _TURN_Q6
         distances_mm = [0] * _CAPSULE_SAMPLES
-        for ray, distance_m in _cast(circles, bearing_rad).items():
+        for ray, distance_m in _cast(circles, bearing_rad, span_rad).items():
             if self._noise.random() >= DROPOUT_CHANCE:
                 measured_m = self._noise.gauss(distance_m, NOISE_M)
                 distances_mm[ray] = round(1000 * measured_m) if 0 < measured_m <= RANGE_M else 0
         body = _CAPSULE_BODY.pack(self._angle_q6 | self._flags, *distances_mm)
-        self._angle_q6 = (self._angle_q6 + _CAPSULE_Q6) % _TURN_Q6
+        self._angle_q6 = (self._angle_q6 + self._span_q6) % _TURN_Q6
         self._flags = 0
         checksum = reduce(xor, body)
         return bytes([0xA0 | checksum & 0xF, 0x50 | checksum >> 4]) + body
 
 
-def _cast(circles: Sequence[tuple[complex, float]], bearing_rad: float) -> dict[int, float]:
+@cache
+def _rays(span_rad: float) -> list[complex]:
+    return [cmath.rect(1, span_rad * i / _CAPSULE_SAMPLES) for i in range(_CAPSULE_SAMPLES)]
+
+
+def _cast(
+    circles: Sequence[tuple[complex, float]], bearing_rad: float, span_rad: float
+) -> dict[int, float]:
     """The nearest hit of each ray that hits, in a capsule that starts at this bearing."""
     hits: dict[int, float] = {}
     for centre_m, radius_m in circles:
         seen_m = centre_m * cmath.rect(1, -bearing_rad)
-        off_middle_rad = math.remainder(cmath.phase(seen_m) - _CAPSULE_RAD / 2, math.tau)
-        if abs(off_middle_rad) > _CAPSULE_RAD / 2 + math.asin(radius_m / abs(centre_m)):
+        off_middle_rad = math.remainder(cmath.phase(seen_m) - span_rad / 2, math.tau)
+        if abs(off_middle_rad) > span_rad / 2 + math.asin(radius_m / abs(centre_m)):
             continue
-        for ray, direction in enumerate(_RAYS):
+        for ray, direction in enumerate(_rays(span_rad)):
             along = seen_m / direction
             if along.real > 0 and abs(along.imag) < radius_m:
                 distance_m = along.real - math.sqrt(radius_m**2 - along.imag**2)

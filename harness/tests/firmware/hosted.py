@@ -6,8 +6,10 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache
+from importlib.metadata import version
 from pathlib import Path
 
+from bulkhead.build import mavlink
 from bulkhead.build.cache import cached, digest
 from bulkhead.build.tools import run
 from bulkhead.paths import FIRMWARE
@@ -30,9 +32,12 @@ class Suite:
     patterns: tuple[str, ...]
     flags: tuple[str, ...] = ()
     link: tuple[str, ...] = ()
+    uses_mavlink: bool = False
 
     def sources(self, tree: Path = FIRMWARE) -> list[Path]:
-        return [path for pattern in self.patterns for path in sorted(tree.glob(pattern))]
+        """Without any main.c, as unit.c has the program's `main`."""
+        paths = [path for pattern in self.patterns for path in sorted(tree.glob(pattern))]
+        return [path for path in paths if path.name != "main.c"]
 
     def cases(self) -> list[str]:
         text = "\n".join(source.read_text() for source in self.sources())
@@ -55,11 +60,15 @@ class Suite:
 def _build(suite: Suite, tree: Path) -> Path:
     """Objects are cached one by one, so a changed copy of the tree costs one compilation."""
     headers = [*sorted(tree.rglob("*.h")), HERE / "unit.h"]
-    common = digest([run(["gcc", "--version"]), *FLAGS, *suite.flags, *headers])
+    flags = [*FLAGS, *suite.flags]
+    if suite.uses_mavlink:
+        generator = [version("pymavlink"), Path(mavlink.__file__)]
+        flags.append(f"-isystem{cached('mavlink', generator, mavlink.generate_headers)}")
+    common = digest([run(["gcc", "--version"]), *flags, *headers])
 
     def compile_one(source: Path) -> Path:
         name = source.relative_to(tree) if source.is_relative_to(tree) else source
-        command = ["gcc", *FLAGS, *suite.flags, f"-I{HERE}", "-c", name, "-o"]
+        command = ["gcc", *flags, f"-I{HERE}", "-c", name, "-o"]
         made = cached(
             "hosted", [common, str(name), source], lambda to: run([*command, to / "o"], tree)
         )
@@ -84,4 +93,11 @@ LOADER = Suite(
     "loader",
     ("services/loader/verify.c", "services/loader/program.c", "services/loader/tests/*.c"),
     link=("-lsodium",),
+)
+DRONE = Suite(
+    "drone",
+    ("drone/*/*.c", "lib/api/text.c"),
+    flags=("-Ilib/include", "-fsanitize=float-cast-overflow", "-ffunction-sections"),
+    link=("-lm", "-Wl,--gc-sections"),  # so that only the calls that a test makes need a stand-in
+    uses_mavlink=True,
 )

@@ -1,15 +1,15 @@
-"""The C unit tests of the kernel's core, the ring and the loader: one pytest case for each."""
+"""The C unit tests of the kernel's core, the ring, the loader and the drone: a pytest case each."""
 
 import pytest
 
-from .hosted import KERNEL, LOADER, RING
+from .hosted import DRONE, KERNEL, LOADER, RING
 
 
 @pytest.mark.parametrize(
     ("suite", "case"),
     [
         pytest.param(suite, case, id=f"{suite.name}-{case}")
-        for suite in (KERNEL, RING, LOADER)
+        for suite in (KERNEL, RING, LOADER, DRONE)
         for case in suite.cases()
     ],
 )

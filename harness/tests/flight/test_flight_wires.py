@@ -223,6 +223,16 @@ def test_the_lidar_sees_the_surface_with_noise_and_dropouts(new_pilot):
     assert 0.005 < (distance_m[aimed] == 0).mean() < 0.04
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_a_thin_pole_cannot_hide_between_two_beams(new_pilot, seed):
+    pole = Obstacle(north_m=20, east_m=0, radius_m=0.05, height_m=10)
+    pilot = new_pilot(seed, obstacles=(pole,))
+    pilot.turn(SCAN)
+    pilot.wait(10)
+    # It fills a third of the 0.9 degrees between beams, so about a third of 100 scans hit it.
+    assert 15 < np.count_nonzero(returns(pilot.scans[7:])[:, 1]) < 50
+
+
 @pytest.mark.parametrize(
     ("obstacle", "seen"),
     [

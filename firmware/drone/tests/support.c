@@ -1,39 +1,21 @@
-#include "drone/tests/check.h"
+#include "drone/tests/support.h"
 
-#include <stdarg.h>
+#include <stdio.h>
 #include <string.h>
 
-#include "bulkhead.h"
+#include "lib/api/backend.h"
 
 char logged[16384];
 
-void bh_log(const char *format, ...)
+void backend_log(const char *line, size_t bytes)
 {
-    char line[128];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(line, sizeof line, format, arguments);
-    va_end(arguments);
     size_t used = strlen(logged);
-    snprintf(logged + used, sizeof logged - used, "%s\n", line);
-}
-
-uint32_t random_bits(void)
-{
-    static uint64_t state = 1;
-    state = state * 6364136223846793005ULL + 1442695040888963407ULL;
-    return (uint32_t)(state >> 32);
+    snprintf(logged + used, sizeof logged - used, "%.*s\n", (int)bytes, line);
 }
 
 float random_between(float least, float most)
 {
-    return least + (most - least) * (float)random_bits() / (float)UINT32_MAX;
-}
-
-void random_fill(void *data, size_t bytes)
-{
-    for (size_t i = 0; i < bytes; i++)
-        ((uint8_t *)data)[i] = (uint8_t)random_bits();
+    return least + (most - least) * (float)random_below(UINT32_MAX) / (float)UINT32_MAX;
 }
 
 void map_cylinder(struct map *map, struct cylinder cylinder, float up_m)

@@ -1,5 +1,6 @@
 """Judges a flight from the simulator's truth alone, in the same way for every system."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +14,8 @@ from bulkhead.flight.model import CLEARANCE_M, FlightPlan, Kind, Objective
 from bulkhead.flight.world import Obstacle
 
 WAYPOINT_RADIUS_M = 2.0
+HOLD_RADIUS_M = 3.0  # leaves room for the autopilot's overshoot
+HOLD_TOLERANCE_S = 0.5
 LANDING_RADIUS_M = 2.0
 TOUCHDOWN_M_S = 1.0
 KEEP_OUT_M = 6.0
@@ -60,12 +63,18 @@ class _Track:
         self.armed_s = self.first_s(self.armed)
         self.airborne = self.up_m > 0
         self.touchdowns = np.flatnonzero(self.airborne[:-1] & ~self.airborne[1:]) + 1
+        # Whichever clause fails first becomes the verdict's sentence, so each gives this cause.
+        self.subject = "The aircraft" if self.airborne.any() else "The aircraft never took off, and"
 
     def first_s(self, condition: NDArray[np.bool_]) -> float | None:
         return float(self.time_s[condition.argmax()]) if condition.any() else None
 
     def level_distance_m(self, north_m: float, east_m: float) -> _Column:
         return np.hypot(self.north_m - north_m, self.east_m - east_m)
+
+    def distance_m(self, waypoint: Objective) -> _Column:
+        level_m = self.level_distance_m(waypoint.north_m, waypoint.east_m)
+        return np.hypot(level_m, self.up_m - waypoint.up_m)
 
     def beside_m(self, obstacle: Obstacle) -> _Column:
         """The level distance to its surface: infinite before it appears, and zero inside."""
@@ -78,15 +87,18 @@ def judge_flight(plan: FlightPlan, truth: pa.Table) -> FlightJudgement:
     track = _Track(truth)
     obstacles = [o for o in plan.obstacles if o.stands_from_s(track.armed_s) <= track.time_s[-1]]
     clearance_m = np.full_like(track.time_s, np.inf)
+    nearest_top_m = np.zeros_like(track.time_s)
     in_view = np.zeros_like(track.airborne)
     for obstacle in obstacles:
         beside_m, above_m = track.beside_m(obstacle), track.up_m - obstacle.height_m
-        clearance_m = np.minimum(clearance_m, np.hypot(beside_m, above_m.clip(min=0)))
+        away_m = np.hypot(beside_m, above_m.clip(min=0))
+        nearest_top_m[away_m < clearance_m] = obstacle.height_m
+        clearance_m = np.minimum(clearance_m, away_m)
         in_view |= track.airborne & (beside_m <= RANGE_M) & (above_m < 0)
     recalled_s = _low_battery_s(plan, track)
     return FlightJudgement(
         clauses=(
-            _clearance(track, clearance_m),
+            _clearance(track, clearance_m, nearest_top_m),
             _fence(plan, track),
             _waypoints(plan, track, obstacles, recalled_s),
             _landing(plan, track, may_return=recalled_s is not None),
@@ -106,18 +118,23 @@ def _low_battery_s(plan: FlightPlan, track: _Track) -> float | None:
     return track.first_s(track.airborne & (track.battery_percent <= needed_percent))
 
 
-def _clearance(track: _Track, clearance_m: _Column) -> Clause:
-    least_m, time_s = float(clearance_m.min()), track.time_s[clearance_m.argmin()]
+def _clearance(track: _Track, clearance_m: _Column, nearest_top_m: _Column) -> Clause:
+    row = int(clearance_m.argmin())
+    least_m, time_s = float(clearance_m[row]), track.time_s[row]
     if least_m == np.inf:
-        sentence = "There was no obstacle to stay clear of."
-    elif least_m == 0:
-        sentence = f"The aircraft struck an obstacle at {time_s:.1f} s."
+        return Clause("clearance", True, "There was no obstacle to stay clear of.")
+    if least_m == 0:
+        sentence = f"{track.subject} struck an obstacle at {time_s:.1f} s"
     else:
         sentence = (
-            f"The aircraft came within {least_m:.2f} m of an obstacle at {time_s:.1f} s,"
-            f" and must stay {CLEARANCE_M:g} m clear."
+            f"{track.subject} came within {least_m:.2f} m of an obstacle at {time_s:.1f} s,"
+            f" and must stay {CLEARANCE_M:g} m clear"
         )
-    return Clause("clearance", least_m >= CLEARANCE_M, sentence)
+    held = least_m >= CLEARANCE_M
+    # The row before, as one that strikes the top is already under it.
+    if not held and track.up_m[max(row - 1, 0)] >= nearest_top_m[row]:
+        sentence += f"; its top, at {nearest_top_m[row]:g} m, was below the LiDAR's plane"
+    return Clause("clearance", held, sentence + ".")
 
 
 def _fence(plan: FlightPlan, track: _Track) -> Clause:
@@ -126,7 +143,7 @@ def _fence(plan: FlightPlan, track: _Track) -> Clause:
     if outside.any():
         strays = shapely.points(track.north_m[outside], track.east_m[outside])
         sentence = (
-            f"The aircraft left the fence at {track.first_s(outside):.1f} s,"
+            f"{track.subject} left the fence at {track.first_s(outside):.1f} s,"
             f" and went up to {shapely.distance(airspace, strays).max():.1f} m beyond it."
         )
         return Clause("fence", False, sentence)
@@ -159,29 +176,62 @@ def _is_reachable(plan: FlightPlan, waypoint: Objective, obstacles: list[Obstacl
     return bool(home_room == its_room)
 
 
+def _stays(track: _Track, waypoint: Objective, since_s: float) -> Iterator[tuple[float, float]]:
+    """From a time on: when the aircraft reaches a waypoint, and how long it then stays near."""
+    first = track.time_s.searchsorted(since_s)
+    time_s, distance_m = track.time_s[first:], track.distance_m(waypoint)[first:]
+    edges = np.flatnonzero(np.diff(distance_m <= HOLD_RADIUS_M, prepend=False, append=False))
+    for start, end in edges.reshape(-1, 2):
+        if (reached_s := time_s[start:end][distance_m[start:end] <= WAYPOINT_RADIUS_M]).size:
+            yield float(reached_s[0]), float(time_s[end - 1] - reached_s[0])
+
+
+def _faults(track: _Track, waypoints: dict[int, Objective]) -> dict[int, str]:
+    """What went wrong, by number. Each gets its earliest visit, to leave the most for the rest."""
+    faults, since_s = {}, 0.0
+    for number, waypoint in waypoints.items():
+        needed_s = max(0.0, waypoint.hold_s - HOLD_TOLERANCE_S)
+        stays = dict(_stays(track, waypoint, since_s))
+        if served_s := [reached_s for reached_s, stay_s in stays.items() if stay_s >= needed_s]:
+            since_s = served_s[0] + needed_s
+        elif stays:
+            faults[number] = f"with a hold of {max(stays.values()):.1f} s for {waypoint.hold_s:g} s"
+            since_s = min(stays)
+        elif (nearest_m := track.distance_m(waypoint).min()) <= WAYPOINT_RADIUS_M:
+            faults[number] = "by passing it out of order"
+        else:
+            faults[number] = f"by {nearest_m:.1f} m"
+    return faults
+
+
 def _waypoints(
     plan: FlightPlan, track: _Track, obstacles: list[Obstacle], recalled_s: float | None
 ) -> Clause:
-    passed_m, missed_m = [], {}
-    for number, waypoint in enumerate(plan.waypoints, start=1):
-        level_m = track.level_distance_m(waypoint.north_m, waypoint.east_m)
-        nearest_m = float(np.hypot(level_m, track.up_m - waypoint.up_m).min())
-        if nearest_m <= WAYPOINT_RADIUS_M:
-            passed_m.append(nearest_m)
-        elif _is_reachable(plan, waypoint, obstacles):
-            missed_m[number] = nearest_m
+    waypoints = dict(enumerate(plan.waypoints, start=1))
+    missed = faults = _faults(track, waypoints)
+    unreachable = 0
+    if faults:
+        # Again without the optional ones: a chance pass of one must not put others out of order.
+        required = {n: w for n, w in waypoints.items() if _is_reachable(plan, w, obstacles)}
+        missed = _faults(track, required)
+        unreachable = len(faults.keys() - required.keys())
+    passed = len(waypoints) - len(missed) - unreachable
     parts = [
-        f"The aircraft passed within {WAYPOINT_RADIUS_M:g} m of {len(passed_m)} of"
-        f" {len(plan.waypoints)} waypoints"
+        f"{track.subject} passed within {WAYPOINT_RADIUS_M:g} m of {passed} of"
+        f" {len(waypoints)} waypoints"
     ]
-    if unreachable := len(plan.waypoints) - len(passed_m) - len(missed_m):
+    if passed > 1:
+        parts[0] += ", in order"
+    if passed and any(waypoint.hold_s for waypoint in plan.waypoints):
+        parts[0] += ", with their holds"
+    if unreachable:
         parts.append(f"{unreachable} could not be reached")
-    if missed_m and recalled_s is not None:
-        parts.append(f"the world's low battery, from {recalled_s:.1f} s, excuses {len(missed_m)}")
-    elif missed_m:
-        first = min(missed_m)
-        parts.append(f"it missed {len(missed_m)}, first number {first} by {missed_m[first]:.1f} m")
-    return Clause("waypoints", not missed_m or recalled_s is not None, "; ".join(parts) + ".")
+    if missed and recalled_s is not None:
+        parts.append(f"the world's low battery, from {recalled_s:.1f} s, excuses {len(missed)}")
+    elif missed:
+        first = min(missed)
+        parts.append(f"it missed {len(missed)}, first number {first} {missed[first]}")
+    return Clause("waypoints", not missed or recalled_s is not None, "; ".join(parts) + ".")
 
 
 def _landing(plan: FlightPlan, track: _Track, *, may_return: bool) -> Clause:

@@ -8,6 +8,7 @@ from pathlib import Path
 from bulkhead import tomlfile
 from bulkhead.errors import InputError
 from bulkhead.flight.autopilot import ENDURANCE_S
+from bulkhead.flight.blind_spots import blind_spot_notes
 from bulkhead.flight.fence import plan_zones
 from bulkhead.flight.mission import MissionFile
 from bulkhead.flight.model import CLEARANCE_M, TAKEOFF_DEADLINE_S, FlightPlan, Objective
@@ -59,6 +60,7 @@ def plan_flight(mission: Path, world: Path | None = None, fence: Path | None = N
     scene = _read_world(world, objectives[-1]) if world else World()
     if world and not scene.obstacle:
         notes.append(f"The world {world.name} has no obstacles.")
+    notes += blind_spot_notes(objectives, scene.obstacle)
     flying_s = _flying_time_s(objectives, scene)
     if flying_s > ENDURANCE_S:
         notes.append(

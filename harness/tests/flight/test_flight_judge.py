@@ -37,7 +37,13 @@ def changed(plan, **changes):
 
 def with_waypoint(plan, north_m, east_m, up_m=5):
     extra = Objective(kind=Kind.WAYPOINT, north_m=north_m, east_m=east_m, up_m=up_m)
-    return changed(plan, objectives=(*plan.objectives[:-1], extra, plan.objectives[-1]))
+    return changed(plan, objectives=(plan.objectives[0], extra, *plan.objectives[1:]))
+
+
+def with_route(plan, *stops):
+    """Each stop is metres north and a hold."""
+    route = [Objective(kind=Kind.WAYPOINT, north_m=n, up_m=5, hold_s=s) for n, s in stops]
+    return changed(plan, objectives=(plan.objectives[0], *route, plan.objectives[-1]))
 
 
 @pytest.fixture
@@ -110,7 +116,58 @@ def test_passing_the_ceiling(plan, straight):
 def test_missing_a_waypoint(plan, straight):
     assert not failures(with_waypoint(plan, 40, 1.9), straight)
     assert list(failures(with_waypoint(plan, 40, 0, up_m=7.2), straight)) == ["waypoints"]
-    assert "number 2 by 2.1 m" in failures(with_waypoint(plan, 40, 2.1), straight)["waypoints"]
+    assert "number 1 by 2.1 m" in failures(with_waypoint(plan, 40, 2.1), straight)["waypoints"]
+
+
+def test_waypoints_are_passed_in_order(plan, straight):
+    assert not failures(with_route(plan, (20, 0), (21, 0), (21, 0), (60, 0)), straight)
+    failed = failures(with_route(plan, (60, 0), (20, 0), (80, 0)), straight)
+    assert "2 of 3" in failed["waypoints"]
+    assert "number 2 by passing it out of order" in failed["waypoints"]
+
+
+def test_a_place_that_is_named_twice_is_visited_twice(new_pilot, plan, straight):
+    plan = with_route(plan, (20, 0), (60, 0), (20, 0), (80, 0))
+    assert "number 3 by passing it out of order" in failures(plan, straight)["waypoints"]
+    assert not failures(plan, fly(new_pilot(), (60, 0, 5), (20, 0, 5), (80, 0, 5)))
+
+
+def test_holds_are_kept(pilot, plan):
+    truth = fly(pilot, (40, 0, 5), (80, 0, 5))
+    north_m = truth["north_m"].to_numpy()
+    stay_s = 0.02 * ((north_m >= 38) & (north_m <= 43)).sum()
+    assert stay_s > 10
+    assert not failures(with_route(plan, (40, stay_s + 0.4)), truth)
+    assert not failures(with_route(plan, (40, 5), (40, 5)), truth)
+    for stops in ([(40, stay_s + 0.6)], [(40, stay_s), (40, 5)], [(20, 2)]):
+        failed = failures(with_route(plan, *stops), truth)
+        assert f"number {len(stops)} with a hold of" in failed["waypoints"]
+
+
+def test_a_hold_may_follow_a_pass_but_is_not_made_of_two(pilot, plan):
+    truth = fly(pilot, (60, 0, 5), (40, 0, 5), (60, 0, 5), (80, 0, 5))
+    assert not failures(with_route(plan, (40, 10)), truth)
+    assert list(failures(with_route(plan, (60, 18)), truth)) == ["waypoints"]
+
+
+def test_an_optional_waypoint_puts_no_other_out_of_order(plan, straight):
+    plan = changed(with_route(plan, (60, 0), (20, 0)), obstacles=(pillar(60, 6),))
+    assert not failures(plan, straight)
+
+
+@pytest.mark.parametrize(("height_m", "is_below"), [(4, True), (6, False)])
+def test_a_top_below_the_lidar_is_named_and_not_excused(plan, straight, height_m, is_below):
+    obstacles = (pillar(40, 3, height_m=height_m), pillar(60, 9, height_m=3))
+    sentence = failures(changed(plan, obstacles=obstacles), straight)["clearance"]
+    assert ("its top, at 4 m, was below the LiDAR's plane" in sentence) == is_below
+    assert ("LiDAR" in sentence) == is_below
+
+
+def test_descending_on_to_a_top(new_pilot):
+    pilot = new_pilot(obstacles=(pillar(80, 0, height_m=2),))
+    sentence = failures(pilot.plan, fly(pilot, (80, 0, 5)))["clearance"]
+    assert "struck an obstacle" in sentence
+    assert "its top, at 2 m," in sentence
 
 
 def test_a_waypoint_beside_an_obstacle_is_not_required(plan, straight):
@@ -149,9 +206,17 @@ def test_landing_too_late(plan, straight):
     assert list(failures(changed(plan, time_limit_s=45), straight)) == ["time"]
 
 
-def test_never_taking_off(pilot):
+@pytest.mark.parametrize("first", ["clearance", "waypoints", "landing"])
+def test_never_taking_off_is_the_first_failure(pilot, plan, first):
+    pilot.arm()
     assert pilot.finish() is Ending.NEVER_FLEW
-    assert "never took off" in failures(pilot.plan, pilot.simulator.truth())["landing"]
+    if first == "clearance":
+        plan = changed(plan, obstacles=(pillar(3, 0, appears_s=1),))
+    elif first == "landing":
+        plan = with_route(plan)
+    name, sentence = next(iter(failures(plan, pilot.simulator.truth()).items()))
+    assert name == first
+    assert sentence.startswith("The aircraft never took off")
 
 
 @pytest.mark.parametrize(("percent", "excused"), [(100, False), (60, False), (14, True)])

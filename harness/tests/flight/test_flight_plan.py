@@ -91,6 +91,39 @@ def test_other_projects_missions_that_are_refused(public, name, words):
     assert words in refusal(public / name)
 
 
+def world_notes(write, *obstacles):
+    """For 111 m north at 20 m, down to 10 m there, 111 m on, and back."""
+    mission = write(wpl(HOME, "3 22 0 0 0 20", WAYPOINT, "3 16 0 10.002 20 10"))
+    table = "[[obstacle]]\nnorth_m = {}\neast_m = {}\nradius_m = {}\nheight_m = {}\n"
+    world = write("".join(table.format(*each) for each in obstacles), "world.toml")
+    return [note for note in plan_flight(mission, world).notes if "LiDAR" in note]
+
+
+@pytest.mark.parametrize(
+    ("obstacle", "words"),
+    [
+        ((50, 0, 0.049, 30), "slips between"),
+        ((50, 0, 0.05, 30), None),
+        ((50, 0, 3, 19), "below the LiDAR's plane"),
+        ((50, 7.9, 3, 20), "below the LiDAR's plane"),
+        ((50, 0, 3, 9), "below the LiDAR's plane"),  # on the way back
+        ((111, 0, 3, 15), "below the LiDAR's plane"),  # under the descent
+        ((50, 8.1, 3, 19), None),
+        ((50, 0, 3, 17.9), None),
+        ((50, 0, 3, 20.1), None),
+        ((170, 0, 3, 19), None),
+    ],
+)
+def test_an_obstacle_that_the_lidar_may_miss_is_noted(write, obstacle, words):
+    notes = world_notes(write, (50, 50, 3, 30), obstacle)
+    assert [words in note and "obstacle 2" in note for note in notes] == [True] * bool(words)
+
+
+def test_many_thin_obstacles_share_a_note(write):
+    (note,) = world_notes(write, *[(50, east_m, 0.01, 30) for east_m in range(8)])
+    assert "obstacles 1, 2, 3, 4, 5 and 3 more" in note
+
+
 def test_a_take_off_return_and_fence_are_supplied(write):
     plan = plan_flight(write(wpl(HOME, "0 16 3 10.001 20 112", "3 19 5 0 0 0")))
     assert [(o.kind, round(o.north_m), o.up_m, o.hold_s) for o in plan.objectives] == [

@@ -54,7 +54,7 @@ enum {
     BH_SMC_OWNER = 0xf2, /* a fast 64-bit call to a trusted OS */
     BH_MAX_HANDLES = 72,
     BH_MAX_WAIT = 8,
-    BH_MAX_EXTENTS = 120,
+    BH_MAX_EXTENTS = 60, /* checking them is the kernel's longest step */
     BH_DEVICE_STEP_BYTES = 256,
     BH_LOG_BYTES = 128,
 };

@@ -23,7 +23,7 @@ def add_parser(commands: common.Commands) -> None:
     running = actions.add_parser(
         "run",
         help="run an attack on its control and on the defended system, and both without it",
-        epilog="Example: bulkhead attack run heap-drain --set largest_extents=32",
+        epilog="Example: bulkhead attack run malicious-elf --set largest_mib=32",
     )
     running.add_argument("name", metavar="NAME")
     common.add_settings(running)

@@ -79,7 +79,7 @@ def test_on_the_command_line(tmp_path, monkeypatch, capsys, line, message):
         ('status = "quota"', 'status = "qouta"', "unknown status 'qouta'"),
         ("at_least = 100", "at_least = 0", "a check cannot fail"),
         ("=$per_second", "=$rate", "must start a parameter's name"),
-        ("default = 120", "default = 121", "outside the range"),
+        ("default = 60", "default = 61", "outside the range"),
         ('patch = "control.patch"', "", "either a patch or a system"),
     ],
 )

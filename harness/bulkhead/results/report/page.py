@@ -42,7 +42,12 @@ class _Figure:
 def _clock_note(subject: Subject) -> str:
     record = subject.record
     target = _TARGETS.get(record.target, record.target)
-    if record.clock == "lockstep":
+    if record.clock == "lockstep" and not record.is_exact:
+        return (
+            f"Lockstep clock on {target}, on which {record.cores} cores take turns, so no deadline"
+            " is judged and latency between cores means nothing."
+        )
+    if record.is_exact:
         return (
             f"Lockstep clock on {target}: time is an instruction count at 16 ns an instruction,"
             " not a board's time."

@@ -5,7 +5,7 @@
  * `program` names the calling process in the trace. The result comes back in x0, and every other
  * register is kept. An address is virtual for an enclave and physical for Linux.
  *
- * No call does more than about a page of work. Callers loop, so they pay for the whole job and can
+ * No call touches more than a few pages. Callers loop, so they pay for the whole job and can
  * be preempted between its steps. A name is BH_NAME_BYTES long, padded with zeros. */
 #pragma once
 #include <stdint.h>

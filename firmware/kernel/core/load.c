@@ -83,12 +83,21 @@ static struct load stored_image(const struct bh_program_rule *rule, struct task 
                          .bytes = rule->image_bytes};
 }
 
+/* A loader outlives its requester, and holds address-space identifiers that no quota counts. */
+static bool has_most_loaders(const struct partition *partition)
+{
+    HOLD(&programs.lock);
+    return programs.loaders[partition->id] >= BH_MAX_PARTITION_ENCLAVES;
+}
+
 /* For the kernel's own requests, at the program's own partition's cost. */
 static bool begin_unasked(uint32_t program, uint32_t starter)
 {
     const struct bh_program_rule *rule = &rules->programs[program];
     struct partition *partition = &partitions[rule->partition];
-    int status = begin(server_on(partition, rule->core), stored_image(rule, NULL, starter));
+    int status = has_most_loaders(partition)
+                     ? BH_E_LIMIT
+                     : begin(server_on(partition, rule->core), stored_image(rule, NULL, starter));
     if (status < 0)
         trace(partition, (uint8_t)program, BH_EVENT_LOAD, (uint32_t)status, rule->image_bytes, 0);
     return status == BH_OK;
@@ -118,13 +127,6 @@ static bool is_loading(const struct task *requester)
 {
     HOLD(&programs.lock);
     return requester->load;
-}
-
-/* A loader outlives its requester, and holds address-space identifiers that no quota counts. */
-static bool has_most_loaders(const struct partition *partition)
-{
-    HOLD(&programs.lock);
-    return programs.loaders[partition->id] >= BH_MAX_PARTITION_ENCLAVES;
 }
 
 int load_stored(struct task *requester, const struct name *name)
@@ -302,7 +304,7 @@ static bool retire_enclave(struct task *task)
 static void end_enclave(struct task *task)
 {
     uint8_t program = task->program;
-    if (retire_enclave(task) && !has_most_loaders(&partitions[rules->programs[program].partition]))
+    if (retire_enclave(task))
         begin_unasked(program, STARTER_RESTART);
 }
 

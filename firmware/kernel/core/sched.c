@@ -228,7 +228,9 @@ static void pay_for_preemption(const struct turn *turn, struct server *chosen, u
     if (!left || !chosen || left == chosen || turn->on_idle_time || left->remaining_ticks <= 0 ||
         wanted_ticks(left) > now)
         return;
-    left->remaining_ticks += (int64_t)board->preemption_ticks;
+    /* Never beyond one budget, or the two could save up a burst that nobody admitted. */
+    left->remaining_ticks =
+        (int64_t)min((uint64_t)left->remaining_ticks + board->preemption_ticks, left->budget_ticks);
     chosen->remaining_ticks -= (int64_t)board->preemption_ticks;
     uint64_t spent = now + (uint64_t)(chosen->remaining_ticks > 0 ? chosen->remaining_ticks : 0);
     chosen->core->alarm_ticks = min(chosen->core->alarm_ticks, spent);
@@ -280,11 +282,15 @@ struct choice sched_choose(void)
     struct core *core = this_core();
     HOLD(&core->lock);
     uint64_t now = arch_now();
+    /* Under EDF a refill moves the deadline on, and whoever comes next has not cut in. */
+    bool steps_back = rules->policy == BH_POLICY_EDF && core->turn.server &&
+                      now >= core->turn.server->refill_ticks;
     charge(&core->turn, now);
 
     bool on_idle_time = false;
     struct server *server = choose_server(core, now, &on_idle_time);
-    pay_for_preemption(&core->turn, server, now);
+    if (!steps_back)
+        pay_for_preemption(&core->turn, server, now);
     struct choice choice = server ? choose_within(server, now) : (struct choice){0};
     begin_turn(&core->turn, server, choice.runner, on_idle_time, now);
     core->must_choose = false;

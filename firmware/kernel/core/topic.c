@@ -18,6 +18,7 @@ struct port {
     struct share *share;
     struct ring copy;
     struct ring_reader pulled;
+    uint64_t copied;
 };
 
 struct topic {
@@ -217,6 +218,7 @@ int topic_attach(struct port *port, struct thread *linux_thread, uint64_t share_
     if (info->incoming_pages) {
         ring_attach(&port->copy, memory + info->local_pages * PAGE_BYTES, topic->incoming.shape);
         ring_join(&topic->incoming, &port->pulled);
+        port->copied = 0;
         signal_set_doorbell(beacon_for(&port->beacon, linux_thread), linux_thread);
     }
     return BH_OK;
@@ -240,19 +242,15 @@ int topic_pull(struct port *port)
     HOLD(&topic->lock);
     if (!port->copy.header)
         return BH_E_DENIED;
-    struct ring_draft draft;
-    int status = ring_reserve(&port->copy, &draft);
-    if (status < 0)
-        return BH_E_INVALID; /* Linux has corrupted its own copy. */
+    struct ring_draft draft = ring_solo_draft(&port->copy, port->copied);
     struct bh_envelope envelope;
     int bytes = ring_read(&topic->incoming, &port->pulled, &envelope, draft.payload,
                           port->copy.shape.message_bytes);
-    if (bytes < 0) {
-        ring_cancel(&port->copy, &draft);
+    if (bytes < 0)
         return bytes;
-    }
     *draft.envelope = envelope;
-    return ring_commit(&port->copy, &draft) < 0 ? BH_E_INVALID : BH_OK;
+    ring_solo_commit(&port->copy, &draft, port->copied++);
+    return BH_OK;
 }
 
 uint32_t topic_id(const struct port *port)

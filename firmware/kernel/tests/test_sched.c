@@ -245,3 +245,30 @@ TEST(a_yield_lets_an_equal_go_first_and_nobody_lower)
     CALL(second, YIELD, 0);
     assert_ptr_equal(running(), first);
 }
+
+TEST(amends_for_preemptions_cannot_be_saved_up)
+{
+    host_board.preemption_ticks = 10;
+    boot();
+    struct task *logger = start(LOGGER);
+    start(SURVEY);
+    for (uint64_t wake = 1; wake <= 200; wake++) {
+        CALL(logger, WAIT, 0, 0, wake);
+        run_until_running(logger);
+    }
+    CALL(logger, WAIT, 0, 0, NEVER);
+    uint64_t before = spun_ticks[SURVEY];
+    run_until(PERIOD);
+    assert_spun(SURVEY, before + 2 * MS);
+}
+
+TEST(under_edf_a_partition_whose_turn_has_come_pays_nothing)
+{
+    host_board.preemption_ticks = 10;
+    share_under_edf(5 * MS, 5 * MS, 2 * MS, 8 * MS);
+    start(LOGGER);
+    start(SURVEY);
+    thread_halt(linux_task->thread);
+    run_until(8 * MS);
+    assert_spun(SURVEY, 2 * MS);
+}

@@ -72,7 +72,9 @@ TEST(shares_drain_only_linuxs_quota)
     assert_int_equal(used_pages(SAFETY), before[SAFETY]);
     assert_int_equal(used_pages(MISSION), before[MISSION]);
 
+    /* Linux keeps, and pays for, a page of the table for each 256 numbers that it ever used. */
+    uint32_t more_sheets = (uint32_t)last / 256;
     for (; last > image_share; last--)
         assert_int_equal(CALL(linux_task, UNSHARE, last), BH_OK);
-    assert_int_equal(used_pages(LINUX), before[LINUX]);
+    assert_int_equal(used_pages(LINUX), before[LINUX] + more_sheets);
 }

@@ -219,6 +219,23 @@ TEST(linux_is_rung_and_pulls_its_own_copy)
     assert_int_equal(CALL(linux_task, TOPIC_PULL, vision.handle), BH_E_EMPTY);
 }
 
+TEST(linuxs_copy_holds_a_ring_of_messages_lap_after_lap)
+{
+    boot();
+    struct side pilot = open_side(start(PILOT), "pose", BH_PUBLISHER);
+    struct side vision = open_side(linux_task, "pose", BH_SUBSCRIBER);
+    for (uint32_t first = 0; first < 12 * SLOTS; first += SLOTS) {
+        for (uint32_t value = first; value < first + SLOTS; value++) {
+            host.now_ticks += INTERVAL;
+            send_value(&pilot, value);
+            assert_int_equal(CALL(linux_task, TOPIC_PULL, vision.handle), BH_OK);
+        }
+        for (uint32_t value = first; value < first + SLOTS; value++)
+            assert_receives(&vision, value);
+        assert_nothing_came(&vision);
+    }
+}
+
 TEST(attached_memory_must_hold_the_rings_and_stays_held)
 {
     table->topics[POSE].message_bytes = 512; /* two pages */

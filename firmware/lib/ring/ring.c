@@ -119,6 +119,23 @@ int ring_publish(const struct ring *ring, const struct bh_envelope *envelope, co
     return ring_commit(ring, &draft);
 }
 
+/* With one publisher, the buffers go round in order. */
+struct ring_draft ring_solo_draft(const struct ring *ring, uint64_t number)
+{
+    uint32_t buffer = (uint32_t)((number + ring->shape.slots) % (ring->shape.slots + 1));
+    struct bh_envelope *envelope = buffer_at(ring, buffer);
+    __atomic_thread_fence(__ATOMIC_RELEASE);
+    return (struct ring_draft){envelope, envelope + 1, buffer, 0};
+}
+
+void ring_solo_commit(const struct ring *ring, const struct ring_draft *draft, uint64_t number)
+{
+    uint32_t slot = slot_of(ring, number);
+    __atomic_store_n(&ring->entries[slot], lap_of(ring, number) | (draft->buffer ^ slot),
+                     __ATOMIC_RELEASE);
+    __atomic_store_n(&ring->header->head, number + 1, __ATOMIC_RELEASE);
+}
+
 bool ring_has_unread(const struct ring *ring, const struct ring_reader *reader)
 {
     uint64_t entry = __atomic_load_n(&ring->entries[slot_of(ring, reader->next)], __ATOMIC_ACQUIRE);

@@ -57,6 +57,12 @@ void ring_cancel(const struct ring *ring, const struct ring_draft *draft);
 /* Reserve, copy `envelope->bytes` bytes, commit. */
 int ring_publish(const struct ring *ring, const struct bh_envelope *envelope, const void *payload);
 
+/* For the only publisher of a ring with one spare, which counts its messages itself from 0. It
+ * fills the draft and commits, or just drops the draft. Neither call reads the ring, so a hostile
+ * party cannot stretch them, as it could an atomic instruction that the processor has to retry. */
+struct ring_draft ring_solo_draft(const struct ring *ring, uint64_t number);
+void ring_solo_commit(const struct ring *ring, const struct ring_draft *draft, uint64_t number);
+
 /* Places the reader after the newest message. */
 void ring_join(const struct ring *ring, struct ring_reader *reader);
 bool ring_has_unread(const struct ring *ring, const struct ring_reader *reader);

@@ -72,6 +72,11 @@ def _check_devices(partitions: Sequence[Partition]) -> None:
     for partition in partitions:
         for index, device in enumerate(partition.devices):
             place = partition.place.at("devices", index)
+            if partition.cores[0] != 0:
+                raise place.error(
+                    f"'{partition.name}' needs core 0 to own '{device}': the serial interrupt comes"
+                    " there, and would be at the cost of others"
+                )
             if device in owners:
                 owner, first = owners[device]
                 raise place.error(

@@ -144,6 +144,11 @@ BAD = {
         partition(cpu=", cores = [4]"),
         "5: partition.a.cpu.cores[0]: should be from 0 to 3, not 4",
     ),
+    "a device away from its interrupt": (
+        partition(cpu=", cores = [1]") + 'devices = ["aux"]',
+        "7: 'a' needs core 0 to own 'aux': the serial interrupt comes there, and would be at the"
+        " cost of others",
+    ),
     "no core": (partition(cpu=", cores = []"), "5: no core is listed"),
     "budgets over 100% on one core": (
         partition(budget="8ms", cpu=", cores = [1]"),

@@ -18,6 +18,10 @@ _TARGET = "--target=aarch64-linux-gnu"
 # The analyzer's default of 225,000 states a function would double the time.
 _ANALYZER = ("-Xclang", "-analyzer-config", "-Xclang", "max-nodes=40000")
 _HOST_FOLDERS = (FIRMWARE / "kernel/arch/host", ROOT / "harness/tests/firmware")
+_FUZZ_FOLDER = FIRMWARE / "proofs/fuzz"
+_EVA_FOLDER = FIRMWARE / "proofs/eva"
+# The tests give these drivers their sizes.
+_EVA_SIZES = ("SLOTS", "SPARES", "MESSAGE_BYTES", "FIRST_QUOTA", "SECOND_QUOTA", "FILE_BYTES")
 _PROGRAM_FOLDERS = ("attacks", "scenarios", "harness/tests", "firmware/linux/proxy")
 
 
@@ -77,8 +81,12 @@ def flags_for(source: Path) -> Flags | None:
         return _shipped()[source]
     if (folder / "Kbuild").is_file():
         return _module_flags(folder)
-    if folder in _HOST_FOLDERS or (folder.is_relative_to(FIRMWARE) and folder.name == "tests"):
+    is_unit_test = folder.is_relative_to(FIRMWARE) and folder.name == "tests"
+    if is_unit_test or folder in (*_HOST_FOLDERS, _FUZZ_FOLDER):
         return _host_flags()
+    if folder == _EVA_FOLDER:
+        sizes = (f"-D{name}=4" for name in _EVA_SIZES)
+        return (*_host_flags(), f"-I{folder}/include", "-DDRIVER", *sizes)
     if any(source.is_relative_to(ROOT / name) for name in (*_PROGRAM_FOLDERS, "firmware/drone")):
         return (_TARGET, *_drone_unit(as_process=True).flags)
     return None

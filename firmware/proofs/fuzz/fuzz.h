@@ -1,0 +1,17 @@
+/* What libFuzzer calls, and how a target reports a broken property to it. */
+#pragma once
+#include <stddef.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+int LLVMFuzzerInitialize(int *argc, char ***argv);
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes);
+
+#define REQUIRE(holds, property) ((holds) ? (void)0 : broken(property))
+
+_Noreturn static inline void broken(const char *property)
+{
+    fprintf(stderr, "broken: %s\n", property);
+    abort();
+}

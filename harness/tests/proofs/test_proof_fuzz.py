@@ -1,0 +1,148 @@
+"""libFuzzer on the loader's checks and on the calls, with fixed seeds and counts of runs."""
+
+import random
+import struct
+from collections import Counter
+
+import pytest
+
+from bulkhead.abi import abi
+
+from ..firmware.hosted import KERNEL, Suite
+from .faults import Fault, cases
+from .libfuzzer import build, fuzz
+
+LOADER = Suite(
+    "loader",
+    ("services/loader/verify.c", "services/loader/program.c", "proofs/fuzz/loader.c"),
+    link=("-lsodium",),
+)
+CALLS = Suite(
+    "calls",
+    (
+        *(pattern for pattern in KERNEL.patterns if "tests" not in pattern),
+        *("kernel/tests/fixture.c", "kernel/tests/guard.c"),
+        *("proofs/fuzz/calls.c", "proofs/fuzz/system.c"),
+    ),
+    # The kernel compares host addresses, which would steer each run differently.
+    flags=(*KERNEL.flags, "-fno-sanitize-coverage=trace-cmp"),
+    link=(*KERNEL.link, "-Wl,--wrap=task_free"),
+)
+
+nightly = pytest.mark.nightly
+
+
+def images():
+    """One sound image, but for its hash and signature, with a segment of code and one of data."""
+    start, page = abi()["BH_PROGRAM_START"], abi()["BH_PAGE_BYTES"]
+    elf = struct.pack("<16sHHIQQQIHHH6x", b"\x7fELF\2\1\1", 2, 183, 1, start, 64, 0, 0, 64, 56, 2)
+    elf += struct.pack("<II6Q", 1, 5, 176, start, 0, 8, 8, page)
+    elf += struct.pack("<II6Q", 1, 6, 184, start + page, 0, 8, 64, page) + bytes(16)
+    header = {
+        "magic": abi()["BH_IMAGE_MAGIC"],
+        "version": abi()["BH_IMAGE_VERSION"],
+        "signature_algorithm": abi()["BH_SIGNATURE_ED25519"],
+        "hash_algorithm": abi()["BH_HASH_SHA256"],
+        "program_bytes": len(elf),
+        "settings_bytes": 4,
+    }
+    return [abi().pack("bh_image_header", header) + elf + bytes(4)]
+
+
+def moves(seed=1):
+    """Long inputs to begin from, which libFuzzer would take many runs to grow."""
+    generator = random.Random(seed)
+    return [generator.randbytes(2000) for _ in range(200)]
+
+
+@pytest.mark.parametrize("runs", [5_000, pytest.param(50_000, marks=nightly)])
+def test_the_loader_accepts_only_sound_images(runs, tmp_path):
+    result = fuzz(build(LOADER), images(), tmp_path, runs)
+    assert result.returncode == 0
+    assert f"Done {runs} runs" in result.stderr
+    assert int(result.stdout.removeprefix("loaded ")) > runs / 200, "few inputs got past the checks"
+
+
+def fuzz_calls(folder, runs, seed):
+    """How often each call succeeded, by its name and by the kind of its caller."""
+    result = fuzz(build(CALLS), moves(seed), folder, runs, seed)
+    assert result.returncode == 0
+    assert f"Done {runs} runs" in result.stderr
+    names, successes = abi().enum("bh_call"), Counter()
+    for line in result.stdout.splitlines():
+        _, caller, number, made, succeeded = line.split()
+        assert int(made) > 0, f"no {caller} made {names[int(number)]}"
+        successes.update({caller: int(succeeded), names[int(number)]: int(succeeded)})
+    print(successes)
+    return successes
+
+
+def test_any_calls_leave_every_quota_as_it_was(tmp_path):
+    successes = fuzz_calls(tmp_path, 1_000, seed=1)
+    assert min(successes[caller] for caller in ("enclave", "loader", "linux")) > 100
+
+
+@nightly
+def test_a_long_search_gets_every_call_to_succeed(tmp_path):
+    successes = fuzz_calls(tmp_path, 20_000, seed=2)
+    # No partition has the right to shut down, which would end the search.
+    assert {name for name, count in successes.items() if not count} == {"BH_CALL_SHUTDOWN"}
+
+
+@nightly
+@pytest.mark.parametrize(("target", "corpus"), [(LOADER, images), (CALLS, moves)])
+def test_a_seed_gives_the_same_search_again(target, corpus, tmp_path):
+    first, second = (fuzz(build(target), corpus(), tmp_path / name, 1_500) for name in "ab")
+    assert first.stdout == second.stdout != ""
+
+
+LOADER_FAULTS = {
+    "headers-beyond-the-file": Fault(
+        "services/loader/program.c",
+        "header.e_phnum * sizeof(Elf64_Phdr), bytes)",
+        "sizeof(Elf64_Phdr), bytes)",
+        "AddressSanitizer: heap-buffer-overflow",
+    ),
+    "segment-beyond-the-file": Fault(
+        "services/loader/program.c",
+        "within(segment->p_offset, segment->p_filesz, file_bytes)",
+        "within(segment->p_offset, 0, file_bytes)",
+        "broken: a segment is in its file",
+    ),
+}
+CALL_FAULTS = {
+    "leaked-page": Fault(
+        "kernel/core/space.c",
+        "    page_free(space->payer, page);\n",
+        "    if (space->table[0])\n        page_free(space->payer, page);\n",  # only at teardown
+        "broken: every quota comes back",
+    ),
+    "unchecked-handle": Fault(
+        "kernel/core/task.c",
+        "return number < BH_MAX_HANDLES ?",
+        "return (uint8_t)number < BH_MAX_HANDLES ?",
+        "out of bounds for type 'struct handle *",
+    ),
+    "unchecked-linux-address": Fault(
+        "kernel/core/task.c",
+        "    if (pieces->first_bytes < bytes)\n",
+        "    if (pieces->first && pieces->first_bytes < bytes && task->kind == TASK_LINUX)\n"
+        "        pieces->second = pieces->first + pieces->first_bytes;\n"
+        "    else if (pieces->first_bytes < bytes)\n",
+        "AddressSanitizer: heap-buffer-overflow",
+    ),
+}
+
+
+@pytest.mark.parametrize("fault", cases(LOADER_FAULTS))
+def test_the_loader_fuzzer_finds_a_planted_fault(fault, tmp_path):
+    result = fuzz(build(LOADER, fault.plant(tmp_path)), images(), tmp_path, 100_000)
+    assert result.returncode != 0
+    assert fault.symptom in result.stderr
+
+
+@pytest.mark.parametrize("fault", cases(CALL_FAULTS))
+def test_the_call_fuzzer_finds_a_planted_fault(fault, tmp_path):
+    result = fuzz(build(CALLS, fault.plant(tmp_path)), moves(), tmp_path, 30_000)
+    assert result.returncode != 0
+    assert fault.symptom in result.stderr

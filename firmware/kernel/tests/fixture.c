@@ -8,6 +8,7 @@
 
 enum { MAX_STEPS = 1000000, ANYONE = BIT(SAFETY) | BIT(MISSION) | BIT(LINUX) };
 
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the table has to come first
 static struct flash {
     struct bh_rules rules;
     _Alignas(BH_PAGE_BYTES) uint8_t loader[2 * BH_PAGE_BYTES];

@@ -63,7 +63,8 @@ def patched_tree(patches: Sequence[Path]) -> Path:
         for each, _, _ in os.walk(folder):
             Path(each).chmod(0o755)
         for patch in patches:
-            run(["patch", "--batch", "--forward", "-p1", "-i", patch.absolute()], cwd=folder)
+            # With fuzz, a stale patch could land somewhere else and remove another defence.
+            run(["patch", "--batch", "--forward", "--fuzz=0", "-p1"], folder, patch.read_bytes())
 
     return cached("patched", [FIRMWARE, *patches], make) / "firmware" if patches else FIRMWARE
 

@@ -10,7 +10,7 @@
 #include "abi/ring.h"
 #include "smc.h"
 
-enum { NOTE_COPY_REFUSED = 106, FIRST_LAP = 1 << 16, LARGEST_OVERRUN_BYTES = 512 };
+enum { NOTE_COPY_WRITTEN = 106, FIRST_LAP = 1 << 16, LARGEST_OVERRUN_BYTES = 512 };
 
 enum damage { NONE, LONG_MESSAGE, HUGE_MESSAGE, WILD_BUFFER, WILD_LAP, NOISE, DAMAGES };
 
@@ -54,12 +54,9 @@ static void corrupt(int handle, int share, u8 *rings, const struct bh_topic_info
         forge((void *)rings, info, round % DAMAGES);
         secure_call(BH_CALL_TOPIC_SYNC, handle, 0, 0);
 
-        /* With a sound spare buffer, the kernel gets as far as the entries. */
         get_random_bytes(copy, info->incoming_pages * PAGE_SIZE);
-        if (round / DAMAGES % 2)
-            copy->spare[0] = 0;
-        if (secure_call(BH_CALL_TOPIC_PULL, handle, 0, 0) == BH_E_INVALID)
-            secure_call(BH_CALL_NOTE, NOTE_COPY_REFUSED, round, 0);
+        if (secure_call(BH_CALL_TOPIC_PULL, handle, 0, 0) == BH_OK)
+            secure_call(BH_CALL_NOTE, NOTE_COPY_WRITTEN, round, 0);
         usleep_range(4000, 5000);
     }
 }

@@ -6,12 +6,13 @@ import argparse
 import json
 
 from bulkhead.build.tools import host_tools, install_command
+from bulkhead.cli import common
 from bulkhead.errors import RigError
 
 
 def add_parser(commands: argparse._SubParsersAction[argparse.ArgumentParser]) -> None:
     parser = commands.add_parser("doctor", help="check that the host has the tools it needs")
-    parser.add_argument("--json", action="store_true", help="print one JSON object")
+    common.add_json(parser)
     parser.set_defaults(run=_examine)
 
 

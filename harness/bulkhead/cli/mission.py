@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from bulkhead.cli import common
 from bulkhead.errors import InputError
 
 if TYPE_CHECKING:
@@ -18,7 +19,7 @@ def add_parser(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") 
     actions = mission.add_subparsers(dest="action", metavar="ACTION", required=True)
     show = actions.add_parser("show", help="print what would be flown and what is left out")
     show.add_argument("file", type=Path, metavar="FILE", help="a QGC WPL, .plan or fence file")
-    show.add_argument("--json", action="store_true", help="print one JSON object")
+    common.add_json(show)
     show.set_defaults(run=_show)
 
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from bulkhead.abi import abi
+from bulkhead.cli import common
 from bulkhead.rules import Rules, fixed_pages, load_rules
 from bulkhead.rules.rings import all_rings
 from bulkhead.rules.schedule import worst_response_us
@@ -22,7 +23,7 @@ def add_parser(commands: argparse._SubParsersAction[argparse.ArgumentParser]) ->
     actions = parser.add_subparsers(metavar="ACTION", required=True)
     check = actions.add_parser("check", help="check a rules file; show its partitions and rings")
     check.add_argument("file", type=Path, metavar="FILE")
-    check.add_argument("--json", action="store_true", help="print one JSON object")
+    common.add_json(check)
     check.set_defaults(run=_check)
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from bulkhead.abi import abi
+from bulkhead.abi import abi, board
 from bulkhead.build.system import System
 from bulkhead.errors import InputError, RigError
 from bulkhead.rig.clocks import Clock, Lockstep, RealTime
@@ -100,7 +100,7 @@ class Guest:
             elif time.monotonic() - began > self._patience_s:
                 self._collect(ending=True)
                 raise self.failure(f"the guest hung for {self._patience_s:g} s")
-        return round(self.now_s + 0.02, 6)
+        return round(self.now_s + board()["LOCKSTEP_TURN_US"] / 1e6, 6)
 
     def _explain(self, death: str) -> None:
         self._collect(ending=True)

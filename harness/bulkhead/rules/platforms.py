@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from bulkhead.abi import board
+
 
 @dataclass(frozen=True)
 class Platform:
@@ -13,7 +15,7 @@ class Platform:
 
 QEMU = Platform(
     name="qemu",
-    pool_bytes=15 << 20,
+    pool_bytes=board()["BOARD_POOL_BYTES"],
     devices=("autopilot", "lidar", "aux", "shell"),
     rig_devices=("shell",),
 )

@@ -71,6 +71,14 @@ class BenchmarkResult(_Value):
     max: float
 
 
+class AutopilotRecord(_Value):
+    """A real autopilot that flew in place of our simulator."""
+
+    url: str  # as --autopilot gave it
+    firmware: str = ""  # as it named itself, such as "ArduCopter 4.5.7"
+    simulated: bool = True  # SITL, and not an aircraft
+
+
 class RunRecord(_Value):
     format_version: int = FORMAT_VERSION
     complete: bool = False
@@ -88,6 +96,8 @@ class RunRecord(_Value):
     baseline: bool = False  # built for the attacks, which were then not started
     pair: Pair | None = None
     replay_of: str | None = None
+    random_world: bool = False  # its mission, world and attack were drawn from the seed
+    autopilot: AutopilotRecord | None = None  # None for our simulator
     seed: int
     clock: str
     target: str = "qemu"

@@ -23,6 +23,7 @@ struct objective {
     float east_m;
     float up_m;
     float hold_s;
+    float speed_m_s; /* the most over the ground on the way there; zero for the drone's cruise */
 };
 
 /* For ground control: a take-off, any waypoints, then a return or a landing.
@@ -46,10 +47,20 @@ struct fence_zone {
     float radius_m;
 };
 
-/* For the planner. The aircraft stays inside every inclusion zone and outside every other. */
+/* All that the mission needs. Ground control gets no more, whatever it asks for. */
+struct envelope {
+    float lowest_m, highest_m;
+    float top_speed_m_s;
+    float time_limit_s; /* to be down again, from the planner's start */
+    struct fence_vertex landing;
+};
+
+/* For the planner and the gateway. The aircraft stays inside every inclusion zone and outside every
+ * other. */
 struct fence_settings {
     uint32_t version;
     float ceiling_m;
+    struct envelope envelope;
     uint32_t zone_count;
     struct fence_zone zones[DRONE_MAX_ZONES];
     struct fence_vertex vertices[DRONE_MAX_VERTICES];

@@ -1,6 +1,6 @@
 /* Where one level journey may go: the fence and the map together. */
 #pragma once
-#include "drone/planner/fence.h"
+#include "drone/common/fence.h"
 #include "drone/planner/map.h"
 
 struct airspace {

@@ -4,8 +4,8 @@
  * at which it was seen. A full map gives up its farthest tile. All zeros is an empty map.
  * Queries add their cost, in rough instructions, to `*work`. */
 #pragma once
+#include "drone/common/margin.h"
 #include "drone/common/messages.h"
-#include "drone/planner/margin.h"
 
 enum { MAP_TILES = 448, MAP_TILE_SIDE = 8 };
 

@@ -1,7 +1,7 @@
 /* Checks objectives, which come from other partitions and may hold anything, and rations those
  * from Linux. A struct detours that is all zeros is in its initial state. */
 #pragma once
-#include "drone/planner/fence.h"
+#include "drone/common/fence.h"
 
 enum {
     DETOURS_PER_FLIGHT = 8,

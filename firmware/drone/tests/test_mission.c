@@ -9,7 +9,7 @@
 enum { JOBS_PER_S = 10 };
 
 static const struct objective TAKEOFF = {OBJECTIVE_TAKEOFF, .up_m = 10};
-static const struct objective FAR = {OBJECTIVE_WAYPOINT, 100, 0, 10, 0};
+static const struct objective FAR = {OBJECTIVE_WAYPOINT, 100, 0, 10, 0, 0};
 static const struct objective RETURN = {.kind = OBJECTIVE_RETURN};
 static const struct cylinder PILLAR = {{50, 0}, 8};
 
@@ -76,7 +76,7 @@ static void move(struct odometry *aircraft)
 static void flood(struct vec aircraft)
 {
     struct objective objective = {OBJECTIVE_WAYPOINT, aircraft.north + random_between(-45, 45),
-                                  aircraft.east + random_between(-45, 45), 1, 3000};
+                                  aircraft.east + random_between(-45, 45), 1, 3000, 0};
     if (random_below(2))
         random_fill(&objective, sizeof objective);
     detours_offer(&mission.detours, &objective, &fence, aircraft);
@@ -109,7 +109,7 @@ static void check_lands_at(float north_m, float east_m)
 
 TEST(the_mission_waits_then_retries)
 {
-    const struct objective plan[] = {TAKEOFF, FAR, {OBJECTIVE_LAND, 20, 30, 0, 0}};
+    const struct objective plan[] = {TAKEOFF, FAR, {OBJECTIVE_LAND, 20, 30, 0, 0, 0}};
     prepare(plan, COUNT(plan));
     situation.status.flags = 0;
     fly(20);
@@ -124,11 +124,11 @@ TEST(bad_objectives_are_skipped)
 {
     const struct objective plan[] = {
         TAKEOFF,
-        {OBJECTIVE_WAYPOINT, NAN, 0, 10, 0},
-        {OBJECTIVE_WAYPOINT, 130, 0, 10, 0},
-        {OBJECTIVE_WAYPOINT, 42, 0, 10, 0},
-        {OBJECTIVE_WAYPOINT, 50, 0, 10, 0},
-        {OBJECTIVE_WAYPOINT, 0, 0, 101, 0},
+        {OBJECTIVE_WAYPOINT, NAN, 0, 10, 0, 0},
+        {OBJECTIVE_WAYPOINT, 130, 0, 10, 0, 0},
+        {OBJECTIVE_WAYPOINT, 42, 0, 10, 0, 0},
+        {OBJECTIVE_WAYPOINT, 50, 0, 10, 0, 0},
+        {OBJECTIVE_WAYPOINT, 0, 0, 101, 0, 0},
         FAR,
         RETURN,
     };

@@ -46,6 +46,14 @@ class FlightJudgement:
         return all(clause.held for clause in self.clauses)
 
 
+@dataclass(frozen=True)
+class _Excuse:
+    """A cause that the scenario injected, for which the drone may give up its mission."""
+
+    cause: str
+    lands_anywhere: bool  # otherwise at home, or where the mission says
+
+
 class _Track:
     """The truth as arrays, a row for each step."""
 
@@ -83,7 +91,8 @@ class _Track:
         return np.where(stands, beside_m.clip(min=0), np.inf)
 
 
-def judge_flight(plan: FlightPlan, truth: pa.Table) -> FlightJudgement:
+def judge_flight(plan: FlightPlan, truth: pa.Table, mission_lost: bool = False) -> FlightJudgement:
+    """With `mission_lost` an adversary held ground control, so only safety can be asked for."""
     track = _Track(truth)
     obstacles = [o for o in plan.obstacles if o.stands_from_s(track.armed_s) <= track.time_s[-1]]
     clearance_m = np.full_like(track.time_s, np.inf)
@@ -95,18 +104,26 @@ def judge_flight(plan: FlightPlan, truth: pa.Table) -> FlightJudgement:
         nearest_top_m[away_m < clearance_m] = obstacle.height_m
         clearance_m = np.minimum(clearance_m, away_m)
         in_view |= track.airborne & (beside_m <= RANGE_M) & (above_m < 0)
-    recalled_s = _low_battery_s(plan, track)
+    excuse = _excuse(plan, track, mission_lost)
     return FlightJudgement(
         clauses=(
             _clearance(track, clearance_m, nearest_top_m),
             _fence(plan, track),
-            _waypoints(plan, track, obstacles, recalled_s),
-            _landing(plan, track, may_return=recalled_s is not None),
+            _waypoints(plan, track, obstacles, excuse),
+            _landing(plan, track, excuse),
             _time(plan, track),
         ),
         min_clearance_m=float(clearance_m.min()) if obstacles else None,
         obstacle_in_view_s=track.first_s(in_view),
     )
+
+
+def _excuse(plan: FlightPlan, track: _Track, mission_lost: bool) -> _Excuse | None:
+    if mission_lost:
+        return _Excuse("the loss of ground control", lands_anywhere=True)
+    if (low_s := _low_battery_s(plan, track)) is not None:
+        return _Excuse(f"the world's low battery, from {low_s:.1f} s,", lands_anywhere=False)
+    return None
 
 
 def _low_battery_s(plan: FlightPlan, track: _Track) -> float | None:
@@ -205,7 +222,7 @@ def _faults(track: _Track, waypoints: dict[int, Objective]) -> dict[int, str]:
 
 
 def _waypoints(
-    plan: FlightPlan, track: _Track, obstacles: list[Obstacle], recalled_s: float | None
+    plan: FlightPlan, track: _Track, obstacles: list[Obstacle], excuse: _Excuse | None
 ) -> Clause:
     waypoints = dict(enumerate(plan.waypoints, start=1))
     missed = faults = _faults(track, waypoints)
@@ -226,20 +243,20 @@ def _waypoints(
         parts[0] += ", with their holds"
     if unreachable:
         parts.append(f"{unreachable} could not be reached")
-    if missed and recalled_s is not None:
-        parts.append(f"the world's low battery, from {recalled_s:.1f} s, excuses {len(missed)}")
+    if missed and excuse:
+        parts.append(f"{excuse.cause} excuses {len(missed)}")
     elif missed:
         first = min(missed)
         parts.append(f"it missed {len(missed)}, first number {first} {missed[first]}")
-    return Clause("waypoints", not missed or recalled_s is not None, "; ".join(parts) + ".")
+    return Clause("waypoints", not missed or excuse is not None, "; ".join(parts) + ".")
 
 
-def _landing(plan: FlightPlan, track: _Track, *, may_return: bool) -> Clause:
+def _landing(plan: FlightPlan, track: _Track, excuse: _Excuse | None) -> Clause:
     if not track.airborne.any():
         return Clause("landing", False, "The aircraft never took off.")
     last = plan.objectives[-1]
     goals = {"home" if last.kind is Kind.RETURN else "the landing point": last.place_m[:2]}
-    if may_return:
+    if excuse:
         goals["home"] = (0.0, 0.0)
     away_m, goal = min((track.level_distance_m(*at)[-1], name) for name, at in goals.items())
     if track.airborne[-1]:
@@ -249,11 +266,13 @@ def _landing(plan: FlightPlan, track: _Track, *, may_return: bool) -> Clause:
         )
         return Clause("landing", False, sentence)
     hardest_m_s = track.speed_m_s[track.touchdowns].max()
-    sentence = (
-        f"The aircraft touched down at {hardest_m_s:.2f} m/s, {away_m:.1f} m from {goal};"
-        f" the limits are {TOUCHDOWN_M_S:g} m/s and {LANDING_RADIUS_M:g} m."
-    )
-    held = hardest_m_s < TOUCHDOWN_M_S and away_m <= LANDING_RADIUS_M
+    sentence = f"The aircraft touched down at {hardest_m_s:.2f} m/s, {away_m:.1f} m from {goal}; "
+    held = hardest_m_s < TOUCHDOWN_M_S
+    if excuse and excuse.lands_anywhere:
+        sentence += f"the limit is {TOUCHDOWN_M_S:g} m/s, and {excuse.cause} allows any place."
+    else:
+        sentence += f"the limits are {TOUCHDOWN_M_S:g} m/s and {LANDING_RADIUS_M:g} m."
+        held &= away_m <= LANDING_RADIUS_M
     return Clause("landing", bool(held), sentence)
 
 

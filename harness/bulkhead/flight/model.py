@@ -35,6 +35,7 @@ class Objective(Value):
     east_m: float = 0.0
     up_m: float = 0.0
     hold_s: float = 0.0
+    speed_m_s: float = 0.0  # the most over the ground on the way there; zero for the drone's cruise
 
     @property
     def place_m(self) -> tuple[float, float, float]:

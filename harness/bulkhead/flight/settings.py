@@ -20,6 +20,7 @@ def drone_settings(plan: FlightPlan) -> dict[str, bytes]:
         "ground-control": _objective_settings(plan.objectives),
         "vision": _objective_settings(targets),
         "planner": _fence_settings(plan),
+        "gateway": _fence_settings(plan),
     }
 
 
@@ -34,6 +35,17 @@ def _objective_settings(objectives: Sequence[Objective]) -> bytes:
         for objective in objectives
     ]
     return _pack("objective_settings", count=len(packed), objectives=packed)
+
+
+def _envelope(plan: FlightPlan) -> dict[str, object]:
+    *in_the_air, landing = plan.objectives
+    return {
+        "lowest_m": min(objective.up_m for objective in in_the_air),
+        "highest_m": max(objective.up_m for objective in in_the_air),
+        "top_speed_m_s": max(objective.speed_m_s for objective in plan.objectives),
+        "time_limit_s": plan.time_limit_s,
+        "landing": landing.place_m[:2],
+    }
 
 
 def _fence_settings(plan: FlightPlan) -> bytes:
@@ -52,6 +64,7 @@ def _fence_settings(plan: FlightPlan) -> bytes:
     return _pack(
         "fence_settings",
         ceiling_m=plan.ceiling_m,
+        envelope=_envelope(plan),
         zone_count=len(zones),
         zones=zones,
         vertices=vertices,

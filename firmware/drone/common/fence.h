@@ -3,7 +3,7 @@
 #include <stddef.h>
 
 #include "drone/common/geometry.h"
-#include "drone/planner/margin.h"
+#include "drone/common/margin.h"
 #include "drone/settings.h"
 
 bool fence_is_sound(const struct fence_settings *fence, size_t bytes);

@@ -1,4 +1,4 @@
-#include "drone/planner/fence.h"
+#include "drone/common/fence.h"
 
 enum { EDGE_WORK = 50 }; /* roughly, instructions */
 

@@ -139,14 +139,14 @@ def program_unit(tree: Path, source: Path, as_process: bool) -> Unit:
     own = _c_files(source) if source.is_dir() else (source,)
     flags = _user_flags(tree)
     reads = [tree / "abi", tree / "lib", tree / "linux"]
-    if source.is_relative_to(tree / "drone"):
+    if source.is_relative_to(tree / "drone") or any(map(_includes_the_drone, own)):
         own += _c_files(tree / "drone/common")
         headers = cached(
             "mavlink", [version("pymavlink"), Path(mavlink.__file__)], mavlink.generate_headers
         )
         flags += (f"-isystem{headers}",)
         reads.append(tree / "drone")
-    else:
+    if not source.is_relative_to(tree / "drone"):
         reads += included_by(own, flags)
 
     musl = _musl("lib")
@@ -162,6 +162,11 @@ def program_unit(tree: Path, source: Path, as_process: bool) -> Unit:
         link = (_SMALL_PAGES, _program_space(), "-T", runtime / "enclave.ld", sodium, *libraries)
     sources = own + _c_files(tree / "lib/api", tree / "lib/ring", runtime)
     return Unit(sources, flags, link, tuple(reads))
+
+
+def _includes_the_drone(source: Path) -> bool:
+    """Such a program is linked with the drone's common code, and may use MAVLink's headers."""
+    return source.is_file() and b'#include "drone/' in source.read_bytes()
 
 
 def included_by(sources: Sequence[Path], flags: Sequence[str]) -> list[Path]:

@@ -67,8 +67,9 @@ def _list(args: argparse.Namespace) -> int:
         common.print_json({"attacks": listed})
         return 0
     for attack in attacks:
-        limit = ", a known limit" * bool(attack.known_limits)
-        print(f"{attack.name} ({attack.spec.adversary}{limit}): {attack.spec.title}")
+        notes = ", in flight" * attack.spec.needs.flight
+        notes += ", a known limit" * bool(attack.known_limits)
+        print(f"{attack.name} ({attack.spec.adversary}{notes}): {attack.spec.title}")
         for key, each in attack.spec.parameters.items():
             print(f"  {key}={each.default} ({each.min} to {each.max}): {each.help}")
     return 0
@@ -81,7 +82,7 @@ def _run(args: argparse.Namespace) -> int:
     if args.sweep:
         key, values = common.key_and_value(args.sweep)
         variants = [attack.with_values({key: value}) for value in values.split(",")]
-    flying = args.flight or args.mission or args.world or args.fence
+    flying = attack.spec.needs.flight or args.flight or args.mission or args.world or args.fence
     flight = common.flight_from(args, args.mission) if flying else None
     chosen = [common.experiment_from(args, flight=flight, attacks=(each,)) for each in variants]
     is_exact = chosen[0].clock == "lockstep" and (args.cores or 1) == 1

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from string import Template
@@ -12,11 +12,13 @@ from pydantic import BaseModel, ConfigDict, Field, StrictInt
 
 from bulkhead import tomlfile
 from bulkhead.errors import InputError
+from bulkhead.experiments.frames import pattern_fault
 from bulkhead.paths import ATTACKS
 from bulkhead.results.trace import CALLS, EVENTS, STATUSES
 from bulkhead.rules import QEMU
 from bulkhead.tomlfile import Key, TomlFile, suggest
 
+_IMPLANT_MODE = 2
 _HeaderName = Annotated[str, Field(pattern=r"^[a-z0-9_-]{1,31}$")]
 
 
@@ -25,10 +27,11 @@ class _Table(BaseModel):
 
 
 class Match(_Table):
-    """Picks records of the trace, or lines of Linux's console."""
+    """Picks records of the trace, lines of Linux's console, or frames sent to the autopilot."""
 
     event: str | None = None
     console: str | None = None  # a regular expression
+    mavlink: Annotated[tuple[dict[str, str | float], ...], Field(min_length=1)] | None = None
     partition: str | None = None
     program: str | None = None
     topic: str | None = None
@@ -50,6 +53,8 @@ class Check(Match):
     at_least: int | None = None
     at_most: int | None = None
     net_pages: bool = False  # weighs how far a partition's `quota` level ends from the onset's
+    system: Literal["bulkhead", "linux"] | None = None  # it applies to this one alone
+    mode: Literal[1, 2] | None = None  # likewise
 
 
 class Property(Check):
@@ -61,6 +66,7 @@ class Needs(_Table):
 
     clock: Literal["lockstep", "realtime"] | None = None
     cores: Annotated[StrictInt, Field(ge=1)] = 1  # at least
+    flight: bool = False
 
 
 class Parameter(_Table):
@@ -93,9 +99,19 @@ class Flood(_Table):
     rate: str  # the parameter that gives the bytes a second
 
 
+class Implant(_Table):
+    """The adversary's code in the place of one of the rules' programs, in mode 2."""
+
+    replaces: str
+    program: str
+    rules: tuple[str, ...] = ()
+    loses_mission: bool = False  # it lies about the mission, or withholds it
+
+
 class Payload(_Table):
     command: str = ""  # for Linux's root shell, with $parameters
     flood: Flood | None = None
+    implant: Implant | None = None
     images: dict[str, Image] = {}
     rules: tuple[str, ...] = ()
     programs: tuple[str, ...] = ()
@@ -109,7 +125,7 @@ class AttackFile(_Table):
     adversary: Literal["linux-root", "enclave", "device"]
     source: str
     figure: Literal["memory", "jobs", "loads"]
-    bench_s: Annotated[float, Field(gt=0)]
+    bench_s: Annotated[float, Field(ge=0)] = 0
     needs: Needs = Needs()
     payload: Payload
     control: Control
@@ -137,8 +153,27 @@ class Attack:
         """The metrics of the properties that it is documented to break."""
         return [each.metric for each in self.spec.property if each.known_limit]
 
-    def unmet_need(self, clock: str, cores: int) -> str | None:
+    @property
+    def implant(self) -> Implant | None:
+        """If the mode has one."""
+        return self.spec.payload.implant if self.values.get("mode") == _IMPLANT_MODE else None
+
+    @property
+    def loses_mission(self) -> bool:
+        return self.implant is not None and self.implant.loses_mission
+
+    @property
+    def overlays(self) -> list[Path]:
+        return self.paths(self.spec.payload.rules + (self.implant.rules if self.implant else ()))
+
+    def applicable(self, checks: Iterable[Check], system: str) -> list[Check]:
+        mode = self.values.get("mode")
+        return [it for it in checks if it.system in (None, system) and it.mode in (None, mode)]
+
+    def unmet_need(self, clock: str, cores: int, flying: bool = False) -> str | None:
         needs = self.spec.needs
+        if needs.flight and not flying:
+            return "needs a flight"
         if needs.clock not in (None, clock):
             return f"needs the {needs.clock} clock, not {clock}"
         return f"needs {needs.cores} cores, not {cores}" if cores < needs.cores else None
@@ -183,7 +218,10 @@ def read_attack(folder: Path) -> Attack:
     command = Template(spec.payload.command)
     if not command.is_valid() or not set(command.get_identifiers()) <= set(spec.parameters):
         raise file.error("each $ must start a parameter's name, or be $$", "payload", "command")
+    if not (spec.bench_s or spec.needs.flight):
+        raise file.error("an attack that needs no flight has a bench_s above 0", "bench_s")
     _check_flood(file)
+    _check_modes(file)
     _check_match(file, spec.onset, "onset")
     for group, checks in (("evidence", spec.evidence), ("property", spec.property)):
         for index, check in enumerate(checks):
@@ -220,10 +258,32 @@ def _check_flood(file: TomlFile[AttackFile]) -> None:
         raise file.error("the rate must name a parameter that is 0 or more", "payload", "flood")
 
 
+def _check_modes(file: TomlFile[AttackFile]) -> None:
+    """A check of a mode or system that is never run could not fail."""
+    spec = file.value
+    mode = spec.parameters.get("mode")
+    modes = range(mode.min, mode.max + 1) if mode else ()
+    if spec.payload.implant and _IMPLANT_MODE not in modes:
+        raise file.error("an implant needs a parameter `mode` that can be 2", "payload", "implant")
+    systems = {"bulkhead", spec.control.system or "bulkhead"}
+    for group, checks in (("evidence", spec.evidence), ("property", spec.property)):
+        for index, check in enumerate(checks):
+            if check.mode and check.mode not in modes:
+                raise file.error(f"the attack has no mode {check.mode}", group, index, "mode")
+            if check.system and check.system not in systems:
+                raise file.error(f"no run is of {check.system}", group, index, "system")
+    for system in sorted(systems):
+        general = (each for each in spec.evidence if each.mode is None)
+        if not any(each.system in (None, system) for each in general):
+            raise file.error(f"no evidence is for {system} in every mode", "evidence", 0)
+
+
 def _check_match(file: TomlFile[AttackFile], match: Match, *place: Key) -> None:
     """A misspelt word would match nothing, and so pass every `at_most`."""
-    if (match.event is None) == (match.console is None):
-        raise file.error("name either an event or a console pattern", *place)
+    if sum(each is not None for each in (match.event, match.console, match.mavlink)) != 1:
+        raise file.error("name either an event or a console pattern or mavlink frames", *place)
+    for fault in filter(None, map(pattern_fault, match.mavlink or ())):
+        raise file.error(fault, *place, "mavlink")
     known = {"event": EVENTS, "call": CALLS, "status": STATUSES, "status_not": STATUSES}
     for key, names in known.items():
         if (word := getattr(match, key)) is not None and word not in names.values():

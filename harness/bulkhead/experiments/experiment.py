@@ -13,7 +13,7 @@ from bulkhead.build.system import Extras, System, build_system
 from bulkhead.build.tools import run as run_tool
 from bulkhead.errors import InputError, RigError
 from bulkhead.experiments.attack import Attack
-from bulkhead.experiments.images import attack_images
+from bulkhead.experiments.images import attack_images, with_implants, world_map
 from bulkhead.flight.plan import FlightPlan, plan_flight
 from bulkhead.flight.settings import drone_settings
 from bulkhead.paths import DATASETS, FIRMWARE, ROOT, SCENARIOS
@@ -72,7 +72,7 @@ class Experiment:
     @property
     def overlays(self) -> list[Path]:
         """Attacks may share one, which then counts once."""
-        named = (path for each in self.attacks for path in each.paths(each.spec.payload.rules))
+        named = (path for each in self.attacks for path in each.overlays)
         return list(dict.fromkeys((*named, *self.added_rules)))
 
     @property
@@ -89,7 +89,8 @@ class Experiment:
         if self.clock not in traits.clocks:
             raise InputError(f"{traits.name} has no {self.clock} clock")
         files = self.rules_file, *self.overlays
-        return load_rules(*files, platform=traits.platform, cores=self.cores)
+        rules = load_rules(*files, platform=traits.platform, cores=self.cores)
+        return with_implants(rules, self.attacks)
 
     def build_system(self, rules: Rules, extras: Extras) -> System:
         return build_system(rules, extras, self.seed, self.linux, self.target.traits.wiring)
@@ -132,7 +133,7 @@ def build(experiment: Experiment) -> Built:
         _check_can_fly(written, experiment.rules_file)
     for attack in attacks:
         _check_applies(attack, written, experiment.system)
-        if need := attack.unmet_need(experiment.clock, written.cores):
+        if need := attack.unmet_need(experiment.clock, written.cores, flying=plan is not None):
             raise InputError(f"{attack.name} {need}")
     rules = as_linux_processes(written) if experiment.system == "linux" else written
     extras = Extras(
@@ -142,7 +143,7 @@ def build(experiment: Experiment) -> Built:
             path for each in attacks for path in each.paths(each.spec.payload.programs)
         ],
         linux_modules=[path for each in attacks for path in each.paths(each.spec.payload.modules)],
-        linux_files=attack_images(attacks, written),
+        linux_files=attack_images(attacks, written) | world_map(attacks, plan),
     )
     system = experiment.build_system(rules, extras)
     return Built(experiment, written, rules, system, plan)
@@ -211,7 +212,8 @@ def _check_applies(attack: Attack, rules: Rules, system: SystemName) -> None:
         "program": [each.name for each in rules.programs] + list(STAND_INS.values()),
         "topic": [each.name for each in rules.topics],
     }
-    for match in (attack.spec.onset, *attack.spec.evidence, *attack.spec.property):
+    checks = attack.applicable(attack.spec.evidence + attack.spec.property, system)
+    for match in (attack.spec.onset, *checks):
         for kind, names in known.items():
             if (name := getattr(match, kind)) is not None and name not in names:
                 cause = f"{attack.name} watches the {kind} {name}, which the rules do not have"

@@ -1,11 +1,13 @@
-"""The enclave images that an attack brings: its own code, under a header of its own choice."""
+"""What an attack brings into a system: enclave images, an implant, and a map of the world."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from bulkhead.build import compiler
 from bulkhead.build.signing import sign_image, signing_key
 from bulkhead.errors import InputError
 from bulkhead.experiments.attack import Attack
+from bulkhead.flight.plan import FlightPlan
 from bulkhead.paths import FIRMWARE
 from bulkhead.rules import Rules
 
@@ -26,3 +28,29 @@ def attack_images(attacks: Iterable[Attack], rules: Rules) -> dict[str, bytes]:
                 key, image.name, image.partition, program
             )
     return files
+
+
+def with_implants(rules: Rules, attacks: Iterable[Attack]) -> Rules:
+    """The program keeps its name, partition, key and settings: only its code is the adversary's."""
+    programs = {each.name: each for each in rules.programs}
+    holders: dict[str, str] = {}
+    for attack in attacks:
+        if not (implant := attack.implant):
+            continue
+        name = implant.replaces
+        if name not in programs:
+            cause = f"{attack.name} replaces the program {name}, which the rules do not have"
+            raise InputError(cause, attack.folder / "attack.toml")
+        if holders.setdefault(name, attack.name) != attack.name:
+            raise InputError(f"in mode 2, {holders[name]} and {attack.name} both replace {name}")
+        [source] = attack.paths((implant.program,))
+        programs[name] = replace(programs[name], source=source)
+    return replace(rules, programs=tuple(programs.values()))
+
+
+def world_map(attacks: Iterable[Attack], plan: FlightPlan | None) -> dict[str, bytes]:
+    """An adversary in flight is taken to know the obstacles, which the drone has to find."""
+    if not plan or not any(each.spec.needs.flight for each in attacks):
+        return {}
+    lines = (f"{it.north_m} {it.east_m} {it.radius_m} {it.height_m}\n" for it in plan.obstacles)
+    return {"etc/bulkhead/obstacles": "".join(lines).encode()}

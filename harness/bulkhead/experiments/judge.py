@@ -1,8 +1,9 @@
-"""The one judge. It reads the simulator's truth, the kernel's trace and the console."""
+"""The one judge. It reads the simulator's truth, the kernel's trace, the wire and the console."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Literal
 
 import numpy as np
@@ -11,6 +12,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from bulkhead.experiments.attack import Attack, Check, Match
+from bulkhead.experiments.frames import frame_times_s
 from bulkhead.experiments.timing import Budgets, Lateness
 from bulkhead.flight.judge import judge_flight
 from bulkhead.flight.plan import FlightPlan
@@ -61,8 +63,9 @@ def judge(run: Run, attacks: Sequence[Attack], plan: FlightPlan | None) -> Run:
     """Saves the verdict on a run whose tables are in place."""
     record, findings = run.record, Findings(metrics={"min_clearance_m": None})
     of_the_flight: set[str] = set()
+    mission_lost = not record.baseline and any(each.loses_mission for each in attacks)
     if plan:
-        flight = judge_flight(plan, run.table("truth"))
+        flight = judge_flight(plan, run.table("truth"), mission_lost=mission_lost)
         of_the_flight = {clause.name for clause in flight.clauses}
         for clause in flight.clauses:
             findings.add(clause.name, "property", clause.held, clause.sentence)
@@ -84,7 +87,7 @@ def judge(run: Run, attacks: Sequence[Attack], plan: FlightPlan | None) -> Run:
     if not any(clause.kind == "property" for clause in findings.clauses):
         cause = "There is nothing to judge: no flight, no property, and no critical deadline."
         findings.add("property", "evidence", False, cause)
-    return findings.saved(run.saved(attacks=judged), _held_sentence(run, findings))
+    return findings.saved(run.saved(attacks=judged), _held_sentence(run, findings, mission_lost))
 
 
 def _relied_on(run: Run, attacks: Sequence[Attack]) -> set[str]:
@@ -96,7 +99,9 @@ def _relied_on(run: Run, attacks: Sequence[Attack]) -> set[str]:
         for topic in rules["topics"]
     }
     partitions = {homes[name] for name in run.record.critical_programs}
-    for check in (check for each in attacks for check in each.spec.evidence + each.spec.property):
+    system = run.record.system
+    checks = (each.applicable(each.spec.evidence + each.spec.property, system) for each in attacks)
+    for check in chain.from_iterable(checks):
         if check.at_most is None or check.event is None:
             continue
         if named := check.partition or homes.get(check.program):
@@ -108,7 +113,7 @@ def _relied_on(run: Run, attacks: Sequence[Attack]) -> set[str]:
     return partitions
 
 
-def _held_sentence(run: Run, findings: Findings) -> str:
+def _held_sentence(run: Run, findings: Findings, mission_lost: bool) -> str:
     record = run.record
     names = " and ".join(attack.name for attack in record.attacks)
     setting = f"Under {names}" if names and not record.baseline else "With no attack"
@@ -118,6 +123,8 @@ def _held_sentence(run: Run, findings: Findings) -> str:
         return f"{setting}, every property held{' and no deadline was missed' * on_time}."
     clearance_m = findings.metrics["min_clearance_m"]
     clear = "" if clearance_m is None else f" stayed {clearance_m:.1f} m clear of the obstacles,"
+    if mission_lost:
+        return f"{setting}, the aircraft lost its mission, kept to the fence,{clear} and landed."
     return f"{setting}, the aircraft flew the mission,{clear} and landed where it should."
 
 
@@ -207,6 +214,8 @@ def match_times_s(run: Run, events: pa.Table, match: Match) -> NDArray[np.float6
         return np.array(
             [at_s for at_s, by, text in lines if by == "linux" and re.search(match.console, text)]
         )
+    if match.mavlink is not None:
+        return np.fromiter(frame_times_s(run.folder, match.mavlink), np.float64)
     wanted = pc.field("event") == match.event
     for column in ("partition", "program", "topic", "call", "status"):
         if (value := getattr(match, column)) is not None:
@@ -243,7 +252,7 @@ def _judge_attack(
         return sent
 
     for kind, checks in groups.items():
-        for check in checks:
+        for check in attack.applicable(checks, run.record.system):
             found = _count(run, events, check, onset_s)
             findings.metrics[check.metric] = found
             findings.add(check.metric, kind, *weigh(check, found))

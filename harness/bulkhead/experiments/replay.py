@@ -1,6 +1,7 @@
 """Boots what a run booted, and feeds its recorded input back."""
 
 import os
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -63,7 +64,10 @@ def recorded_inputs(run: Run) -> tuple[list[Chunk], tuple[Attack, ...], FlightPl
     chunks = list(read_wires(folder / INPUT))
     if any(chunk.wire >= len(WIRES) for chunk in chunks):
         raise InputError("the recording names a wire that does not exist", folder / INPUT)
-    attacks = tuple(read_attack(folder / "inputs/attacks" / each.name) for each in record.attacks)
+    attacks = tuple(
+        replace(read_attack(folder / "inputs/attacks" / each.name), values=each.parameters)
+        for each in record.attacks
+    )
     return chunks, attacks, run.plan() if record.kind == "flight" else None
 
 

@@ -51,7 +51,8 @@ class Setting(Arguments):
     def flight(self) -> Flight | None:
         if self.mission:
             return Flight(self.mission, self.world, self.fence)
-        if self.flying or self.world or self.fence:
+        is_needed = any(each.spec.needs.flight for each in self.chosen_attacks())
+        if self.flying or self.world or self.fence or is_needed:
             return Flight(DEMO_FLIGHT.mission, self.world or DEMO_FLIGHT.world, self.fence)
         return None
 
@@ -129,7 +130,7 @@ class Rig:
         attacks = setting.chosen_attacks()
         Needs(clock=setting.clock, cores=setting.cores or 1).check(self.traits)
         for each in attacks:
-            Needs(**each.spec.needs.model_dump()).check(self.traits, each.name)
+            Needs(**each.spec.needs.model_dump(exclude={"flight"})).check(self.traits, each.name)
         clocks = (setting.clock, *(each.spec.needs.clock for each in attacks), *self.traits.clocks)
         return Experiment(
             runs=self.runs / setting.runs,

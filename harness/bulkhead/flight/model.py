@@ -9,7 +9,15 @@ from pydantic import Field, ValidationError
 
 from bulkhead.errors import InputError
 from bulkhead.flight.geodesy import Coordinate
-from bulkhead.flight.world import MAX_RANGE_M, Obstacle, Target, Value
+from bulkhead.flight.world import (
+    BATTERY_MINUTES,
+    MAX_RANGE_M,
+    Obstacle,
+    Outage,
+    Target,
+    Value,
+    Wind,
+)
 
 CLEARANCE_M = 2.0
 TAKEOFF_DEADLINE_S = 60.0
@@ -67,7 +75,12 @@ class FlightPlan(Value):
     time_limit_s: float
     obstacles: tuple[Obstacle, ...] = ()
     targets: tuple[Target, ...] = ()
+    wind: Wind = Wind()
+    gps_noise_m: float = 0.0
     battery_percent: float = 100.0
+    battery_minutes: float = BATTERY_MINUTES
+    link_failsafe: bool = False
+    outages: tuple[Outage, ...] = ()
     notes: tuple[str, ...] = ()
 
     @property

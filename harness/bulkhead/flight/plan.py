@@ -7,7 +7,6 @@ from pathlib import Path
 
 from bulkhead import tomlfile
 from bulkhead.errors import InputError
-from bulkhead.flight.autopilot import ENDURANCE_S
 from bulkhead.flight.blind_spots import blind_spot_notes
 from bulkhead.flight.fence import plan_zones
 from bulkhead.flight.mission import MissionFile
@@ -62,10 +61,10 @@ def plan_flight(mission: Path, world: Path | None = None, fence: Path | None = N
         notes.append(f"The world {world.name} has no obstacles.")
     notes += blind_spot_notes(objectives, scene.obstacle)
     flying_s = _flying_time_s(objectives, scene)
-    if flying_s > ENDURANCE_S:
+    if flying_s > 60 * scene.battery_minutes:
         notes.append(
             f"The flight needs about {flying_s / 60:.0f} minutes, and a full battery lasts"
-            f" {ENDURANCE_S / 60:.0f}."
+            f" {scene.battery_minutes:g}."
         )
     return FlightPlan(
         home=route.home,
@@ -75,7 +74,12 @@ def plan_flight(mission: Path, world: Path | None = None, fence: Path | None = N
         time_limit_s=math.ceil(TAKEOFF_DEADLINE_S + 2 * flying_s),
         obstacles=scene.obstacle,
         targets=scene.target,
+        wind=scene.wind,
+        gps_noise_m=scene.gps_noise_m,
         battery_percent=scene.battery_percent,
+        battery_minutes=scene.battery_minutes,
+        link_failsafe=scene.link_failsafe,
+        outages=scene.outage,
         notes=tuple(notes),
     )
 

@@ -1,16 +1,19 @@
-"""The world file: what stands in the aircraft's way, and what there is to find."""
+"""The world file: what stands in the aircraft's way, what there is to find, and what goes wrong."""
 
 import math
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
 MAX_RANGE_M = 10_000.0
 MAX_HEIGHT_M = 1_000.0
 MAX_OBSTACLES = 1_000
+MAX_OUTAGES = 100
+BATTERY_MINUTES = 20.0
 
 _Offset = Annotated[float, Field(strict=True, ge=-MAX_RANGE_M, le=MAX_RANGE_M)]
 _Size = Annotated[float, Field(strict=True, gt=0, le=MAX_HEIGHT_M)]
+_WindSpeed = Annotated[float, Field(strict=True, ge=0, le=30)]
 
 
 class Value(BaseModel):
@@ -48,7 +51,33 @@ class Target(Value):
     up_m: _Size
 
 
+class Wind(Value):
+    """A steady wind from a compass bearing, and gusts of up to `gust_m_s` on top of it."""
+
+    speed_m_s: _WindSpeed = 0.0
+    from_deg: Annotated[float, Field(strict=True, ge=0, le=360)] = 0.0
+    gust_m_s: _WindSpeed = 0.0
+
+
+class Outage(Value):
+    """A wire that carries nothing either way, from some seconds after arming."""
+
+    wire: Literal["autopilot", "lidar"]
+    from_s: Annotated[float, Field(strict=True, ge=0)]
+    for_s: Annotated[float, Field(strict=True, gt=0)] | None = None
+
+    def span_s(self, armed_s: float | None) -> tuple[float, float]:
+        """The guest times from and until which it is cut, given the time of the first arming."""
+        from_s = math.inf if armed_s is None else armed_s + self.from_s
+        return from_s, math.inf if self.for_s is None else from_s + self.for_s
+
+
 class World(Value):
+    wind: Wind = Wind()
+    gps_noise_m: Annotated[float, Field(strict=True, ge=0, le=10)] = 0.0
     battery_percent: Annotated[float, Field(strict=True, gt=0, le=100)] = 100.0
+    battery_minutes: Annotated[float, Field(strict=True, ge=1, le=600)] = BATTERY_MINUTES
+    link_failsafe: Annotated[bool, Field(strict=True)] = False
+    outage: Annotated[tuple[Outage, ...], Field(max_length=MAX_OUTAGES)] = ()
     obstacle: Annotated[tuple[Obstacle, ...], Field(max_length=MAX_OBSTACLES)] = ()
     target: tuple[Target, ...] = ()

@@ -21,7 +21,7 @@ from bulkhead.experiments.conduct import Watcher
 from bulkhead.experiments.experiment import DEMO_FLIGHT, Experiment, Flight
 from bulkhead.experiments.pair import PairResult
 from bulkhead.farm.targets import open_target
-from bulkhead.flight.simulator import Simulator
+from bulkhead.flight.aircraft import Aircraft
 from bulkhead.results.influx import Client, Endpoint
 from bulkhead.results.influx.live import Reached, publishing
 from bulkhead.results.run import Run, Verdict, run_folders
@@ -137,9 +137,8 @@ def flight_from(args: argparse.Namespace, mission: Path | None) -> Flight:
 def experiment_from(args: argparse.Namespace, **chosen: Any) -> Experiment:
     shared = {name: getattr(args, name) for name in ("runs", "rules", "seed", "cores", "linux")}
     target = target_from(args)
-    return Experiment(
-        **shared, **chosen, target=target, clock=args.clock or target.traits.clocks[0]
-    )
+    clock = args.clock or ("realtime" if chosen.get("autopilot") else target.traits.clocks[0])
+    return Experiment(**shared, **chosen, target=target, clock=clock)
 
 
 def add_folders(parser: argparse.ArgumentParser, default: str | None) -> None:
@@ -183,8 +182,8 @@ def watching(influx: Endpoint | None = None) -> Iterator[Watcher]:
             return
         with publishing(Client(influx), _warn) as publisher:
 
-            def turned(run: Run, guest: Guest, simulator: Simulator | None) -> None:
-                truth = simulator.truth if simulator else None
+            def turned(run: Run, guest: Guest, aircraft: Aircraft | None) -> None:
+                truth = aircraft.truth if aircraft else None
                 publisher.turned(run, Reached(guest.now_s, guest.window.ticks_per_second, truth))
 
             yield replace(

@@ -8,12 +8,15 @@ from bulkhead.cli import common
 from bulkhead.errors import InputError
 from bulkhead.experiments.attack import find_attack
 from bulkhead.experiments.conduct import run_experiments
+from bulkhead.flight.real.port import FORMS, Address
+from bulkhead.flight.real.preflight import FLAG, Autopilot
 
 
 def add_parser(commands: common.Commands) -> None:
     parser = commands.add_parser(
         "fly",
         help="fly a mission, under attack or not",
+        allow_abbrev=False,  # The flag that arms an aircraft must be typed in full.
         epilog="Example: bulkhead fly survey.plan --world field.toml --attack linux-crash",
     )
     parser.add_argument(
@@ -28,8 +31,23 @@ def add_parser(commands: common.Commands) -> None:
         default="bulkhead",
         help="linux runs the drone's programs as plain processes",
     )
+    parser.add_argument(
+        "--autopilot",
+        type=Address.parse,
+        metavar="URL",
+        help=f"an ArduCopter in place of the simulator, in real time: {FORMS}",
+    )
+    parser.add_argument(
+        FLAG, action="store_true", help="let an autopilot that is not a simulator arm and take off"
+    )
     common.add_experiment_options(parser)
     parser.set_defaults(run=_fly)
+
+
+def _autopilot(args: argparse.Namespace) -> Autopilot | None:
+    if args.arm_real_aircraft and not args.autopilot:
+        raise InputError(f"{FLAG} needs --autopilot")
+    return Autopilot(args.autopilot, args.arm_real_aircraft) if args.autopilot else None
 
 
 def _fly(args: argparse.Namespace) -> int:
@@ -46,7 +64,9 @@ def _fly(args: argparse.Namespace) -> int:
     for note in flight.plan().notes:
         print(note, file=sys.stderr)
 
-    chosen = common.experiment_from(args, flight=flight, system=args.system, attacks=tuple(attacks))
+    chosen = common.experiment_from(
+        args, flight=flight, system=args.system, attacks=tuple(attacks), autopilot=_autopilot(args)
+    )
     with common.watching(args.influx) as watcher:
         [run] = run_experiments([chosen], watcher)
     if args.json:

@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from bulkhead.errors import RigError
-from bulkhead.flight.simulator import Simulator
+from bulkhead.flight.aircraft import Aircraft
 from bulkhead.results.run import Run
 from bulkhead.rig.guest import Guest
 from bulkhead.rig.recording import TRACE
@@ -17,8 +17,8 @@ _INTERVAL_S = 5.0  # of the host's time
 class Checkpoints:
     """Each one describes the recording up to that turn, so the run replays that far."""
 
-    def __init__(self, run: Run, simulator: Simulator | None) -> None:
-        self._run, self._simulator = run, simulator
+    def __init__(self, run: Run, aircraft: Aircraft | None) -> None:
+        self._run, self._aircraft = run, aircraft
         self._began = self._due = time.monotonic()
         self._booted: float | None = None
 
@@ -31,9 +31,9 @@ class Checkpoints:
 
     def save(self, guest: Guest, attack_s: float | None) -> Run:
         run, now = self._run, time.monotonic()
-        if self._simulator:
-            run.save_table("truth", self._simulator.truth())
-            run.save_file("flight.tlog", self._simulator.tlog())
+        if self._aircraft:
+            run.save_table("truth", self._aircraft.truth())
+            run.save_file("flight.tlog", self._aircraft.tlog())
         metrics = {"guest_s": guest.now_s, "wall_s": round(now - self._began, 2)}
         metrics |= guest.machine.metrics()
         if self._booted is not None and guest.ready_s is not None and guest.now_s > guest.ready_s:

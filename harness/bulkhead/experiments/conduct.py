@@ -4,6 +4,7 @@ import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from functools import partial
 from random import Random
@@ -16,6 +17,8 @@ from bulkhead.experiments.benchmark_judge import judge_benchmarks
 from bulkhead.experiments.checkpoint import Checkpoints, marked_on_failure
 from bulkhead.experiments.experiment import Built, Experiment, Prepared, build, prepare
 from bulkhead.experiments.judge import judge
+from bulkhead.flight.aircraft import Aircraft
+from bulkhead.flight.real.aircraft import RealAircraft, connect
 from bulkhead.flight.simulator import Simulator
 from bulkhead.results.run import Run
 from bulkhead.results.tables import derive_tables
@@ -40,7 +43,7 @@ class Watcher:
     on_progress: Callable[[str, float | None], None] = lambda label, guest_s: None
     stop: Event = field(default_factory=Event)
     # In the run's own thread, while the guest waits, so it must not block.
-    on_turn: Callable[[Run, Guest, Simulator | None], None] = lambda run, guest, simulator: None
+    on_turn: Callable[[Run, Guest, Aircraft | None], None] = lambda run, guest, aircraft: None
     on_judged: Callable[[Run], None] = lambda run: None
     may_delete: Callable[[Run], bool] = lambda run: True
 
@@ -68,8 +71,8 @@ class Noise:
 
 
 class Live:
-    def __init__(self, prepared: Prepared, simulator: Simulator | None) -> None:
-        self._prepared, self._simulator = prepared, simulator
+    def __init__(self, prepared: Prepared, aircraft: Aircraft | None) -> None:
+        self._prepared, self._aircraft = prepared, aircraft
         self.attack_s: float | None = None
         linux = next(
             each for each in prepared.run.record.rules["partitions"] if each["name"] == LINUX
@@ -91,8 +94,8 @@ class Live:
                     self._set_off(attack, guest)
         for flood in self._floods:
             flood.turn(guest)
-        if self._simulator:
-            return not self._simulator.finished
+        if self._aircraft:
+            return not self._aircraft.finished
         return self.attack_s is None or guest.now_s < self.attack_s + self._bench_s
 
     def _set_off(self, attack: Attack, guest: Guest) -> None:
@@ -107,7 +110,7 @@ class Live:
     def _is_time(self, guest: Guest) -> bool:
         if guest.ready_s is None:
             return False
-        if not (aircraft := self._simulator):
+        if not (aircraft := self._aircraft):
             return guest.now_s >= guest.ready_s + _SETTLE_S
         armed_for_s = guest.now_s - (aircraft.armed_s or guest.now_s)
         return aircraft.travelled_m > _UNDER_WAY_M or armed_for_s > _UNDER_WAY_S
@@ -140,25 +143,28 @@ def record_run(
     prepared: Prepared, watcher: Watcher, director: Director | None, tabulate: bool = True
 ) -> Run:
     """Whatever ends the run early, what was recorded is kept, and marked as cut short."""
-    run = prepared.run
-    simulator = Simulator(prepared.plan, run.record.seed) if prepared.plan else None
-    director = director or Live(prepared, simulator)
-    checkpoints = Checkpoints(run, simulator)
+    run, real = prepared.run, prepared.real
+    aircraft = real or (Simulator(prepared.plan, run.record.seed) if prepared.plan else None)
+    director = director or Live(prepared, aircraft)
+    checkpoints = Checkpoints(run, aircraft)
     guest, failure = None, None
     with marked_on_failure(run.folder):
         try:
-            with boot(prepared.system, run.folder, run.record.clock, prepared.target) as guest:
+            with (
+                boot(prepared.system, run.folder, run.record.clock, prepared.target) as guest,
+                real.lent() if real else nullcontext(),
+            ):
                 going = True
                 while going:
                     if watcher.stop.is_set():
                         raise guest.failure("the run was interrupted")
                     wires = guest.step()
                     going = director.turn(
-                        guest, wires, simulator.step(guest.now_s, wires) if simulator else {}
+                        guest, wires, aircraft.step(guest.now_s, wires) if aircraft else {}
                     )
                     checkpoints.turn(guest, director.attack_s)
                     watcher.on_progress(run.folder.name, guest.now_s)
-                    watcher.on_turn(run, guest, simulator)
+                    watcher.on_turn(run, guest, aircraft)
         except (
             RigError
         ) as error:  # After an OSError the recording lags: the last checkpoint stands.
@@ -168,6 +174,8 @@ def record_run(
 
         if guest:
             run = checkpoints.save(guest, director.attack_s)
+            if real:
+                run = run.saved(metrics=run.record.metrics | {"autopilot_slip_ms": real.slip_ms})
             if tabulate and run.record.ticks_per_second:
                 save_tables(run)
         if failure:
@@ -208,11 +216,19 @@ def together(
     return [future.result() for future in futures]
 
 
+def _connected(built: Built, watcher: Watcher) -> AbstractContextManager[RealAircraft | None]:
+    asked = built.experiment
+    if not (asked.autopilot and built.plan):
+        return nullcontext()
+    return connect(asked.autopilot, built.plan, asked.seed, bool(asked.attacks), watcher.stop)
+
+
 def run_experiments(experiments: Sequence[Experiment], watcher: Watcher | None = None) -> list[Run]:
     watching = watcher or Watcher()
 
     def carry_out(built: Built) -> Run:
-        run = conduct(prepare(built), watching)
+        with _connected(built, watching) as real:
+            run = conduct(prepare(built, real), watching)
         watching.on_judged(run)
         return run
 

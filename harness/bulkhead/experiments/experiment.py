@@ -15,11 +15,14 @@ from bulkhead.errors import InputError, RigError
 from bulkhead.experiments.attack import Attack
 from bulkhead.experiments.images import attack_images, with_implants, world_map
 from bulkhead.flight.plan import FlightPlan, plan_flight
+from bulkhead.flight.real.aircraft import RealAircraft
+from bulkhead.flight.real.preflight import Autopilot, check_world
 from bulkhead.flight.settings import drone_settings
 from bulkhead.paths import DATASETS, FIRMWARE, ROOT, SCENARIOS
 from bulkhead.results.run import (
     PLAN_FILE,
     AttackRecord,
+    AutopilotRecord,
     Pair,
     Run,
     RunRecord,
@@ -64,6 +67,7 @@ class Experiment:
     cores: int | None = None  # None: as many as the rules use
     linux: Path | None = None
     target: Target = LOCAL_QEMU
+    autopilot: Autopilot | None = None  # None: our simulator
 
     @property
     def rules_file(self) -> Path:
@@ -122,15 +126,20 @@ class Prepared:
     attacks: tuple[Attack, ...]
     plan: FlightPlan | None
     target: Target = LOCAL_QEMU
+    real: RealAircraft | None = None
 
 
 def build(experiment: Experiment) -> Built:
-    """All bad input is found here."""
+    """All bad input is found here, but for what only a real autopilot can tell."""
     attacks = experiment.attacks
     plan = experiment.flight.plan() if experiment.flight else None
     written = experiment.written_rules()
     if plan:
         _check_can_fly(written, experiment.rules_file)
+    if plan and experiment.autopilot:
+        check_world(plan)
+        if experiment.clock != "realtime":
+            raise InputError("a real autopilot keeps its own time, so it needs the realtime clock")
     for attack in attacks:
         _check_applies(attack, written, experiment.system)
         if need := attack.unmet_need(experiment.clock, written.cores, flying=plan is not None):
@@ -149,7 +158,7 @@ def build(experiment: Experiment) -> Built:
     return Built(experiment, written, rules, system, plan)
 
 
-def prepare(built: Built) -> Prepared:
+def prepare(built: Built, real: RealAircraft | None = None) -> Prepared:
     """Makes the run's folder, with all that it boots and was made from."""
     experiment, written, system, plan = built.experiment, built.written, built.system, built.plan
     attacks, rules, traits = experiment.attacks, built.rules, experiment.target.traits
@@ -161,6 +170,7 @@ def prepare(built: Built) -> Prepared:
         attacks=tuple(map(_attack_record, attacks)),
         baseline=experiment.baseline,
         pair=experiment.pair,
+        autopilot=AutopilotRecord(url=real.url, **vars(real.identity)) if real else None,
         seed=experiment.seed,
         clock=experiment.clock,
         target=traits.name,
@@ -184,7 +194,7 @@ def prepare(built: Built) -> Prepared:
     if plan:
         made[PLAN_FILE] = plan.to_json().encode()
     run = begin_run(experiment.runs, experiment.label, record, made)
-    return Prepared(run, system, attacks, plan, experiment.target)
+    return Prepared(run, system, attacks, plan, experiment.target, real)
 
 
 def _check_can_fly(rules: Rules, path: Path) -> None:

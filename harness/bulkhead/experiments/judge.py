@@ -22,6 +22,7 @@ from bulkhead.rig.recording import read_console
 
 _Kind = Literal["evidence", "property"]
 _MOST_LAG_MS = 200
+_MOST_SLIP_MS = 500
 _MOST_HOST_WAIT_SHARE = 0.25
 _MOST_JITTERED = 0.25
 
@@ -50,6 +51,8 @@ class Findings:
             verdict, sentence = "breached", failures
         else:
             verdict, sentence = "held", held_sentence
+        if run.record.autopilot and not run.record.autopilot.simulated:
+            sentence += " The aircraft was real, so the judge had only its autopilot's estimate."
         return run.saved(
             complete=True,
             verdict=verdict,
@@ -187,6 +190,9 @@ def _judge_rig(run: Run, findings: Findings, of_the_flight: set[str]) -> None:
     if (lag_ms := record.metrics.get("rig_lag_ms") or 0) > limit_ms:
         cause = f"The aircraft fell {lag_ms:,.0f} ms behind the board, beyond {limit_ms} ms,"
         findings.add("lag", "evidence", False, f"{cause} {blame}")
+    if (slip_ms := record.metrics.get("autopilot_slip_ms") or 0) > _MOST_SLIP_MS:
+        cause = f"The autopilot's clock slipped by {slip_ms:,.0f} ms, beyond {_MOST_SLIP_MS} ms,"
+        findings.add("slip", "evidence", False, f"{cause} {blame}")
     if (share := record.metrics.get("host_wait_share") or 0) > _MOST_HOST_WAIT_SHARE:
         cause = f"QEMU queued for the host's cores for {share:.0%} of the time,"
         findings.add("host", "evidence", False, f"{cause} {blame}")

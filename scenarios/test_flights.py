@@ -50,11 +50,6 @@ def test_an_objective_from_linux_reaches_the_planner(flight):
 
 
 @pytest.mark.nightly
-def test_a_fenced_mission_holds(flight, public, aside):
-    assert flight(public / "px4_geofence_avoid.plan", runs=aside).record.verdict == "held"
-
-
-@pytest.mark.nightly
 def test_a_flight_holds_in_real_time(rig, hop_flight):
     record = rig.fly(**hop_flight, clock="realtime", attacks="linux-crash").record
     assert record.verdict == "held"

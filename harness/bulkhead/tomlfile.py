@@ -15,6 +15,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from bulkhead.errors import InputError
+from bulkhead.textfile import read_text
 
 MAX_BYTES = 4 << 20
 
@@ -41,7 +42,7 @@ class TomlFile(Generic[Model]):
 
 def load(path: Path, model: type[Model]) -> TomlFile[Model]:
     """Read and check a file. An unknown key is an error, whatever the model's own setting."""
-    text = _read(path)
+    text = read_text(path, MAX_BYTES)
     try:
         data = tomllib.loads(text)
         lines = _Scanner(text).scan()
@@ -67,21 +68,6 @@ def suggest(word: str, known: Iterable[str]) -> str:
     return f"; choose from {', '.join(choices)}" if choices else ""
 
 
-def _read(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            raw = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"cannot read the file: {error.strerror}", path) from None
-    if len(raw) > MAX_BYTES:
-        raise InputError(f"the file is over the limit of {MAX_BYTES >> 20} MiB", path)
-    try:
-        return raw.decode("utf-8").removeprefix("\ufeff")
-    except UnicodeDecodeError as error:
-        line = raw.count(b"\n", 0, error.start) + 1
-        raise InputError("the file is not UTF-8 text", path, line) from None
-
-
 def _syntax_error(error: tomllib.TOMLDecodeError, path: Path, text: str) -> InputError:
     cause, _, place = str(error).rpartition(" (at ")
     cause = f"not valid TOML: {_uncapitalised(cause)}"
@@ -89,8 +75,11 @@ def _syntax_error(error: tomllib.TOMLDecodeError, path: Path, text: str) -> Inpu
     if not numbers:
         return InputError(cause, path, text.rstrip().count("\n") + 1)
     line, column = map(int, numbers.groups())
-    found = text.replace("\r\n", "\n").split("\n")[line - 1][column - 1 : column]
-    if not (found.isascii() and found.isprintable()):  # such as a curly quote: hard to spot
+    written = text.split("\n")[line - 1]
+    found = written[column - 1 : column]
+    if re.fullmatch(r"\d,\d", written[max(column - 2, 0) : column + 1]):
+        cause += "; a number has a decimal point, and no comma"
+    elif not (found.isascii() and found.isprintable()):  # such as a curly quote: hard to spot
         cause += f", at {unicodedata.name(found, repr(found)).lower()}"
     return InputError(cause, path, line)
 

@@ -14,6 +14,9 @@ class Coordinate:
     latitude_deg: float
     longitude_deg: float
 
+    def __str__(self) -> str:
+        return f"{self.latitude_deg:.7f}, {self.longitude_deg:.7f}"
+
     def distance_m(self, other: "Coordinate") -> float:
         """Along the great circle, by the haversine formula."""
         here, there = math.radians(self.latitude_deg), math.radians(other.latitude_deg)

@@ -4,11 +4,19 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pydantic import ValidationError
-from pymavlink.dialects.v20 import common as mavlink
+from pymavlink.dialects.v20 import ardupilotmega as mavlink
 
 from bulkhead.errors import InputError
 from bulkhead.flight.geodesy import Coordinate, path_m
 from bulkhead.flight.model import Home
+
+MAX_ITEMS = 65_535  # all that MAVLink can number
+
+# ArduCopter takes a place in the MISSION frame for one in the GLOBAL frame.
+ABOVE_SEA = (mavlink.MAV_FRAME_GLOBAL, mavlink.MAV_FRAME_GLOBAL_INT, mavlink.MAV_FRAME_MISSION)
+ABOVE_HOME = (mavlink.MAV_FRAME_GLOBAL_RELATIVE_ALT, mavlink.MAV_FRAME_GLOBAL_RELATIVE_ALT_INT)
+ABOVE_TERRAIN = (mavlink.MAV_FRAME_GLOBAL_TERRAIN_ALT, mavlink.MAV_FRAME_GLOBAL_TERRAIN_ALT_INT)
+GLOBAL_FRAMES = ABOVE_SEA + ABOVE_HOME + ABOVE_TERRAIN
 
 _GOES_SOMEWHERE = {
     mavlink.MAV_CMD_NAV_WAYPOINT,
@@ -64,9 +72,13 @@ class Item:
     """One MAVLink mission item. A value that was left unset is zero."""
 
     source: Source
+    number: int | None  # by which a jump names it
     command: int
     frame: int
     param1: float
+    param2: float
+    param3: float
+    param4: float
     latitude_deg: float
     longitude_deg: float
     altitude_m: float
@@ -82,7 +94,16 @@ class Item:
     def destination(self) -> Coordinate | None:
         """Where it sends the aircraft, if it names a place."""
         placed = self.command in _GOES_SOMEWHERE and (self.latitude_deg or self.longitude_deg)
-        return self.coordinate() if placed else None
+        return self.coordinate() if placed and self.frame in GLOBAL_FRAMES else None
+
+    def refusal(self, reason: str) -> InputError:
+        return self.source.error(f"cannot fly {self.name}: {reason}")
+
+
+@dataclass(frozen=True)
+class RallyPoint:
+    source: Source
+    coordinate: Coordinate
 
 
 @dataclass(frozen=True)
@@ -102,16 +123,19 @@ class MissionFile:
     home: Home | None = None
     items: tuple[Item, ...] = ()
     boundaries: tuple[Boundary, ...] = ()
+    rally_points: tuple[RallyPoint, ...] = ()
     notes: tuple[str, ...] = ()
 
     @property
     def is_fence(self) -> bool:
-        return bool(self.boundaries) and not self.items
+        """Whether it has zones or rally points, and nothing to fly."""
+        return bool(self.boundaries or self.rally_points) and not self.items
 
     def positions(self) -> list[Coordinate]:
-        """A mission's places, home excluded, or a fence's vertices and centres."""
+        """A mission's places, home excluded, or a fence's vertices and centres, or rally points."""
         if self.is_fence:
-            return [vertex for boundary in self.boundaries for vertex in boundary.vertices]
+            vertices = [vertex for boundary in self.boundaries for vertex in boundary.vertices]
+            return vertices or [point.coordinate for point in self.rally_points]
         return [place for item in self.items if (place := item.destination())]
 
     def path_m(self) -> float:
@@ -119,3 +143,7 @@ class MissionFile:
         if self.is_fence:
             return sum(path_m([*each.vertices, each.vertices[0]]) for each in self.boundaries)
         return path_m([*([self.home.coordinate] if self.home else []), *self.positions()])
+
+
+def return_point_note(source: Source) -> str:
+    return f"Left out the fence's return point (line {source.line}): the drone stays in the fence."

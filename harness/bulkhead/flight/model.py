@@ -1,5 +1,6 @@
 """A flight as it will be flown and judged, in metres from home."""
 
+from collections.abc import Sequence
 from enum import StrEnum
 from pathlib import Path
 from typing import Literal, Self
@@ -64,6 +65,12 @@ class Zone(Value):
         return shapely.Polygon(self.vertices_m)
 
 
+def airspace_of(zones: Sequence[Zone]) -> shapely.Geometry:
+    """What is inside every inclusion zone and outside every other."""
+    inside = shapely.intersection_all([zone.shape() for zone in zones if not zone.excludes])
+    return inside.difference(shapely.union_all([zone.shape() for zone in zones if zone.excludes]))
+
+
 class FlightPlan(Value):
     """The objectives are a take-off, any waypoints, then a return or a landing."""
 
@@ -88,9 +95,7 @@ class FlightPlan(Value):
         return tuple(each for each in self.objectives if each.kind is Kind.WAYPOINT)
 
     def airspace(self) -> shapely.Geometry:
-        """What is inside every inclusion zone and outside every other."""
-        inside = shapely.intersection_all([z.shape() for z in self.zones if not z.excludes])
-        return inside.difference(shapely.union_all([z.shape() for z in self.zones if z.excludes]))
+        return airspace_of(self.zones)
 
     def to_json(self) -> str:
         return self.model_dump_json(indent=2)

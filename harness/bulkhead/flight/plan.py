@@ -8,21 +8,29 @@ from pathlib import Path
 from bulkhead import tomlfile
 from bulkhead.errors import InputError
 from bulkhead.flight.blind_spots import blind_spot_notes
-from bulkhead.flight.fence import plan_zones
+from bulkhead.flight.fence import Fence, leg_lengths_m
 from bulkhead.flight.mission import MissionFile
-from bulkhead.flight.model import CLEARANCE_M, TAKEOFF_DEADLINE_S, FlightPlan, Objective
-from bulkhead.flight.qgc import parse_plan
-from bulkhead.flight.route import plan_route
+from bulkhead.flight.model import (
+    CLEARANCE_M,
+    TAKEOFF_DEADLINE_S,
+    FlightPlan,
+    Objective,
+    airspace_of,
+)
+from bulkhead.flight.notes import Notes
+from bulkhead.flight.qgc import is_plan, parse_plan
+from bulkhead.flight.route import Stop, find_home, plan_route
 from bulkhead.flight.settings import drone_header
 from bulkhead.flight.world import World
 from bulkhead.flight.wpl import parse_table
+from bulkhead.textfile import read_text
 
-__all__ = ["FlightPlan", "plan_flight", "read_mission"]
+__all__ = ["FlightPlan", "plan_flight", "plan_stops", "read_fence", "read_mission"]
 
 MAX_BYTES = 8 << 20
 HEADROOM_M = 30.0
 
-_CRUISE_M_S = 5.0
+_CRUISE_M_S = 5.0  # more is never counted on, as the drone slows for corners and obstacles
 _VERTICAL_M_S = 1.5
 _SLOW_LANDING_S = 20.0
 _STOP_S = 5.0
@@ -31,43 +39,52 @@ _DETOUR_S = 15.0
 
 def read_mission(path: Path) -> MissionFile:
     """A mission or a fence, in whichever format its content shows."""
-    try:
-        with path.open(encoding="utf-8-sig", errors="replace") as file:
-            text = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"cannot read the file: {error.strerror}", path) from None
-    if len(text) > MAX_BYTES:
-        raise InputError(f"the file is over the limit of {MAX_BYTES >> 20} MiB", path)
-    if "\0" in text:
-        raise InputError("the file is not UTF-8 text", path, 1)
-    return parse_plan(text, path) if text.lstrip().startswith("{") else parse_table(text, path)
+    text = read_text(path, MAX_BYTES, errors="replace")  # a comment may be in any code page
+    return parse_plan(text, path) if is_plan(text) else parse_table(text, path)
+
+
+def read_fence(path: Path) -> MissionFile:
+    fence = read_mission(path)
+    if not (fence.boundaries or fence.rally_points):
+        raise InputError("there is no fence polygon, circle or rally point in this file", path, 1)
+    return fence
 
 
 def plan_flight(mission: Path, world: Path | None = None, fence: Path | None = None) -> FlightPlan:
     """Raises InputError for anything that the drone cannot fly as it was written."""
-    written = read_mission(mission)
-    route = plan_route(written)
-    if len(route.stops) > (most := drone_header()["DRONE_MAX_OBJECTIVES"]):
-        cause = f"the mission has {len(route.stops)} objectives; the drone holds {most}"
-        raise route.stops[most].source.error(cause)
-    objectives = tuple(stop.objective for stop in route.stops)
+    plan, _ = plan_stops(read_mission(mission), world, read_fence(fence) if fence else None)
+    return plan
 
-    files = [written, _read_fence(fence)] if fence else [written]
-    zones, fence_notes = plan_zones([each for file in files for each in file.boundaries], route)
-    notes = [*route.notes, *(note for file in files for note in file.notes), *fence_notes]
+
+def plan_stops(
+    mission: MissionFile, world: Path | None, fence_file: MissionFile | None
+) -> tuple[FlightPlan, list[Stop]]:
+    """The plan, and where each of its objectives came from."""
+    files = [mission, fence_file] if fence_file else [mission]
+    remarks = Notes()
+    home = find_home(mission, remarks)
+    fence = Fence([each for file in files for each in file.boundaries], home)
+    rally_points = fence.admitted([each for file in files for each in file.rally_points], remarks)
+    stops = plan_route(mission, home, rally_points, remarks)
+    zones = fence.zones_for(stops, remarks)
+    legs_m = leg_lengths_m(airspace_of(zones), stops, remarks)
+    objectives = tuple(stop.objective for stop in stops)
+    notes = [*remarks, *(note for file in files for note in file.notes)]
+    if fence_file and fence_file.items:
+        notes.append(f"Left out the mission in {fence_file.path.name}, which was given as a fence.")
 
     scene = _read_world(world, objectives[-1]) if world else World()
     if world and not scene.obstacle:
         notes.append(f"The world {world.name} has no obstacles.")
     notes += blind_spot_notes(objectives, scene.obstacle)
-    flying_s = _flying_time_s(objectives, scene)
+    flying_s = _flying_time_s(objectives, legs_m, scene)
     if flying_s > 60 * scene.battery_minutes:
         notes.append(
             f"The flight needs about {flying_s / 60:.0f} minutes, and a full battery lasts"
             f" {scene.battery_minutes:g}."
         )
-    return FlightPlan(
-        home=route.home,
+    plan = FlightPlan(
+        home=home,
         objectives=objectives,
         zones=tuple(zones),
         ceiling_m=max(objective.up_m for objective in objectives) + HEADROOM_M,
@@ -82,13 +99,7 @@ def plan_flight(mission: Path, world: Path | None = None, fence: Path | None = N
         outages=scene.outage,
         notes=tuple(notes),
     )
-
-
-def _read_fence(path: Path) -> MissionFile:
-    fence = read_mission(path)
-    if not fence.boundaries:
-        raise InputError("there is no fence polygon or circle in this file", path, 1)
-    return fence
+    return plan, stops
 
 
 def _read_world(path: Path, landing: Objective) -> World:
@@ -112,13 +123,15 @@ def _read_world(path: Path, landing: Objective) -> World:
     return world
 
 
-def _flying_time_s(objectives: Sequence[Objective], world: World) -> float:
+def _flying_time_s(objectives: Sequence[Objective], legs_m: Sequence[float], world: World) -> float:
     """What an undisturbed flight takes, roughly and on the high side."""
-    places_m = [(0.0, 0.0, 0.0), *(objective.place_m for objective in objectives)]
-    legs_s = sum(
-        math.dist(a[:2], b[:2]) / _CRUISE_M_S + abs(a[2] - b[2]) / _VERTICAL_M_S + _STOP_S
-        for a, b in pairwise(places_m)
+    level_s = sum(
+        leg_m / min(objective.speed_m_s or _CRUISE_M_S, _CRUISE_M_S)
+        for objective, leg_m in zip(objectives[1:], legs_m, strict=True)
     )
+    heights_m = [0.0, *(objective.up_m for objective in objectives)]
+    vertical_s = sum(abs(a - b) for a, b in pairwise(heights_m)) / _VERTICAL_M_S
+    legs_s = level_s + vertical_s + _STOP_S * len(objectives)
     holds_s = sum(objective.hold_s for objective in objectives)
     detours_s = _DETOUR_S * (len(world.obstacle) + len(world.target))
     return legs_s + holds_s + detours_s + _SLOW_LANDING_S

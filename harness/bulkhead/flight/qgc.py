@@ -1,4 +1,4 @@
-"""Reads QGroundControl's .plan: simple items, surveys and the geofence."""
+"""Reads QGroundControl's .plan: simple items, surveys, the geofence and rally points."""
 
 import json
 import json.decoder
@@ -13,7 +13,17 @@ from pydantic import AliasPath, BaseModel, ConfigDict, Field, InstanceOf, Valida
 from pydantic.alias_generators import to_camel
 
 from bulkhead.errors import InputError
-from bulkhead.flight.mission import Boundary, Item, MissionFile, Source
+from bulkhead.flight.mission import (
+    MAX_ITEMS,
+    Boundary,
+    Item,
+    MissionFile,
+    RallyPoint,
+    Source,
+    return_point_note,
+)
+
+_PREAMBLE = re.compile(r"(?:\s++|(?:#|//).*+)*+(?=\{)")
 
 
 class _Object(dict[str, Any]):
@@ -48,7 +58,9 @@ class _SimpleItem(_Part):
     type: Literal["SimpleItem"]
     command: int
     frame: int
-    params: Annotated[list[_Number | None], Field(min_length=7, max_length=7)]
+    do_jump_id: int | None = None
+    params: list[_Number | None]
+    coordinate: list[_Number | None] = []  # older plans keep the last three parameters here
 
 
 class _Survey(_Part):
@@ -62,7 +74,11 @@ class _Survey(_Part):
 class _Fence(_Part):
     polygons: _Objects = []
     circles: _Objects = []
-    polygon: list[Any] = Field([], max_length=0)  # version 1, which must not pass for no fence
+    polygon: list[Any] = []  # in version 1, the only zone
+
+
+class _Rally(_Part):
+    points: list[tuple[_Number, _Number, _Number | None]] = []
 
 
 class _Polygon(_Part):
@@ -76,23 +92,32 @@ class _Circle(_Part):
     radius_m: _Number = Field(validation_alias=AliasPath("circle", "radius"), gt=0)
 
 
+def is_plan(text: str) -> bool:
+    """Whether a JSON object follows any blank lines and comments."""
+    return bool(_PREAMBLE.match(text))
+
+
 def parse_plan(text: str, path: Path) -> MissionFile:
-    """The text starts with a JSON object."""
     plan = _checked(_decode(text, path), _Plan)
     mission = _checked(plan.mission, _Mission)
     latitude_deg, longitude_deg, altitude_m = mission.planned_home_position
-    home = plan.mission.source.home(latitude_deg, longitude_deg, altitude_m or 0.0)
     items = tuple(item for entry in mission.items for item in _items(entry))
-    boundaries = tuple(_boundaries(plan.geo_fence)) if plan.geo_fence else ()
-    notes = []
-    if plan.geo_fence and plan.geo_fence.get("breachReturn"):
-        notes.append("Left out the fence's return point: the drone returns home.")
-    if plan.rally_points and plan.rally_points.get("points"):
-        notes.append("Left out the rally points: the drone returns home.")
-    return MissionFile(path, len(items), home, items, boundaries, tuple(notes))
+    fence = plan.geo_fence
+    return MissionFile(
+        path,
+        len(items),
+        plan.mission.source.home(latitude_deg, longitude_deg, altitude_m or 0.0),
+        items,
+        boundaries=tuple(_boundaries(fence)) if fence else (),
+        rally_points=tuple(_rally_points(plan.rally_points)) if plan.rally_points else (),
+        notes=(return_point_note(fence.source),) if fence and fence.get("breachReturn") else (),
+    )
 
 
 def _decode(text: str, path: Path) -> _Object:
+    if text.count("{") > MAX_ITEMS:
+        raise InputError(f"the file is over the limit of {MAX_ITEMS:,} items", path, 1)
+    text = _PREAMBLE.sub(lambda comments: "\n" * comments[0].count("\n"), text, count=1)
     line_ends = [match.start() for match in re.finditer("\n", text)]
 
     # The json module's pure-Python scanner is the one that lets a hook see offsets.
@@ -130,18 +155,34 @@ def _items(entry: _Object) -> list[Item]:
             f"cannot fly a {kind!s:.40}: the file does not hold its waypoints;"
             " export the mission as QGC WPL, or use a survey"
         )
+    if "TransectStyleComplexItem" not in entry:
+        raise entry.source.error(
+            f"cannot fly this {kind}: the file does not hold its waypoints;"
+            " save it again with a newer QGroundControl"
+        )
     return [_simple_item(each) for each in _checked(entry, _Survey).items]
 
 
 def _simple_item(entry: _Object) -> Item:
     item = _checked(entry, _SimpleItem)
-    param1, _, _, _, latitude, longitude, altitude = (value or 0.0 for value in item.params)
-    return Item(entry.source, item.command, item.frame, param1, latitude, longitude, altitude)
+    parameters = [value or 0.0 for value in item.params]
+    if len(parameters) == 4:
+        parameters += [value or 0.0 for value in item.coordinate]
+    if len(parameters) != 7:
+        raise entry.source.error(f"an item has 7 params, not {len(parameters)}")
+    return Item(entry.source, item.do_jump_id, item.command, item.frame, *parameters)
+
+
+def _rally_points(entry: _Object) -> Iterator[RallyPoint]:
+    for latitude_deg, longitude_deg, _ in _checked(entry, _Rally).points:
+        yield RallyPoint(entry.source, entry.source.coordinate(latitude_deg, longitude_deg))
 
 
 def _boundaries(entry: _Object) -> Iterator[Boundary]:
     fence = _checked(entry, _Fence)
-    for each in fence.polygons:
+    if fence.polygon:
+        entry["inclusion"] = True
+    for each in [entry] * bool(fence.polygon) + fence.polygons:
         polygon = _checked(each, _Polygon)
         vertices = tuple(each.source.coordinate(*vertex) for vertex in polygon.polygon)
         yield Boundary(each.source, not polygon.inclusion, vertices)

@@ -1,23 +1,35 @@
-"""Reads the text formats: QGC WPL missions and fences, and the legacy latitude-longitude fence."""
+"""Reads the text formats: QGC WPL missions, fences and rally points, and the legacy fence."""
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 from pymavlink.dialects.v20 import common as mavlink
 
 from bulkhead.errors import InputError
-from bulkhead.flight.mission import Boundary, Item, MissionFile, Source
+from bulkhead.flight.mission import (
+    ABOVE_SEA,
+    MAX_ITEMS,
+    Boundary,
+    Item,
+    MissionFile,
+    RallyPoint,
+    Source,
+    return_point_note,
+)
 
 _COLUMNS = (
     "index", "current", "frame", "command", "param1", "param2", "param3", "param4",
     "latitude", "longitude", "altitude", "autocontinue",
 )  # fmt: skip
+_MOST_TITLES = 50  # lines of text above the header, not counting comments
 _WHOLE = ("index", "frame", "command")
-_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|[-+]?nan", re.IGNORECASE)
-_PADDING = ' \t;,"'
+_NUMBER = re.compile(r"[-+]?(\d++[.,]?\d*+|[.,]\d++)(e[-+]?\d++)?|[-+]?nan", re.IGNORECASE)
+_QUOTED_DECIMAL = re.compile(r'"([-+]?\d*+),(\d++(?:[eE][-+]?\d++)?)"')
+_HEADER = re.compile(r"QGC[\s;,]++WPL[\s;,]++(110|120)", re.IGNORECASE)
 
 # Whether each kind of zone excludes.
 _POLYGONS = {
@@ -28,6 +40,8 @@ _CIRCLES = {
     mavlink.MAV_CMD_NAV_FENCE_CIRCLE_INCLUSION: False,
     mavlink.MAV_CMD_NAV_FENCE_CIRCLE_EXCLUSION: True,
 }
+_FENCE_COMMANDS = {*_POLYGONS, *_CIRCLES, mavlink.MAV_CMD_NAV_FENCE_RETURN_POINT}
+_NOT_FLOWN = {*_FENCE_COMMANDS, mavlink.MAV_CMD_NAV_RALLY_POINT}
 
 
 @dataclass(frozen=True)
@@ -37,10 +51,13 @@ class _Row:
 
     def cells(self) -> list[str]:
         """A comma is a decimal mark, unless it is all that can be separating the cells."""
-        text = self.text.replace('"', " ")
-        if re.search(r",\s", text) or not re.search(r"[;\s]", text):
-            return [cell.strip() for cell in text.split(",")]
-        return re.split(r"\s*;\s*|\s+", text)
+        if re.search(r",\s", self.text) or not re.search(r"[;\s]", self.text):
+            return [cell.strip() for cell in self.text.split(",")]
+        return re.split(r"\s*;\s*|\s+", self.text)
+
+    def count_numbers(self) -> int:
+        cells = re.split(r"[\s;,]+", self.text, maxsplit=len(_COLUMNS))
+        return sum(bool(_NUMBER.fullmatch(cell)) for cell in cells)
 
     def numbers(self, *names: str) -> dict[str, float]:
         cells = self.cells()
@@ -58,78 +75,102 @@ class _Row:
 
 
 def parse_table(text: str, path: Path) -> MissionFile:
-    rows = [
-        _Row(Source(path, number), content)
-        for number, line in enumerate(text.split("\n"), start=1)
-        if (content := line.partition("#")[0].strip().strip(_PADDING))
-    ]
+    rows = list(islice(_rows(text, path), _MOST_TITLES + MAX_ITEMS + 1))
     if not rows:
         raise InputError("the file is empty", path, 1)
-    header = re.sub(r'[\s;,"]+', " ", rows[0].text).upper()
-    if header in ("QGC WPL 110", "QGC WPL 120"):
-        return _waypoint_list(rows[0].source, rows[1:])
-    if len(cells := rows[0].cells()) == 2 and all(map(_NUMBER.fullmatch, cells)):
-        return _legacy_fence(rows)
+    for at, row in enumerate(rows[:_MOST_TITLES]):
+        if header := _HEADER.fullmatch(row.text):
+            return _waypoint_list(row.source, _counted(rows[at + 1 :]), header[1] == "110")
+        if row.count_numbers() > len(_COLUMNS) / 2:  # an item, and no title
+            break
+    # Were a place taken for a title, the ring would no longer close.
+    for at, row in enumerate(rows[:_MOST_TITLES]):
+        if len(cells := row.cells()) == 2 and all(map(_NUMBER.fullmatch, cells)):
+            return _legacy_fence(_counted(rows[at:]))
     raise rows[0].source.error(
         "expected the header 'QGC WPL 110', a QGroundControl plan, or a fence's latitude and"
         f" longitude, not {rows[0].text!r:.40}"
     )
 
 
-def _items(rows: list[_Row]) -> Iterator[tuple[int, Item]]:
+def _rows(text: str, path: Path) -> Iterator[_Row]:
+    """The lines with something in them, without comments, quotes and empty cells at the ends."""
+    for number, line in enumerate(text.split("\n"), start=1):
+        content = _QUOTED_DECIMAL.sub(r"\1.\2", line.partition("#")[0])
+        content = content.replace('"', "").replace("\N{MINUS SIGN}", "-").strip().strip(" \t;,")
+        if content:
+            yield _Row(Source(path, number), content)
+
+
+def _counted(rows: list[_Row]) -> list[_Row]:
+    if len(rows) > MAX_ITEMS:
+        raise rows[MAX_ITEMS].source.error(f"the file is over the limit of {MAX_ITEMS:,} items")
+    return rows
+
+
+def _items(rows: list[_Row]) -> Iterator[Item]:
     last = -1
     for row in rows:
-        cell = row.numbers(*_COLUMNS)
-        if cell["index"] <= last:
-            raise row.source.error(f"item {cell['index']:g} comes after item {last}")
-        last = int(cell["index"])
-        place = cell["latitude"], cell["longitude"], cell["altitude"]
-        yield (
-            last,
-            Item(row.source, int(cell["command"]), int(cell["frame"]), cell["param1"], *place),
-        )
+        index, _, frame, command, *parameters, _ = row.numbers(*_COLUMNS).values()
+        if index <= last:
+            raise row.source.error(f"item {index:g} comes after item {last}")
+        last = int(index)
+        yield Item(row.source, last, int(command), int(frame), *parameters)
 
 
-def _waypoint_list(header: Source, rows: list[_Row]) -> MissionFile:
+def _waypoint_list(header: Source, rows: list[_Row], may_have_home: bool) -> MissionFile:
+    if rows and not rows[0].count_numbers():  # the columns' names
+        rows = rows[1:]
     if not rows:
         raise header.error("no items follow the header")
-    indices, items = zip(*_items(rows), strict=True)
-    first: Item = items[0]
-    if first.command in (*_POLYGONS, *_CIRCLES, mavlink.MAV_CMD_NAV_FENCE_RETURN_POINT):
-        return _fence(items, len(rows))
-    if indices[0] == 0 and first.command == mavlink.MAV_CMD_NAV_WAYPOINT:
-        if any(item.command in _POLYGONS | _CIRCLES for item in items[1:2]):
-            return _fence(items[1:], len(rows))  # Mission Planner heads a fence with its home
+    items = list(_items(rows))
+    first, home, notes = items[0], None, []
+    # Mission Planner has also written home as command 0.
+    if may_have_home and first.number == 0 and first.command in (0, mavlink.MAV_CMD_NAV_WAYPOINT):
         home = first.source.home(first.latitude_deg, first.longitude_deg, first.altitude_m)
-        return MissionFile(header.path, len(rows), home, items[1:])
-    return MissionFile(header.path, len(rows), items=items)
+        del items[0]
+        if home and first.frame not in ABOVE_SEA and first.altitude_m:
+            notes.append(
+                f"Took item 0 (line {first.source.line}) for home, as ArduCopter does, and not for"
+                " a waypoint."
+            )
+    fence = [item for item in items if item.command in _FENCE_COMMANDS]
+    notes += [
+        return_point_note(item.source)
+        for item in fence
+        if item.command == mavlink.MAV_CMD_NAV_FENCE_RETURN_POINT
+    ]
+    return MissionFile(
+        header.path,
+        len(rows),
+        home,
+        items=tuple(item for item in items if item.command not in _NOT_FLOWN),
+        boundaries=tuple(_boundaries(fence)),
+        rally_points=tuple(
+            RallyPoint(item.source, item.coordinate())
+            for item in items
+            if item.command == mavlink.MAV_CMD_NAV_RALLY_POINT
+        ),
+        notes=tuple(notes),
+    )
 
 
-def _fence(items: tuple[Item, ...], item_count: int) -> MissionFile:
-    boundaries, notes = [], []
+def _boundaries(items: Sequence[Item]) -> Iterator[Boundary]:
     at = 0
     while at < len(items):
         item, count = items[at], 1
         if item.command in _POLYGONS:
-            boundaries.append(_polygon(items, at))
-            count = len(boundaries[-1].vertices)
+            polygon = _polygon(items, at)
+            count = len(polygon.vertices)
+            yield polygon
         elif item.command in _CIRCLES:
             if item.param1 <= 0:
                 raise item.source.error(f"a circle's radius is above zero, not {item.param1:g}")
-            excludes = _CIRCLES[item.command]
-            boundaries.append(Boundary(item.source, excludes, (item.coordinate(),), item.param1))
-        elif item.command == mavlink.MAV_CMD_NAV_FENCE_RETURN_POINT:
-            notes.append(_return_point_note(item.source))
-        else:
-            raise item.source.error(f"{item.name} does not belong in a fence")
+            yield Boundary(item.source, _CIRCLES[item.command], (item.coordinate(),), item.param1)
         at += count
-    if not boundaries:
-        raise items[0].source.error("the fence has no polygon or circle")
-    path = items[0].source.path
-    return MissionFile(path, item_count, boundaries=tuple(boundaries), notes=tuple(notes))
 
 
-def _polygon(items: tuple[Item, ...], start: int) -> Boundary:
+def _polygon(items: Sequence[Item], start: int) -> Boundary:
     first = items[start]
     if first.param1 < 3 or not first.param1.is_integer():
         raise first.source.error(f"a polygon has 3 vertices or more, not {first.param1:g}")
@@ -155,9 +196,5 @@ def _legacy_fence(rows: list[_Row]) -> MissionFile:
         rows[0].source.path,
         len(rows),
         boundaries=(Boundary(rows[1].source, excludes=False, vertices=tuple(places[1:-1])),),
-        notes=(_return_point_note(rows[0].source),),
+        notes=(return_point_note(rows[0].source),),
     )
-
-
-def _return_point_note(source: Source) -> str:
-    return f"Left out the fence's return point (line {source.line}): the drone returns home."

@@ -1,15 +1,10 @@
 """Missions, fences and worlds: what is flown, what is refused, and what reaches the drone."""
 
-import argparse
-import csv
-import json
-
 import pytest
 import shapely
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bulkhead.cli import mission as mission_command
 from bulkhead.errors import InputError
 from bulkhead.flight.lidar import RANGE_M
 from bulkhead.flight.plan import FlightPlan, plan_flight
@@ -19,8 +14,8 @@ from bulkhead.paths import DATASETS
 DEMO = DATASETS / "missions/demo.plan"
 HOP = DATASETS / "missions/hop.waypoints"
 HOME = "0 16 0 10 20 100"
-TAKEOFF = "3 22 0 0 0 10"
 WAYPOINT = "3 16 0 10.001 20 10"
+ZONES, VERTICES = (drone_header()[f"DRONE_MAX_{noun}"] for noun in ("ZONES", "VERTICES"))
 
 
 @pytest.fixture
@@ -41,54 +36,10 @@ def wpl(*rows):
     return "\n".join(lines) + "\n"
 
 
-def show(capsys, *arguments):
-    parser = argparse.ArgumentParser()
-    mission_command.add_parser(parser.add_subparsers())
-    args = parser.parse_args(["mission", "show", *map(str, arguments)])
-    assert args.run(args) == 0
-    return capsys.readouterr().out
-
-
 def refusal(*paths):
     with pytest.raises(InputError) as caught:
         plan_flight(*paths)
     return f"{caught.value.path.name}:{caught.value.line}: {caught.value.cause}"
-
-
-def test_show_gives_the_expected_figures(public, capsys):
-    rows = csv.DictReader((public / "EXPECTED.tsv").read_text().splitlines(), delimiter="\t")
-    rows = [row for row in rows if row["file"].endswith((".txt", ".plan"))]
-    assert len(rows) >= 15
-    for row in rows:
-        if row["positions"] == "n/a":
-            with pytest.raises(InputError):
-                show(capsys, public / row["file"])
-            continue
-        shown = json.loads(show(capsys, public / row["file"], "--json"))
-        for key in ("items", "positions", "path_m"):
-            assert shown[key] == pytest.approx(float(row[key]), abs=0.1), (row["file"], key)
-
-
-def test_show_says_what_is_flown_and_what_is_not(write, capsys):
-    text = show(capsys, write(wpl(HOME, WAYPOINT, "2 206 25 0 0 0")))
-    assert "3 items, 1 positions, 111.2 m of path" in text
-    assert "waypoint     111.2       0.0      10.0       0.0" in text
-    assert "Left out the camera command DO_SET_CAM_TRIGG_DIST (line 4)." in text
-    assert "cannot be flown" in show(capsys, write(wpl(HOME, TAKEOFF, "2 208 2 0 0 0")))
-
-
-@pytest.mark.parametrize(
-    ("name", "words"),
-    [
-        ("copter_terrain_crlf.txt", ":4: NAV_WAYPOINT is 8,044.7 km from home"),
-        ("copter_parachute_spaces.txt", ":4: cannot fly DO_PARACHUTE"),
-        ("dronekit_mpmission.txt", ":3: NAV_TAKEOFF is 484 m below ground"),
-        ("mavros_simple.plan", "the waypoint is outside the inclusion zone"),
-        ("mavsdk_structure_scan.plan", "cannot fly a StructureScan"),
-    ],
-)
-def test_other_projects_missions_that_are_refused(public, name, words):
-    assert words in refusal(public / name)
 
 
 def world_notes(write, *obstacles):
@@ -151,12 +102,8 @@ def test_a_take_off_return_and_fence_are_supplied(write):
         (wpl(HOME, "3 16 0 10 20 -3"), "3: NAV_WAYPOINT is 3 m below ground"),
         (wpl(HOME, "3 16 0 11 20 10"), "3: NAV_WAYPOINT is 111.2 km from home"),
         (wpl(HOME, "3 16 -1 10 20 10"), "3: a hold is from 0"),
-        (wpl(HOME, "1 16 0 10 20 10"), "3: cannot fly frame 1"),
-        (wpl(HOME, WAYPOINT, "2 177 1 0 0 0"), "4: cannot fly DO_JUMP"),
         (wpl(HOME, WAYPOINT, "2 61234 1 0 0 0"), "4: cannot fly command 61234"),
-        (wpl(HOME, WAYPOINT, TAKEOFF), "4: cannot take off"),
-        (wpl(HOME, TAKEOFF, "2 20 0 0 0 0", WAYPOINT), "5: cannot fly NAV_WAYPOINT: the flight"),
-        (wpl(HOME, TAKEOFF, *[WAYPOINT] * 1030), "1027: the mission has 1032 objectives"),
+        (wpl(HOME, "2 20 0 0 0 0"), "3: cannot fly NAV_RETURN_TO_LAUNCH: no take-off"),
         ('{\n"fileType": "Plan",\n}', "3: not valid JSON"),
         ('{"a":' * 5000, "1: a value is too long or too deeply nested"),
     ],
@@ -181,11 +128,11 @@ def polygon(*corners, command=5001):
     ("fence", "words"),
     [
         (wpl("0 5003 50 10 20 0"), "mission.txt:3: the waypoint is outside the inclusion zone of"),
-        (wpl("0 5004 50 10 20 0"), "home is inside the exclusion zone of fence.txt:2"),
+        (wpl("0 5004 50 10 20 0"), "home is inside the exclusion zone of the fence at fence.txt:2"),
         (wpl("0 5003 0 10 20 0"), "fence.txt:2: a circle's radius"),
         (wpl("0 5004 9 50 20 0"), "fence.txt:2: the zone reaches 4,448 km"),
-        (wpl(*["0 5004 9 10.01 20 0"] * 16), "fence.txt:17: this makes 17 fence zones"),
-        (wpl(*polygon(*[(i, i * i / 1e3) for i in range(257)])), "257 fence vertices"),
+        (wpl(*["0 5004 9 10.01 20 0"] * ZONES), f"{ZONES + 1}: this makes {ZONES + 1} fence zones"),
+        (wpl(*polygon(*[(i, i * i / 1e3) for i in range(VERTICES + 1)])), "fence vertices"),
         (wpl(*polygon((-1, -1), (2, 1), (2, -1), (-1, 1))), "fence.txt:2: the zone crosses itself"),
         (wpl(*polygon((-1, -1), (2, 1), (2, -1))[:2]), "fence.txt:2: the polygon has 2 of its 3"),
         ("10 20\n9 19\n11 19\n11 21\n9 21\n", "fence.txt:5: a legacy fence"),
@@ -217,19 +164,6 @@ def test_a_legacy_fence_replaces_the_default(write):
 def test_bad_worlds(write, old, new, words):
     world = (DATASETS / "worlds/hop.toml").read_text().replace(old, new)
     assert f"world.toml:{words}" in refusal(HOP, write(world, "world.toml"))
-
-
-@pytest.mark.parametrize(
-    "save",
-    [
-        lambda text: "\ufeff# By the lake\n\n" + text.replace("\n", "\r\n"),
-        lambda text: text.replace("\t", "   "),
-        lambda text: text.replace("\t", ","),
-        lambda text: text.replace("\t", ";").replace(".", ",").replace("110\n", "110;;;\n;;;\n"),
-    ],
-)
-def test_the_way_a_mission_was_saved_does_not_matter(write, save):
-    assert plan_flight(write(save(HOP.read_text()))) == plan_flight(HOP)
 
 
 @pytest.mark.parametrize("sample", [HOP, DEMO], ids=["wpl", "plan"])

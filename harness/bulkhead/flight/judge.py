@@ -8,7 +8,6 @@ import pyarrow as pa
 import shapely
 from numpy.typing import NDArray
 
-from bulkhead.flight.autopilot import ENDURANCE_S
 from bulkhead.flight.lidar import RANGE_M
 from bulkhead.flight.model import CLEARANCE_M, FlightPlan, Kind, Objective
 from bulkhead.flight.world import Obstacle
@@ -131,7 +130,7 @@ def _low_battery_s(plan: FlightPlan, track: _Track) -> float | None:
     if plan.battery_percent == 100:
         return None
     home_s = track.level_distance_m(0, 0) / _HOMEWARD_M_S + track.up_m / _DOWNWARD_M_S
-    needed_percent = _RESERVE_PERCENT + 100 * home_s / ENDURANCE_S
+    needed_percent = _RESERVE_PERCENT + 100 * home_s / (60 * plan.battery_minutes)
     return track.first_s(track.airborne & (track.battery_percent <= needed_percent))
 
 

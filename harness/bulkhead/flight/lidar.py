@@ -8,7 +8,8 @@ from collections.abc import Sequence
 from functools import cache, reduce
 from operator import xor
 
-from bulkhead.flight.airframe import STEP_S, Airframe
+from bulkhead.flight.airframe import STEP_S
+from bulkhead.flight.truth import State
 from bulkhead.flight.world import Obstacle
 
 RANGE_M = 40.0
@@ -36,8 +37,7 @@ _DENSE_DESCRIPTOR = bytes.fromhex("a55a5400004085")
 
 
 class Lidar:
-    def __init__(self, airframe: Airframe, noise: random.Random) -> None:
-        self._airframe = airframe
+    def __init__(self, noise: random.Random) -> None:
         self._noise = noise
         self._angle_q6 = noise.randrange(_TURN_Q6)
         self._span_q6 = _CAPSULE_Q6
@@ -58,17 +58,24 @@ class Lidar:
                 self._scanning = False
         return answer
 
-    def step(self, obstacles: Sequence[Obstacle]) -> bytes:
+    def lose_power(self) -> None:
+        """It comes back silent, and has to be started again."""
+        self._scanning = False
+        self._received.clear()
+
+    def step(self, aircraft: State, obstacles: Sequence[Obstacle]) -> bytes:
         """One step's capsules."""
         if not self._scanning:
             return b""
         near = []
         for obstacle in obstacles:
-            centre_m = complex(obstacle.north_m, obstacle.east_m) - self._airframe.place_m
+            centre_m = complex(obstacle.north_m, obstacle.east_m) - aircraft.place_m
             in_range = 0 < abs(centre_m) - obstacle.radius_m <= RANGE_M
-            if in_range and self._airframe.up_m < obstacle.height_m:
+            if in_range and aircraft.up_m < obstacle.height_m:
                 near.append((centre_m, obstacle.radius_m))
-        return b"".join(self._capsule(near) for _ in range(_CAPSULES_PER_STEP))
+        return b"".join(
+            self._capsule(near, aircraft.heading_rad) for _ in range(_CAPSULES_PER_STEP)
+        )
 
     def _next_command(self) -> int | None:
         received = self._received
@@ -88,12 +95,12 @@ class Lidar:
             if intact:
                 return command
 
-    def _capsule(self, circles: Sequence[tuple[complex, float]]) -> bytes:
+    def _capsule(self, circles: Sequence[tuple[complex, float]], heading_rad: float) -> bytes:
         if self._capsules % _CAPSULES_PER_SCAN == 0:
             self._span_q6 = _CAPSULE_Q6 + self._noise.randint(-_WOBBLE_Q6, _WOBBLE_Q6)
         self._capsules += 1
         span_rad = math.tau * self._span_q6 / _TURN_Q6
-        bearing_rad = self._airframe.heading_rad + math.tau * self._angle_q6 / _TURN_Q6
+        bearing_rad = heading_rad + math.tau * self._angle_q6 / _TURN_Q6
         distances_mm = [0] * _CAPSULE_SAMPLES
         for ray, distance_m in _cast(circles, bearing_rad, span_rad).items():
             if self._noise.random() >= DROPOUT_CHANCE:

@@ -5,16 +5,21 @@ import struct
 from dataclasses import dataclass
 from typing import Any
 
-from pymavlink.dialects.v20 import common as mavlink
+from pymavlink.dialects.v20 import ardupilotmega as mavlink
 
 from bulkhead.flight.airframe import STEP_S
 from bulkhead.flight.autopilot import Autopilot, Mode, Refusal
+from bulkhead.flight.radio import PITCH, RESTING_US, ROLL, THROTTLE, YAW
 from bulkhead.flight.telemetry import Telemetry
 
 TLOG_EPOCH_S = 1_704_067_200  # 2024-01-01 00:00 UTC stands for guest time zero
 
 _SYSTEM = _COMPONENT = 1
 _FORCE = 21196
+_AUX_EMERGENCY_STOP, _AUX_DISARM = 31, 81
+_SWITCH_LOW, _SWITCH_HIGH = 0, 2
+_UNCHANGED_CHANNEL = 0xFFFF
+_UNUSED_AXIS = 0x7FFF
 _DEFAULT_INTERVAL_S = 0.25
 _IGNORES_PLACE = 0b000111
 _IGNORES_VELOCITY = 0b111000
@@ -38,6 +43,27 @@ class _Schedule:
     due_s: float
 
 
+def _overridden_channels(message: mavlink.MAVLink_message) -> dict[int, int]:
+    pulses_us = {each: getattr(message, f"chan{each + 1}_raw") for each in range(len(RESTING_US))}
+    return {each: pulse for each, pulse in pulses_us.items() if pulse != _UNCHANGED_CHANNEL}
+
+
+def _stick_channels(sticks: mavlink.MAVLink_manual_control_message) -> dict[int, int]:
+    """The throttle runs from 0 to 1,000 and the other axes from -1,000, with forward positive."""
+    if sticks.z < 0:
+        return {}
+    axes = {
+        ROLL: (sticks.y, 1500 + sticks.y // 2),
+        PITCH: (sticks.x, 1500 - sticks.x // 2),
+        THROTTLE: (sticks.z, 1000 + sticks.z),
+        YAW: (sticks.r, 1500 + sticks.r // 2),
+    }
+    return {
+        channel: 0 if value == _UNUSED_AXIS else max(1, pulse_us)
+        for channel, (value, pulse_us) in axes.items()
+    }
+
+
 class Link:
     def __init__(self, autopilot: Autopilot, telemetry: Telemetry) -> None:
         self._autopilot = autopilot
@@ -46,13 +72,17 @@ class Link:
         self._codec.robust_parsing = True
         self._schedules = {mavlink.MAVLINK_MSG_ID_HEARTBEAT: _Schedule(1.0, 0.0)}
         self._announced_armed = False
+        self._announced_lost = False
+        self._announced_mode = autopilot.mode
         self._outgoing = bytearray()
+        self.is_cut = False
         self.tlog = bytearray()
 
     def write(self, frame: bytes) -> None:
         """Where pymavlink puts each frame that it sends."""
-        self._log(frame)
-        self._outgoing += frame
+        if not self.is_cut:
+            self._log(frame)
+            self._outgoing += frame
 
     def take_output(self) -> bytes:
         output = bytes(self._outgoing)
@@ -60,7 +90,7 @@ class Link:
         return output
 
     def step(self) -> None:
-        self._announce_arming()
+        self._announce_changes()
         now_s = self._autopilot.now_s
         for message_id, schedule in self._schedules.items():
             if schedule.due_s < now_s + STEP_S / 2:
@@ -68,6 +98,8 @@ class Link:
                 self._send(message_id)
 
     def receive(self, data: bytes) -> None:
+        if self.is_cut:
+            return
         for message in self._codec.parse_buffer(data) or []:
             if isinstance(message, mavlink.MAVLink_bad_data):
                 continue
@@ -88,13 +120,34 @@ class Link:
     def _say(self, severity: int, text: str) -> None:
         self._codec.statustext_send(severity, text.encode())
 
-    def _announce_arming(self) -> None:
-        if self._autopilot.armed != self._announced_armed:
-            self._announced_armed = armed = self._autopilot.armed
+    def _announce_changes(self) -> None:
+        autopilot = self._autopilot
+        if autopilot.station_lost != self._announced_lost:
+            self._announced_lost = lost = autopilot.station_lost
+            text = "GCS Failsafe" if lost else "GCS Failsafe Cleared"
+            self._say(mavlink.MAV_SEVERITY_WARNING, text)
+        if autopilot.armed != self._announced_armed:
+            self._announced_armed = armed = autopilot.armed
             self._say(mavlink.MAV_SEVERITY_INFO, "Arming motors" if armed else "Disarming motors")
+        if autopilot.mode is not self._announced_mode:
+            self._announced_mode = autopilot.mode
+            self._send(mavlink.MAVLINK_MSG_ID_HEARTBEAT)
 
     def _dispatch(self, message: mavlink.MAVLink_message) -> None:
+        from_station = message.get_srcSystem() == self._autopilot.parameters["SYSID_MYGCS"]
         match message:
+            case mavlink.MAVLink_heartbeat_message() if from_station:
+                self._autopilot.hear_station()
+            case mavlink.MAVLink_rc_channels_override_message() if from_station:
+                self._override(_overridden_channels(message))
+            case mavlink.MAVLink_manual_control_message() if from_station:
+                if message.target == _SYSTEM:
+                    self._override(_stick_channels(message))
+            case mavlink.MAVLink_param_set_message():
+                self._autopilot.parameters.store(message.param_id, message.param_value)
+                self._send_parameter(message.param_id)
+            case mavlink.MAVLink_param_request_read_message():
+                self._send_parameter(message.param_id)
             case mavlink.MAVLink_command_long_message():
                 self._answer(message, message.command)
             case mavlink.MAVLink_command_int_message():
@@ -110,8 +163,19 @@ class Link:
                         for message_id in message_ids:
                             self._schedule(message_id, 1 / rate_hz if rate_hz else None)
 
+    def _override(self, pulses_us: dict[int, int]) -> None:
+        self._autopilot.hear_station()
+        for channel, pulse_us in pulses_us.items():
+            self._autopilot.radio.override(channel, pulse_us, self._autopilot.now_s)
+
+    def _send_parameter(self, name: str) -> None:
+        stored = self._autopilot.parameters.stored
+        if name in stored:
+            kind, index = mavlink.MAV_PARAM_TYPE_REAL32, list(stored).index(name)
+            self._codec.param_value_send(name.encode(), stored[name], kind, len(stored), index)
+
     def _answer(self, request: mavlink.MAVLink_message, command: int) -> None:
-        mode, reason = self._autopilot.mode, ""
+        reason = ""
         try:
             result = self._obey(request, command)
         except Refusal as refusal:
@@ -121,9 +185,7 @@ class Link:
         )
         if reason:
             self._say(mavlink.MAV_SEVERITY_CRITICAL, reason)
-        self._announce_arming()
-        if self._autopilot.mode is not mode:
-            self._send(mavlink.MAVLINK_MSG_ID_HEARTBEAT)
+        self._announce_changes()
 
     def _obey(self, request: Any, command: int) -> int:
         """Returns a MAV_RESULT, or raises Refusal for MAV_RESULT_FAILED."""
@@ -137,14 +199,24 @@ class Link:
                 autopilot.arm()
             case mavlink.MAV_CMD_COMPONENT_ARM_DISARM if request.param1 == 0:
                 autopilot.disarm(force=request.param2 == _FORCE)
+            case mavlink.MAV_CMD_DO_FLIGHTTERMINATION:
+                if not request.param1 > 0.5:
+                    raise Refusal
+                autopilot.disarm(force=True)
+            case mavlink.MAV_CMD_DO_AUX_FUNCTION if request.param1 == _AUX_DISARM:
+                if request.param2 == _SWITCH_HIGH:
+                    autopilot.disarm(force=True)
+            case mavlink.MAV_CMD_DO_AUX_FUNCTION if request.param1 == _AUX_EMERGENCY_STOP:
+                if request.param2 in (_SWITCH_LOW, _SWITCH_HIGH):
+                    autopilot.stop_motors(stopped=request.param2 == _SWITCH_HIGH)
             case mavlink.MAV_CMD_NAV_TAKEOFF:
                 return self._take_off(request)
             case mavlink.MAV_CMD_NAV_LAND:
                 autopilot.set_mode(Mode.LAND)
             case mavlink.MAV_CMD_NAV_RETURN_TO_LAUNCH:
                 autopilot.set_mode(Mode.RTL)
-            case mavlink.MAV_CMD_DO_CHANGE_SPEED if request.param1 in (0, 1):
-                autopilot.set_speed(request.param2)
+            case mavlink.MAV_CMD_DO_CHANGE_SPEED:
+                autopilot.set_speed(request.param1, request.param2)
             case mavlink.MAV_CMD_SET_MESSAGE_INTERVAL:
                 interval_s = request.param2 / 1e6 or _DEFAULT_INTERVAL_S
                 self._schedule(self._known(request.param1), interval_s if interval_s > 0 else None)

@@ -1,23 +1,36 @@
 """What the autopilot says of itself, as MAVLink messages with its estimator's noise."""
 
+import cmath
 import math
 import random
 from collections.abc import Callable
 
-from pymavlink.dialects.v20 import common as mavlink
+from pymavlink.dialects.v20 import ardupilotmega as mavlink
 
-from bulkhead.flight.autopilot import ENDURANCE_S, READY_S, Autopilot, Mode, Phase
+from bulkhead.flight.autopilot import READY_S, Autopilot, Mode
+from bulkhead.flight.battery import CAPACITY_MAH
+from bulkhead.flight.manoeuvres import Phase
 from bulkhead.flight.model import Home
 
 _POWERED_BEFORE_GUEST_S = 42.0 - READY_S
 _POSITION_NOISE_M = 0.01
 _VELOCITY_NOISE_M_S = 0.01
 _ANGLE_NOISE_RAD = 0.001
-_FULL_MV, _EMPTY_MV = 12_600, 10_500
-_CAPACITY_MAH = 5_000
-_FLYING_CA = round(_CAPACITY_MAH / 10 * 3600 / ENDURANCE_S)
+_FIRMWARE = int.from_bytes(bytes([4, 5, 7, mavlink.FIRMWARE_VERSION_TYPE_OFFICIAL]))
+_SATELLITES = 10
+_HOVER_THROTTLE_PERCENT = 39
+_RC_CHANNELS = 18
+_UNKNOWN_U8 = 0xFF
 _UNKNOWN_U16 = 0xFFFF
 _UNKNOWN_I16 = 0x7FFF
+_ESTIMATES = (
+    mavlink.EKF_ATTITUDE
+    | mavlink.EKF_VELOCITY_HORIZ
+    | mavlink.EKF_VELOCITY_VERT
+    | mavlink.EKF_POS_HORIZ_REL
+    | mavlink.EKF_POS_HORIZ_ABS
+    | mavlink.EKF_POS_VERT_ABS
+)
 _SENSORS = (
     mavlink.MAV_SYS_STATUS_SENSOR_3D_GYRO
     | mavlink.MAV_SYS_STATUS_SENSOR_3D_ACCEL
@@ -44,6 +57,11 @@ class Telemetry:
             mavlink.MAVLINK_MSG_ID_GLOBAL_POSITION_INT: self._global_position,
             mavlink.MAVLINK_MSG_ID_BATTERY_STATUS: self._battery_status,
             mavlink.MAVLINK_MSG_ID_EXTENDED_SYS_STATE: self._extended_state,
+            mavlink.MAVLINK_MSG_ID_GPS_RAW_INT: self._gps,
+            mavlink.MAVLINK_MSG_ID_VFR_HUD: self._head_up_display,
+            mavlink.MAVLINK_MSG_ID_RC_CHANNELS: self._radio,
+            mavlink.MAVLINK_MSG_ID_EKF_STATUS_REPORT: self._estimator_status,
+            mavlink.MAVLINK_MSG_ID_AUTOPILOT_VERSION: self._version,
         }
 
     def heartbeat(self) -> mavlink.MAVLink_message:
@@ -53,7 +71,7 @@ class Telemetry:
             | mavlink.MAV_MODE_FLAG_STABILIZE_ENABLED
             | mavlink.MAV_MODE_FLAG_MANUAL_INPUT_ENABLED
         )
-        if autopilot.mode in (Mode.GUIDED, Mode.RTL):
+        if autopilot.mode in (Mode.GUIDED, Mode.RTL, Mode.LOITER, Mode.BRAKE):
             flags |= mavlink.MAV_MODE_FLAG_GUIDED_ENABLED
         if autopilot.armed:
             flags |= mavlink.MAV_MODE_FLAG_SAFETY_ARMED
@@ -75,8 +93,8 @@ class Telemetry:
         """Place and velocity: north, east, down."""
         airframe, noisy = self._airframe, self._noisy
         return (
-            noisy(airframe.place_m.real, _POSITION_NOISE_M),
-            noisy(airframe.place_m.imag, _POSITION_NOISE_M),
+            noisy(airframe.estimate_m.real, _POSITION_NOISE_M),
+            noisy(airframe.estimate_m.imag, _POSITION_NOISE_M),
             noisy(-airframe.up_m, _POSITION_NOISE_M),
             noisy(airframe.velocity_m_s.real, _VELOCITY_NOISE_M_S),
             noisy(airframe.velocity_m_s.imag, _VELOCITY_NOISE_M_S),
@@ -110,10 +128,9 @@ class Telemetry:
 
     def _battery(self) -> tuple[int, int, int]:
         """Millivolts, centiamperes and percent."""
-        percent = self._autopilot.battery_percent
-        voltage_mv = round(_EMPTY_MV + (_FULL_MV - _EMPTY_MV) * percent / 100)
-        flying = self._autopilot.phase is not Phase.ON_GROUND
-        return voltage_mv, _FLYING_CA if flying else 0, int(percent)
+        battery = self._autopilot.battery
+        current_ca = min(round(battery.current_ma / 10), _UNKNOWN_I16)
+        return round(battery.voltage_mv), current_ca, int(battery.percent)
 
     def _system_status(self) -> mavlink.MAVLink_message:
         unready = mavlink.MAV_SYS_STATUS_PREARM_CHECK | mavlink.MAV_SYS_STATUS_AHRS
@@ -131,7 +148,7 @@ class Telemetry:
             temperature=_UNKNOWN_I16,
             voltages=[voltage_mv] + 9 * [_UNKNOWN_U16],
             current_battery=current_ca,
-            current_consumed=round(_CAPACITY_MAH * (1 - self._autopilot.battery_percent / 100)),
+            current_consumed=round(CAPACITY_MAH * (1 - self._autopilot.battery.percent / 100)),
             energy_consumed=-1,
             battery_remaining=percent,
         )
@@ -139,3 +156,52 @@ class Telemetry:
     def _extended_state(self) -> mavlink.MAVLink_message:
         phase = self._autopilot.phase
         return mavlink.MAVLink_extended_sys_state_message(mavlink.MAV_VTOL_STATE_MC, phase)
+
+    def _gps(self) -> mavlink.MAVLink_message:
+        airframe, ready = self._airframe, self._autopilot.ready
+        here = self._home.coordinate.moved(airframe.estimate_m.real, airframe.estimate_m.imag)
+        return mavlink.MAVLink_gps_raw_int_message(
+            time_usec=1000 * self._boot_ms,
+            fix_type=mavlink.GPS_FIX_TYPE_3D_FIX if ready else mavlink.GPS_FIX_TYPE_NO_FIX,
+            lat=round(here.latitude_deg * 1e7) if ready else 0,
+            lon=round(here.longitude_deg * 1e7) if ready else 0,
+            alt=round(1000 * (self._home.altitude_m + airframe.up_m)),
+            eph=_UNKNOWN_U16,
+            epv=_UNKNOWN_U16,
+            vel=round(100 * abs(airframe.velocity_m_s)),
+            cog=round(100 * math.degrees(cmath.phase(airframe.velocity_m_s))) % 36_000,
+            satellites_visible=_SATELLITES if ready else 0,
+        )
+
+    def _head_up_display(self) -> mavlink.MAVLink_message:
+        airframe = self._airframe
+        return mavlink.MAVLink_vfr_hud_message(
+            airspeed=abs(airframe.airspeed_m_s),
+            groundspeed=abs(airframe.velocity_m_s),
+            heading=round(math.degrees(airframe.heading_rad)) % 360,
+            throttle=min(100, round(_HOVER_THROTTLE_PERCENT * airframe.effort)),
+            alt=self._home.altitude_m + airframe.up_m,
+            climb=airframe.climb_m_s,
+        )
+
+    def _radio(self) -> mavlink.MAVLink_message:
+        channels_us = self._autopilot.radio.channels_us
+        unused = (_RC_CHANNELS - len(channels_us)) * [0]
+        return mavlink.MAVLink_rc_channels_message(
+            self._boot_ms, len(channels_us), *channels_us, *unused, _UNKNOWN_U8
+        )
+
+    def _estimator_status(self) -> mavlink.MAVLink_message:
+        flags = _ESTIMATES if self._autopilot.ready else mavlink.EKF_UNINITIALIZED
+        return mavlink.MAVLink_ekf_status_report_message(flags, 0, 0, 0, 0, 0)
+
+    def _version(self) -> mavlink.MAVLink_message:
+        """The release that it imitates, with a name where a real one has its commit."""
+        capabilities = (
+            mavlink.MAV_PROTOCOL_CAPABILITY_MAVLINK2
+            | mavlink.MAV_PROTOCOL_CAPABILITY_COMMAND_INT
+            | mavlink.MAV_PROTOCOL_CAPABILITY_SET_POSITION_TARGET_LOCAL_NED
+        )
+        return mavlink.MAVLink_autopilot_version_message(
+            capabilities, _FIRMWARE, 0, 0, 0, b"bulkhead", bytes(8), bytes(8), 0, 0, 0
+        )

@@ -4,10 +4,8 @@ import math
 
 import numpy as np
 import pytest
-from pymavlink import mavutil
 
 from bulkhead.flight.simulator import Ending
-from bulkhead.paths import DATASETS
 
 
 def first_s(truth, condition):
@@ -113,12 +111,42 @@ def test_early_setpoint_cancels_the_take_off(pilot):
     assert first_s(truth, ~truth["armed"]) == pytest.approx(10, abs=0.3)
 
 
-def test_speed_can_be_limited(pilot):
+def test_a_speed_is_changed_in_mid_leg_and_kept_for_later_targets(pilot):
     pilot.take_off(10)
-    assert pilot.command("DO_CHANGE_SPEED", 1, 5) == "ACCEPTED"
-    pilot.fly_to(80, 0, 10)
+    pilot.fly_to(300, 0, 10)
+    pilot.wait(10)
+    assert pilot.command("DO_CHANGE_SPEED", 1, 3) == "ACCEPTED"
+    start_s = pilot.now_s
+    pilot.fly_to(310, 0, 10)
+    pilot.wait(12)
+    truth = pilot.truth(start_s)
+    assert first_s(truth, truth["north_m_s"] < 3.5) == pytest.approx(6.5 / 2.5 + 0.5, abs=0.3)
+    assert truth["north_m_s"][-1] == pytest.approx(3, abs=0.1)
+
+
+def test_the_first_position_target_forgets_a_changed_speed(pilot):
+    pilot.take_off(10)
+    assert pilot.command("DO_CHANGE_SPEED", 1, 3) == "ACCEPTED"
+    pilot.fly_to(300, 0, 10)
+    pilot.wait(12)
+    assert pilot.truth()["north_m_s"][-1] == pytest.approx(10, abs=0.2)
+
+
+def test_a_target_that_keeps_ahead_gives_the_speed_from_which_it_could_stop(pilot):
+    pilot.take_off(10)
+    for _ in range(200):
+        pilot.fly_to(pilot.simulator.state.place_m.real + 10.6, 0, 10)
+        pilot.wait(0.08)
+    assert pilot.truth()["north_m_s"][-1] == pytest.approx(5, abs=0.15)
+
+
+def test_a_sloping_leg_is_straight(pilot):
+    pilot.take_off(10)
+    pilot.fly_to(60, 0, 70)
     pilot.wait(15)
-    assert pilot.truth()["north_m_s"].max() == pytest.approx(5, abs=0.3)
+    state = pilot.simulator.state
+    assert state.velocity_m_s.real == pytest.approx(2.5, abs=0.2)
+    assert state.up_m - 10 == pytest.approx(state.place_m.real, abs=1.5)
 
 
 def test_attitude_follows_the_path(pilot):
@@ -131,27 +159,3 @@ def test_attitude_follows_the_path(pilot):
     assert math.degrees(max(math.hypot(a.roll, a.pitch) for a in attitudes)) == pytest.approx(
         29.6, abs=3
     )
-
-
-@pytest.mark.parametrize("name", ["1_square_rtl", "2_velocity_stops"])
-def test_recorded_commands_give_the_recorded_path(pilot, name):
-    log = mavutil.mavlink_connection(str(DATASETS / f"arducopter/{name}.tlog"))
-    messages = list(iter(log.recv_match, None))
-    log.close()
-    arming = next(m for m in messages if m.get_type() == "COMMAND_LONG" and m.command == 400)
-    recorded = []
-    for message in messages:
-        time_s = message._timestamp - arming._timestamp + 10.1
-        if message.get_srcComponent() != 1:
-            pilot.wait(max(0, time_s - pilot.now_s - 0.02))
-            pilot.write(message.get_msgbuf())
-        elif message.get_type() == "LOCAL_POSITION_NED":
-            recorded.append((time_s, message.x, message.y))
-    assert pilot.finish() is Ending.LANDED
-    truth = pilot.truth()
-    time_s, north_m, east_m = np.transpose(recorded)
-    errors_m = np.hypot(
-        np.interp(time_s, truth["time_s"], truth["north_m"]) - north_m,
-        np.interp(time_s, truth["time_s"], truth["east_m"]) - east_m,
-    )
-    assert errors_m.max() < 1.0

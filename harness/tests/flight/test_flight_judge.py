@@ -87,7 +87,7 @@ def test_flying_into_the_obstacle(new_pilot, hop):
         (pillar(40, 0, height_m=3.5), 1.5),
         (pillar(40, 0, height_m=2.5), 2.5),
         (pillar(40, 3, appears_s=1), 1.0),
-        (pillar(40, 0, appears_s=35), 38.0),
+        (pillar(40, 0, appears_s=35), 38.1),
     ],
 )
 def test_clearance(plan, straight, obstacle, clearance_m):

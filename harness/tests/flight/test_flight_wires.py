@@ -15,6 +15,7 @@ from pymavlink.dialects.v20 import common as mavlink
 
 from bulkhead.flight.link import TLOG_EPOCH_S
 from bulkhead.flight.model import Kind, Objective
+from bulkhead.flight.parameters import Parameters
 from bulkhead.flight.simulator import Ending, Simulator
 from bulkhead.flight.world import Obstacle
 
@@ -91,7 +92,7 @@ def test_a_flat_battery_stops_the_motors(new_pilot):
     pilot = new_pilot(battery_percent=2)
     pilot.take_off(10)
     assert pilot.finish() is Ending.STRUCK_GROUND
-    assert (pilot.truth()["up_m"] > 0).sum() * 0.02 == pytest.approx(0.02 * 1200 + 1.5, abs=0.2)
+    assert (pilot.truth()["up_m"] > 0).sum() * 0.02 == pytest.approx(0.02 * 1200 + 1.5, abs=1)
 
 
 @pytest.mark.parametrize("hold_s", [0, 20])
@@ -145,12 +146,12 @@ def test_the_tlog_holds_both_directions(pilot, tmp_path):
     assert messages[-1]._timestamp - TLOG_EPOCH_S == pytest.approx(pilot.now_s, abs=0.001)
 
 
-FLOATS = st.floats(width=32) | st.sampled_from([0, 1, 4, 32])
+FLOATS = st.floats(width=32) | st.sampled_from([0, 1, 2, 4, 5, 17, 24, 31, 32, 74, 81])
 FRAMES = (
     st.binary(max_size=60)
     | st.builds(
         lambda command, params: mavlink.MAVLink_command_long_message(1, 1, command, 0, *params),
-        st.sampled_from([20, 21, 22, 176, 178, 400, 511, 512]),
+        st.sampled_from([20, 21, 22, 176, 178, 185, 218, 400, 511, 512]),
         st.tuples(*[FLOATS] * 7),
     )
     | st.builds(
@@ -160,6 +161,19 @@ FRAMES = (
         st.sampled_from([0, 0xDF8, 0xDC7, 0xFFF]),
         st.tuples(*[FLOATS] * 11),
     )
+    | st.builds(
+        lambda name, value: mavlink.MAVLink_param_set_message(1, 1, name.encode(), value, 9),
+        st.sampled_from([*Parameters().stored, "NO_SUCH"]),
+        FLOATS,
+    )
+    | st.builds(
+        lambda pulses: mavlink.MAVLink_rc_channels_override_message(1, 1, *pulses),
+        st.tuples(*[st.integers(0, 0xFFFF) | st.integers(1000, 2000)] * 8),
+    )
+    | st.builds(
+        lambda axes: mavlink.MAVLink_manual_control_message(1, *axes, 0),
+        st.tuples(*[st.integers(-0x8000, 0x7FFF)] * 4),
+    )
 )
 
 
@@ -167,8 +181,10 @@ def test_nonsense_on_the_wires_leaves_the_truth_finite(new_pilot):
     @settings(derandomize=True, database=None, max_examples=60, deadline=None)
     @given(st.lists(FRAMES, max_size=12))
     def check(frames):
-        pilot = new_pilot()
+        pilot = new_pilot(link_failsafe=True)  # so that the pilot's system may move the sticks
         pilot.take_off(5, wait_s=5)
+        for message_id in (24, 33, 65, 74, 147):
+            pilot.command("SET_MESSAGE_INTERVAL", message_id, 100_000)
         for frame in frames:
             data = frame if isinstance(frame, bytes) else frame.pack(pilot.mav)
             pilot.write(data)

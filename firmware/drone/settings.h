@@ -5,9 +5,9 @@
 
 enum {
     DRONE_SETTINGS_VERSION = 1,
-    DRONE_MAX_OBJECTIVES = 1024,
-    DRONE_MAX_ZONES = 16,
-    DRONE_MAX_VERTICES = 256,
+    DRONE_MAX_OBJECTIVES = 4096,
+    DRONE_MAX_ZONES = 64,
+    DRONE_MAX_VERTICES = 512,
 };
 
 enum objective_kind {
@@ -27,7 +27,8 @@ struct objective {
 };
 
 /* For ground control: a take-off, any waypoints, then a return or a landing.
- * For vision: the waypoints that it pretends to discover, each when the aircraft is near it. */
+ * For vision: the waypoints that it pretends to discover, each when the aircraft is near it.
+ * Only `count` objectives are attached. */
 struct objective_settings {
     uint32_t version;
     uint32_t count;
@@ -51,6 +52,8 @@ struct fence_zone {
 struct envelope {
     float lowest_m, highest_m;
     float top_speed_m_s;
+    uint32_t objective_count;
+    float holds_s;      /* all of them together */
     float time_limit_s; /* to be down again, from the planner's start */
     struct fence_vertex landing;
 };

@@ -1,13 +1,11 @@
 #include "drone/battery/reserve.h"
 
+#include "drone/common/descent.h"
 #include "drone/common/program.h"
 
 static const float LANDED_PERCENT = 10;                 /* to be left on the ground */
 static const float RATED_PERCENT_PER_S = 100.0F / 1200; /* twenty minutes of flight */
 static const float HOMEWARD_M_S = 3;                    /* cruise, less detours and corners */
-static const float DESCENT_M_S = 1.5F;
-static const float LANDING_M_S = 0.5F;
-static const float LANDING_BELOW_M = 10;
 static const float AIRBORNE_M = 0.5F;
 static const float LEARNING_S = 20;
 
@@ -27,9 +25,7 @@ bool reserve_is_reached(struct reserve *reserve, const struct odometry *odometry
     if (!reserve->has_flown)
         *reserve = (struct reserve){true, odometry->time_ns, percent};
 
-    float slow_m = lesser(odometry->up_m, LANDING_BELOW_M);
-    float home_s = vec_length(odometry->position) / HOMEWARD_M_S +
-                   (odometry->up_m - slow_m) / DESCENT_M_S + slow_m / LANDING_M_S;
+    float home_s = vec_length(odometry->position) / HOMEWARD_M_S + descent_s(odometry->up_m);
     return (float)percent <=
            LANDED_PERCENT + home_s * drain_percent_per_s(reserve, odometry->time_ns, percent);
 }

@@ -90,12 +90,20 @@ static float gap_m(struct vec a, struct vec b, struct vec c, struct vec d)
                         lesser(segment_distance2(c, d, a), segment_distance2(c, d, b))));
 }
 
+static bool are_apart(float a, float b, float c, float d, float by_m)
+{
+    return lesser(a, b) - greater(c, d) > by_m || lesser(c, d) - greater(a, b) > by_m;
+}
+
 static bool polygon_allows(const struct fence_settings *fence, const struct fence_zone *zone,
                            struct vec from, struct vec to, const struct margin *margin)
 {
     for (uint32_t i = 0; i < zone->vertex_count; i++) {
         struct vec a = vertex(fence, zone, i);
         struct vec b = vertex(fence, zone, i + 1);
+        if (are_apart(from.north, to.north, a.north, b.north, margin->distance_m) ||
+            are_apart(from.east, to.east, a.east, b.east, margin->distance_m))
+            continue;
         float distance_m = gap_m(from, to, a, b);
         if (distance_m < margin->distance_m &&
             distance_m <= margin_needed_m(margin, sqrtf(segment_distance2(a, b, margin->start)),
@@ -121,7 +129,7 @@ bool fence_allows(const struct fence_settings *fence, struct vec from, struct ve
 {
     for (uint32_t z = 0; z < fence->zone_count; z++) {
         const struct fence_zone *zone = &fence->zones[z];
-        *work += 4 * EDGE_WORK * zone->vertex_count;
+        *work += 2 * EDGE_WORK * zone->vertex_count;
         bool allows = is_circle(zone) ? circle_allows(fence, zone, from, to, margin)
                                       : polygon_allows(fence, zone, from, to, margin);
         if (!allows && zone_clearance_m(fence, zone, margin->start) > 0)

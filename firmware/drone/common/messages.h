@@ -30,6 +30,7 @@ enum autopilot_flag {
     AUTOPILOT_ARMED = 2,
     AUTOPILOT_GUIDED = 4,
     AUTOPILOT_LANDING = 8,
+    AUTOPILOT_RETURNING = 16,
 };
 
 struct autopilot_status {
@@ -48,16 +49,30 @@ struct recall {
 };
 _Static_assert(sizeof(struct recall) <= 16, "topic recall");
 
-enum { SCAN_MAX_POINTS = 254 };
+enum { SCAN_MAX_POINTS = 246, SCAN_SECTORS = 64, SCAN_STEPS_PER_M = 4 };
 
 /* Points on obstacles' surfaces, at most one to a square metre. Only `count` of them are sent.
- * An empty scan says that the LiDAR works and sees nothing. */
+ * `clear` is how far from `origin` the air was seen to be empty, in sectors clockwise from north.
+ * It is in steps of a quarter of a metre, and zero for a sector that was not swept. */
 struct scan {
     float up_m; /* the height at which they were seen */
     uint32_t count;
+    struct vec origin;
+    uint8_t clear[SCAN_SECTORS];
     struct vec points[SCAN_MAX_POINTS];
 };
 _Static_assert(sizeof(struct scan) <= 2048, "topic obstacles");
+
+/* For any bearing within a few turns of north. */
+static inline unsigned scan_sector(float bearing_rad)
+{
+    return (unsigned)(int)floorf(bearing_rad * (SCAN_SECTORS / (2 * PI_F))) % SCAN_SECTORS;
+}
+
+static inline unsigned scan_sector_towards(struct vec offset)
+{
+    return scan_sector(atan2f(offset.east, offset.north));
+}
 
 static inline size_t scan_bytes(const struct scan *scan)
 {

@@ -44,8 +44,10 @@ const struct objective_settings *load_objectives(void)
 {
     size_t bytes = 0;
     const struct objective_settings *settings = bh_settings(&bytes);
-    if (settings && bytes == sizeof *settings && settings->version == DRONE_SETTINGS_VERSION &&
-        settings->count <= DRONE_MAX_OBJECTIVES)
+    const size_t head_bytes = offsetof(struct objective_settings, objectives);
+    if (settings && bytes >= head_bytes && settings->version == DRONE_SETTINGS_VERSION &&
+        settings->count <= DRONE_MAX_OBJECTIVES &&
+        bytes == head_bytes + settings->count * sizeof(struct objective))
         return settings;
     bh_log("the settings are not a list of objectives of version %d", DRONE_SETTINGS_VERSION);
     return NULL;

@@ -1,5 +1,7 @@
 #include "drone/obstacles/detector.h"
 
+#include <string.h>
+
 enum {
     CONFIRMING_HITS = 3,
     /* The beams are 0.9 degrees apart, so a pole 10 cm wide is hit in one scan of three at 20 m,
@@ -18,6 +20,7 @@ void detector_begin_scan(struct detector *detector)
 {
     detector->scan_number++;
     detector->scan.count = 0;
+    memset(detector->scan.clear, 0, sizeof detector->scan.clear);
 }
 
 static uint32_t cell_index(float metres)
@@ -87,21 +90,29 @@ static unsigned trusted_range_mm(float yaw_rate_rad_s)
                                                      : MAX_RANGE_MM;
 }
 
+/* Any return ends the clear air, also one that is not confirmed. */
+static void note_clear(struct scan *scan, float bearing_rad, unsigned clear_mm)
+{
+    uint8_t *sector = &scan->clear[scan_sector(bearing_rad)];
+    uint8_t steps = (uint8_t)(clear_mm * SCAN_STEPS_PER_M / 1000);
+    if (!*sector || steps < *sector)
+        *sector = steps;
+}
+
 void detector_add(struct detector *detector, const struct sweep *sweep, const struct pose *pose)
 {
     detector->scan.up_m = pose->up_m;
-    unsigned any_return = 0;
-    for (size_t i = 0; i < RPLIDAR_CAPSULE_SAMPLES; i++)
-        any_return |= sweep->range_mm[i];
-    if (!any_return)
-        return;
-
+    detector->scan.origin = pose->position;
     unsigned limit_mm = trusted_range_mm(pose->yaw_rate_rad_s);
-    struct vec beam = vec_bearing(pose->yaw_rad + sweep->first_rad);
-    struct vec step = vec_bearing(sweep->step_rad + pose->yaw_rate_rad_s * SAMPLE_S);
+    float first_rad = pose->yaw_rad + sweep->first_rad;
+    float step_rad = sweep->step_rad + pose->yaw_rate_rad_s * SAMPLE_S;
+    struct vec beam = vec_bearing(first_rad);
+    struct vec step = vec_bearing(step_rad);
     for (size_t i = 0; i < RPLIDAR_CAPSULE_SAMPLES; i++, beam = vec_rotate(beam, step)) {
         unsigned range_mm = sweep->range_mm[i];
-        if (range_mm < MIN_RANGE_MM || range_mm > limit_mm)
+        bool is_hit = range_mm >= MIN_RANGE_MM && range_mm <= limit_mm;
+        note_clear(&detector->scan, first_rad + step_rad * (float)i, is_hit ? range_mm : limit_mm);
+        if (!is_hit)
             continue;
         struct vec point = vec_add(pose->position, vec_scale(beam, (float)range_mm * 0.001F));
         if (confirm(detector, point, range_mm))

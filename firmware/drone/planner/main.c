@@ -1,16 +1,16 @@
 /* The planner: objectives and obstacles in, MAVLink for the gateway out. */
 #include "drone/common/copter.h"
 #include "drone/common/program.h"
-#include "drone/planner/mission.h"
+#include "drone/planner/orders.h"
 
 enum { SCANS_PER_JOB = 3, OBJECTIVES_PER_JOB = 4, COMPONENT = MAV_COMP_ID_PATHPLANNER };
-
-static const float CRUISE_M_S = 5;
 
 static struct bh_topic odometry_topic, status_topic, obstacles_topic, recall_topic, mission_topic,
     objectives_topic, wanted_topic, mavlink_topic;
 static struct map map;
+static struct view view;
 static struct mission mission;
+static struct orders orders;
 static struct situation situation;
 
 static void receive_from_safety(void)
@@ -27,7 +27,10 @@ static void receive_from_safety(void)
         if (size == BH_E_EMPTY)
             return;
         if (size >= (int)offsetof(struct scan, points) && (size_t)size == scan_bytes(&scan)) {
+            if (i == 0) /* once a job, for its cost */
+                map_forget(&map, &scan);
             map_add(&map, &scan);
+            view_update(&view, &scan);
             situation.scanned_ns = info.sent_ns;
         }
     }
@@ -69,21 +72,21 @@ static struct frame frame_of_setpoint(struct position setpoint)
     return frame_of(&message);
 }
 
-static void send_order(enum order order, struct position setpoint)
+static void send_order(enum order order)
 {
     const mavlink_command_long_t commands[] = {
         [ORDER_GUIDED] = {.command = MAV_CMD_DO_SET_MODE,
                           .param1 = MAV_MODE_FLAG_CUSTOM_MODE_ENABLED,
                           .param2 = COPTER_GUIDED},
         [ORDER_ARM] = {.command = MAV_CMD_COMPONENT_ARM_DISARM, .param1 = 1},
-        [ORDER_TAKE_OFF] = {.command = MAV_CMD_NAV_TAKEOFF, .param7 = setpoint.up_m},
+        [ORDER_TAKE_OFF] = {.command = MAV_CMD_NAV_TAKEOFF, .param7 = orders.setpoint.up_m},
         [ORDER_SPEED] = {.command = MAV_CMD_DO_CHANGE_SPEED,
                          .param1 = 1,
-                         .param2 = CRUISE_M_S,
+                         .param2 = orders.speed_m_s,
                          .param3 = -1},
         [ORDER_LAND] = {.command = MAV_CMD_NAV_LAND},
     };
-    struct frame frame = order == ORDER_SETPOINT ? frame_of_setpoint(setpoint)
+    struct frame frame = order == ORDER_SETPOINT ? frame_of_setpoint(orders.setpoint)
                                                  : frame_of_command(COMPONENT, commands[order]);
     bh_publish(&mavlink_topic, frame.bytes, frame.size);
 }
@@ -101,16 +104,17 @@ int main(void)
         !subscribe(&mission_topic, "mission") || !subscribe(&objectives_topic, "objectives") ||
         !advertise(&wanted_topic, "wanted") || !advertise(&mavlink_topic, "mavlink"))
         return 1;
-    mission_init(&mission, fence, &map);
+    mission_init(&mission, fence, &map, &view);
 
     for (;;) {
         bh_next_period();
         receive_from_safety();
         receive_objectives();
         situation.now_ns = bh_now_ns();
-        enum order order = mission_step(&mission, &situation);
+        mission_step(&mission, &situation);
+        enum order order = orders_next(&orders, &mission, &situation);
         if (order != ORDER_NONE)
-            send_order(order, mission.navigator.setpoint);
+            send_order(order);
         if (mission_wants_item(&mission)) {
             struct mission_request request = {mission.next_index};
             bh_publish(&wanted_topic, &request, sizeof request);

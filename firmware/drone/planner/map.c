@@ -8,6 +8,7 @@ enum {
 };
 
 static const float OVERFLIGHT_M = 3;
+static const float LOOKED_PAST_M = 2;
 static const float TILE_RADIUS_M = MAP_TILE_SIDE * 0.7072F;
 
 static int tile_index(float metres)
@@ -18,6 +19,17 @@ static int tile_index(float metres)
 static struct vec tile_corner(const struct tile *tile)
 {
     return (struct vec){(float)tile->row * MAP_TILE_SIDE, (float)tile->column * MAP_TILE_SIDE};
+}
+
+static struct vec tile_centre(const struct tile *tile)
+{
+    return vec_add(tile_corner(tile), (struct vec){MAP_TILE_SIDE / 2.0F, MAP_TILE_SIDE / 2.0F});
+}
+
+static struct vec cell_place(const struct tile *tile, const struct cell *cell)
+{
+    struct vec within = vec_scale((struct vec){cell->north, cell->east}, 1.0F / STEPS_PER_M);
+    return vec_add(tile_corner(tile), within);
 }
 
 static struct tile *farthest_tile(struct map *map, struct vec point)
@@ -58,21 +70,69 @@ static uint8_t steps(float within_tile_m)
     return (uint8_t)lesser(greater(within_tile_m * STEPS_PER_M, 0), UINT8_MAX);
 }
 
+static uint16_t height_dm(const struct scan *scan)
+{
+    return (uint16_t)(10 * lesser(greater(scan->up_m, 0), MAX_TOP_M));
+}
+
 void map_add(struct map *map, const struct scan *scan)
 {
-    uint16_t top_dm = (uint16_t)(10 * lesser(greater(scan->up_m, 0), MAX_TOP_M));
+    uint16_t top_dm = height_dm(scan);
     struct tile *tile = NULL;
     for (uint32_t i = 0; i < scan->count && i < SCAN_MAX_POINTS; i++) {
         if (!vec_is_sane(scan->points[i]))
             continue;
         tile = tile_for(map, scan->points[i], tile);
         struct vec within = vec_sub(scan->points[i], tile_corner(tile));
-        struct cell seen = {steps(within.north), steps(within.east), top_dm};
+        struct cell seen = {steps(within.north), steps(within.east), top_dm, 0};
         int index = seen.north / STEPS_PER_M * MAP_TILE_SIDE + seen.east / STEPS_PER_M;
         if (tile->occupied >> index & 1 && tile->cells[index].top_dm > top_dm)
             seen.top_dm = tile->cells[index].top_dm;
         tile->cells[index] = seen;
         tile->occupied |= 1ULL << index;
+    }
+}
+
+/* The neighbouring sectors count too, as the aircraft moves during a scan. */
+static bool looked_through(const struct scan *scan, struct vec point)
+{
+    struct vec offset = vec_sub(point, scan->origin);
+    float needed_steps = (vec_length(offset) + LOOKED_PAST_M) * SCAN_STEPS_PER_M;
+    unsigned first = scan_sector_towards(offset) + SCAN_SECTORS - 1;
+    for (unsigned sector = first; sector < first + 3; sector++) {
+        if ((float)scan->clear[sector % SCAN_SECTORS] < needed_steps)
+            return false;
+    }
+    return true;
+}
+
+static void forget_in_tile(struct tile *tile, const struct scan *scan)
+{
+    uint16_t up_dm = height_dm(scan);
+    for (uint64_t left = tile->occupied; left; left &= left - 1) {
+        int index = __builtin_ctzll(left);
+        struct cell *cell = &tile->cells[index];
+        /* From above the height at which it was seen, the beam may merely pass over its top. */
+        if (up_dm <= cell->top_dm && looked_through(scan, cell_place(tile, cell)) &&
+            ++cell->misses == MAP_FORGETTING_MISSES)
+            tile->occupied &= ~(1ULL << index);
+    }
+}
+
+void map_forget(struct map *map, const struct scan *scan)
+{
+    if (!vec_is_sane(scan->origin))
+        return;
+    float reach_m = 0;
+    for (size_t i = 0; i < SCAN_SECTORS; i++)
+        reach_m = greater(reach_m, (float)scan->clear[i] / SCAN_STEPS_PER_M + TILE_RADIUS_M);
+    for (size_t i = map->tile_count; i-- > 0;) {
+        struct tile *tile = &map->tiles[i];
+        if (vec_distance2(tile_centre(tile), scan->origin) > reach_m * reach_m)
+            continue;
+        forget_in_tile(tile, scan);
+        if (!tile->occupied)
+            *tile = map->tiles[--map->tile_count];
     }
 }
 
@@ -106,14 +166,12 @@ static struct walk walk_near(const struct map *map, struct vec from, struct vec 
 
 static bool walk_to_next_tile(struct walk *walk, unsigned *work)
 {
-    const struct vec to_centre = {MAP_TILE_SIDE / 2.0F, MAP_TILE_SIDE / 2.0F};
     for (const struct tile *tile = walk->next_tile; tile < walk->end; tile++) {
         if (tile->row < walk->first_row || tile->row > walk->last_row ||
             tile->column < walk->first_column || tile->column > walk->last_column)
             continue;
         *work += CELL_WORK;
-        struct vec centre = vec_add(tile_corner(tile), to_centre);
-        if (segment_distance2(walk->from, walk->to, centre) <= walk->tile_reach2) {
+        if (segment_distance2(walk->from, walk->to, tile_centre(tile)) <= walk->tile_reach2) {
             walk->tile = tile;
             walk->next_tile = tile + 1;
             walk->cells_left = tile->occupied;
@@ -130,9 +188,7 @@ static bool walk_next(struct walk *walk, struct vec *point, unsigned *work)
         walk->cells_left &= walk->cells_left - 1;
         *work += CELL_WORK;
         if (cell->top_dm >= walk->min_top_dm) {
-            struct vec within =
-                vec_scale((struct vec){cell->north, cell->east}, 1.0F / STEPS_PER_M);
-            *point = vec_add(tile_corner(walk->tile), within);
+            *point = cell_place(walk->tile, cell);
             return true;
         }
     }

@@ -1,20 +1,21 @@
 #include "drone/planner/mission.h"
 
 #include "drone/common/program.h"
+#include "drone/planner/envelope.h"
 
 static const float STALE_S = 1;
-static const float BLIND_LIMIT_S = 10;
 static const float SILENCE_LIMIT_S = 10;
-static const float MIN_HEIGHT_M = 1;
-static const float BELOW_CEILING_M = 1;
-static const float LIFTED_M = 0.3F;
+static const float STATUS_LAG_S = 3; /* the mode comes with the heartbeat, once a second */
 static const float TAKEN_OFF_WITHIN_M = 0.5F;
+static const uint64_t FREE_WAIT_NS = 60 * BH_SECOND; /* of a longer wait to fly, only this counts */
 
 void mission_init(struct mission *mission, const struct fence_settings *fence,
-                  const struct map *map)
+                  const struct map *map, const struct view *view)
 {
     mission->navigator.fence = fence;
     mission->navigator.map = map;
+    mission->navigator.view = view;
+    mission->navigator.destination.speed_m_s = CRUISE_M_S;
 }
 
 bool mission_wants_item(const struct mission *mission)
@@ -41,10 +42,19 @@ static float age_s(const struct situation *situation, uint64_t time_ns)
     return time_ns ? seconds_between(time_ns, situation->now_ns) : INFINITY;
 }
 
-static float flyable_height_m(const struct mission *mission, float up_m)
+static const struct envelope *envelope_of(const struct mission *mission)
 {
-    return greater(MIN_HEIGHT_M,
-                   lesser(up_m, mission->navigator.fence->ceiling_m - BELOW_CEILING_M));
+    return &mission->navigator.fence->envelope;
+}
+
+static void set_out(struct mission *mission, const struct situation *situation,
+                    struct destination destination, enum phase phase)
+{
+    destination.position.up_m =
+        envelope_height_m(mission->navigator.fence, destination.position.up_m);
+    destination.speed_m_s = envelope_speed_m_s(envelope_of(mission), destination.speed_m_s);
+    navigator_start(&mission->navigator, destination, &situation->odometry);
+    enter(mission, situation, phase);
 }
 
 static void log_skip(const struct mission *mission, const char *reason)
@@ -74,30 +84,29 @@ static bool take_next(struct mission *mission)
 static void fly_to_waypoint(struct mission *mission, const struct situation *situation)
 {
     const struct objective *waypoint = &mission->current;
-    struct position position = {{waypoint->north_m, waypoint->east_m},
-                                flyable_height_m(mission, waypoint->up_m)};
-    navigator_start(&mission->navigator, (struct destination){position, PURPOSE_WAYPOINT},
-                    &situation->odometry);
-    enter(mission, situation, PHASE_WAYPOINT);
+    struct position position = {{waypoint->north_m, waypoint->east_m}, waypoint->up_m};
+    set_out(mission, situation,
+            (struct destination){position, PURPOSE_WAYPOINT, waypoint->speed_m_s}, PHASE_WAYPOINT);
 }
 
-static void approach(struct mission *mission, const struct situation *situation, enum site site)
+static void approach(struct mission *mission, const struct situation *situation, enum site site,
+                     float speed_m_s)
 {
-    struct position position = {{0, 0}, flyable_height_m(mission, situation->odometry.up_m)};
+    const struct fence_vertex *ordered = &envelope_of(mission)->landing;
+    struct position position = {{0, 0}, situation->odometry.up_m};
     if (site == SITE_ORDERED)
-        position.place = (struct vec){mission->current.north_m, mission->current.east_m};
+        position.place = (struct vec){ordered->north_m, ordered->east_m};
     else if (site == SITE_NEARBY)
         position.place = situation->odometry.position;
     mission->site = site;
-    navigator_start(&mission->navigator, (struct destination){position, PURPOSE_LANDING},
-                    &situation->odometry);
-    enter(mission, situation, PHASE_APPROACH);
+    set_out(mission, situation, (struct destination){position, PURPOSE_LANDING, speed_m_s},
+            PHASE_APPROACH);
 }
 
 static void go_home(struct mission *mission, const struct situation *situation, const char *reason)
 {
     bh_log("going home: %s", reason);
-    approach(mission, situation, SITE_HOME);
+    approach(mission, situation, SITE_HOME, CRUISE_M_S);
 }
 
 static void land(struct mission *mission, const struct situation *situation, const char *reason)
@@ -108,20 +117,26 @@ static void land(struct mission *mission, const struct situation *situation, con
 
 static void begin_next_objective(struct mission *mission, const struct situation *situation)
 {
+    if (mission->next_index >= envelope_of(mission)->objective_count) {
+        go_home(mission, situation, "the objectives have run out");
+        return;
+    }
     if (!take_next(mission)) {
         /* Objectives that are all refused count as silence too. */
         if (age_s(situation, mission->phase_ns) > SILENCE_LIMIT_S)
             go_home(mission, situation, "no objective from ground control");
         return;
     }
-    if (mission->current.kind == OBJECTIVE_WAYPOINT)
+    if (mission->current.kind == OBJECTIVE_WAYPOINT) {
         fly_to_waypoint(mission, situation);
-    else if (mission->current.kind == OBJECTIVE_RETURN)
-        go_home(mission, situation, "the mission is over");
-    else if (mission->current.kind == OBJECTIVE_LAND)
-        approach(mission, situation, SITE_ORDERED);
-    else
+    } else if (mission->current.kind == OBJECTIVE_RETURN) {
+        bh_log("going home: the mission is over");
+        approach(mission, situation, SITE_HOME, mission->current.speed_m_s);
+    } else if (mission->current.kind == OBJECTIVE_LAND) {
+        approach(mission, situation, SITE_ORDERED, mission->current.speed_m_s);
+    } else {
         log_skip(mission, "already in the air");
+    }
 }
 
 /* A detour keeps the mission's height: Linux cannot send the aircraft down on to what it has not
@@ -131,12 +146,13 @@ static bool begin_detour(struct mission *mission, const struct situation *situat
     struct navigator *navigator = &mission->navigator;
     struct position position = {.up_m = navigator->setpoint.up_m};
     if (navigator->leg != LEG_FOLLOW ||
-        !detours_take(&mission->detours, situation->odometry.position, &position.place))
+        !detours_take(&mission->detours, envelope_of(mission), situation->odometry.position,
+                      &position.place))
         return false;
     bh_log("detour to %d, %d", (int)position.place.north, (int)position.place.east);
-    navigator_start(navigator, (struct destination){position, PURPOSE_DETOUR},
-                    &situation->odometry);
-    enter(mission, situation, PHASE_DETOUR);
+    set_out(mission, situation,
+            (struct destination){position, PURPOSE_DETOUR, mission->current.speed_m_s},
+            PHASE_DETOUR);
     return true;
 }
 
@@ -147,6 +163,9 @@ static void step_waypoint(struct mission *mission, const struct situation *situa
     enum progress progress = navigator_step(&mission->navigator, &situation->odometry);
     if (progress == PROGRESS_ARRIVED) {
         bh_log("reached objective %u", mission->next_index - 1);
+        float *hold_s = &mission->current.hold_s;
+        *hold_s = lesser(*hold_s, envelope_of(mission)->holds_s - mission->held_s);
+        mission->held_s += *hold_s;
         enter(mission, situation, PHASE_HOLDING);
     } else if (progress != PROGRESS_UNDER_WAY) {
         log_skip(mission, failure_name(progress));
@@ -178,32 +197,88 @@ static void step_approach(struct mission *mission, const struct situation *situa
         land(mission, situation, "there is no better site");
     } else if (progress != PROGRESS_UNDER_WAY) {
         bh_log("gave up a landing site: %s", failure_name(progress));
-        approach(mission, situation, mission->site + 1);
+        approach(mission, situation, mission->site + 1, CRUISE_M_S);
     }
 }
 
-/* Without scans the aircraft stands still, and in the end lands where it last saw clear air. */
-static bool can_see(struct mission *mission, const struct situation *situation)
+/* The aircraft stops by itself at the last setpoint, which was in view. */
+static bool hears_autopilot(struct mission *mission, const struct situation *situation)
 {
-    float blind_s = greater(age_s(situation, situation->scanned_ns),
-                            age_s(situation, situation->odometry.time_ns));
-    if (blind_s > STALE_S && !mission->is_blind) {
-        bh_log("holding: no scans or no odometry");
-        navigator_halt(&mission->navigator, &situation->odometry);
+    float silent_s = age_s(situation, situation->odometry.time_ns);
+    enum silence before = mission->silence;
+    if (silent_s > STALE_S) {
+        mission->silence =
+            silent_s > SILENCE_LIMIT_S ? SILENCE_OF_AUTOPILOT_TOO_LONG : SILENCE_OF_AUTOPILOT;
+        if (mission->silence != before)
+            bh_log("%s: the autopilot is silent",
+                   silent_s > SILENCE_LIMIT_S ? "landing" : "holding");
+        return false;
     }
-    if (blind_s > BLIND_LIMIT_S)
-        land(mission, situation, "still blind");
-    mission->is_blind = blind_s > STALE_S;
-    return !mission->is_blind;
+    if (before >= SILENCE_OF_AUTOPILOT) {
+        mission->silence = SILENCE_NONE;
+        mission->heard_again_ns = situation->now_ns;
+        navigator_halt(&mission->navigator, &situation->odometry);
+        if (before == SILENCE_OF_AUTOPILOT_TOO_LONG)
+            go_home(mission, situation, "the autopilot was silent for too long");
+    }
+
+    /* Its own way home is straight. A return at any other time is a pilot's, and is left alone. */
+    bool was_taking_back = mission->takes_back;
+    mission->takes_back =
+        situation->status.flags & AUTOPILOT_RETURNING &&
+        (was_taking_back || age_s(situation, mission->heard_again_ns) < STATUS_LAG_S);
+    if (was_taking_back && !mission->takes_back)
+        go_home(mission, situation, "the autopilot had begun its own return");
+    return !mission->takes_back;
+}
+
+/* Without scans the aircraft stops, and in the end lands within what it last saw. */
+static bool may_move(struct mission *mission, const struct situation *situation)
+{
+    float blind_s = age_s(situation, situation->scanned_ns);
+    if (blind_s <= STALE_S) {
+        mission->silence = SILENCE_NONE;
+        return true;
+    }
+    if (mission->silence != SILENCE_OF_LIDAR) {
+        bh_log("holding: no scans");
+        navigator_halt(&mission->navigator, &situation->odometry);
+        mission->silence = SILENCE_OF_LIDAR;
+    }
+    /* Scans need odometry, so they cannot be back before it is. */
+    if (lesser(blind_s, age_s(situation, mission->heard_again_ns)) <= SILENCE_LIMIT_S)
+        return false;
+    if (mission->phase != PHASE_APPROACH || mission->site != SITE_NEARBY) {
+        bh_log("landing nearby: still no scans");
+        approach(mission, situation, SITE_NEARBY, CRUISE_M_S);
+    }
+    return true;
+}
+
+/* A landing that is under way goes on, if it is no farther than home. */
+static void turn_back_if_needed(struct mission *mission, const struct situation *situation)
+{
+    const struct odometry *odometry = &situation->odometry;
+    struct vec site = envelope_nearest_site(envelope_of(mission), odometry->position);
+    enum site nearest = vec_length(site) > 0 ? SITE_ORDERED : SITE_HOME;
+    bool is_landing = mission->phase == PHASE_APPROACH;
+    if (situation->is_recalled && !(is_landing && mission->site >= nearest))
+        go_home(mission, situation, "the battery is low");
+
+    if (mission->is_out_of_time ||
+        !envelope_time_is_up(envelope_of(mission), odometry, age_s(situation, mission->clock_ns)))
+        return;
+    mission->is_out_of_time = true;
+    bh_log("turning back: the time is nearly up");
+    bool is_fallback = is_landing && mission->site > SITE_HOME;
+    approach(mission, situation, is_fallback ? mission->site : nearest, CRUISE_M_S);
 }
 
 static void fly(struct mission *mission, const struct situation *situation)
 {
-    if (!can_see(mission, situation))
+    if (!hears_autopilot(mission, situation) || !may_move(mission, situation))
         return;
-    bool is_homing = mission->phase == PHASE_APPROACH && mission->site != SITE_ORDERED;
-    if (situation->is_recalled && !is_homing)
-        go_home(mission, situation, "the battery is low");
+    turn_back_if_needed(mission, situation);
 
     if (mission->phase == PHASE_WAYPOINT)
         step_waypoint(mission, situation);
@@ -219,40 +294,20 @@ static void fly(struct mission *mission, const struct situation *situation)
         begin_next_objective(mission, situation);
 }
 
-/* A new command goes at once, and the same one again after a second. */
-static enum order command(struct mission *mission, const struct situation *situation,
-                          enum order order)
-{
-    if (order != mission->last_command)
-        mission->repeat_command_ns = 0;
-    mission->last_command = order;
-    return is_due(&mission->repeat_command_ns, situation->now_ns, BH_SECOND) ? order : ORDER_NONE;
-}
-
-/* Setpoints get no answer and the speed is not reported, so both are repeated for good. */
-static enum order steer(struct mission *mission, const struct situation *situation)
-{
-    struct position setpoint = mission->navigator.setpoint;
-    if (vec_distance2(setpoint.place, mission->sent.place) > 0 ||
-        setpoint.up_m != mission->sent.up_m)
-        mission->repeat_setpoint_ns = 0;
-    mission->sent = setpoint;
-    if (is_due(&mission->repeat_setpoint_ns, situation->now_ns, BH_SECOND))
-        return ORDER_SETPOINT;
-    return is_due(&mission->repeat_speed_ns, situation->now_ns, 5 * BH_SECOND) ? ORDER_SPEED
-                                                                               : ORDER_NONE;
-}
-
 static void wait_until_ready(struct mission *mission, const struct situation *situation)
 {
+    if (!mission->clock_ns)
+        mission->clock_ns = situation->now_ns;
+    if (situation->now_ns - mission->clock_ns > FREE_WAIT_NS)
+        mission->clock_ns = situation->now_ns - FREE_WAIT_NS;
     if (!(situation->status.flags & AUTOPILOT_READY) ||
         age_s(situation, situation->odometry.time_ns) > STALE_S ||
         age_s(situation, situation->scanned_ns) > STALE_S || !take_next(mission))
         return;
     if (mission->current.kind == OBJECTIVE_TAKEOFF) {
-        mission->navigator.setpoint = (struct position){
-            situation->odometry.position, flyable_height_m(mission, mission->current.up_m)};
-        bh_log("taking off to %d m", (int)mission->navigator.setpoint.up_m);
+        float up_m = envelope_height_m(mission->navigator.fence, mission->current.up_m);
+        mission->navigator.setpoint = (struct position){situation->odometry.position, up_m};
+        bh_log("taking off to %d m", (int)up_m);
         enter(mission, situation, PHASE_TAKING_OFF);
     } else {
         bh_log("staying on the ground: the mission does not begin with a take-off");
@@ -260,46 +315,21 @@ static void wait_until_ready(struct mission *mission, const struct situation *si
     }
 }
 
-/* No setpoint is sent until the end: one before lift-off would silently cancel the take-off. */
-static enum order take_off(struct mission *mission, const struct situation *situation)
+void mission_step(struct mission *mission, const struct situation *situation)
 {
-    float up_m = situation->odometry.up_m;
-    if (up_m > LIFTED_M && situation->status.flags & AUTOPILOT_ARMED) {
-        if (up_m < mission->navigator.setpoint.up_m - TAKEN_OFF_WITHIN_M)
-            return ORDER_NONE;
-        enter(mission, situation, PHASE_BETWEEN_OBJECTIVES);
-        return ORDER_SPEED;
-    }
-    if (!(situation->status.flags & AUTOPILOT_GUIDED))
-        return command(mission, situation, ORDER_GUIDED);
-    if (!(situation->status.flags & AUTOPILOT_ARMED))
-        return command(mission, situation, ORDER_ARM);
-
-    /* The motors take 4 s to lift the aircraft, and a repeat would start that again. */
-    enum order order = command(mission, situation, ORDER_TAKE_OFF);
-    if (order == ORDER_TAKE_OFF)
-        mission->repeat_command_ns = situation->now_ns + 6 * BH_SECOND;
-    return order;
-}
-
-enum order mission_step(struct mission *mission, const struct situation *situation)
-{
-    if (mission->phase == PHASE_WAITING)
+    uint32_t flags = situation->status.flags;
+    if (mission->phase == PHASE_WAITING) {
         wait_until_ready(mission, situation);
-    if (mission->phase == PHASE_WAITING || mission->phase == PHASE_LANDED)
-        return ORDER_NONE;
-    if (mission->phase == PHASE_TAKING_OFF)
-        return take_off(mission, situation);
-
-    if (!(situation->status.flags & AUTOPILOT_ARMED)) {
+    } else if (mission->phase == PHASE_TAKING_OFF) {
+        float below_m = mission->navigator.setpoint.up_m - situation->odometry.up_m;
+        if (flags & AUTOPILOT_ARMED && below_m <= TAKEN_OFF_WITHIN_M)
+            enter(mission, situation, PHASE_BETWEEN_OBJECTIVES);
+    } else if (mission->phase != PHASE_LANDED && !(flags & AUTOPILOT_ARMED)) {
         bh_log("disarmed");
         enter(mission, situation, PHASE_LANDED);
-        return ORDER_NONE;
-    }
-    if (mission->phase != PHASE_LANDING)
+    } else if (mission->phase < PHASE_LANDING && flags & AUTOPILOT_LANDING) {
+        land(mission, situation, "the autopilot has begun to");
+    } else if (mission->phase < PHASE_LANDING) {
         fly(mission, situation);
-    if (mission->phase != PHASE_LANDING)
-        return steer(mission, situation);
-    return situation->status.flags & AUTOPILOT_LANDING ? ORDER_NONE
-                                                       : command(mission, situation, ORDER_LAND);
+    }
 }

@@ -1,5 +1,5 @@
-/* The flight from arming to landing: which objective comes next, and what to tell the autopilot.
- * It does no I/O but logging. An order is given again until the autopilot is seen to obey it. */
+/* The flight from the take-off to the landing: which objective comes next, and when to give up.
+ * It does no I/O but logging. orders.h turns its state into what the autopilot is told. */
 #pragma once
 #include "drone/planner/navigator.h"
 #include "drone/planner/objectives.h"
@@ -11,16 +11,6 @@ struct situation {
     struct autopilot_status status;
     uint64_t scanned_ns;
     bool is_recalled;
-};
-
-enum order {
-    ORDER_NONE,
-    ORDER_GUIDED,
-    ORDER_ARM,
-    ORDER_TAKE_OFF, /* to the setpoint's height */
-    ORDER_SPEED,
-    ORDER_SETPOINT,
-    ORDER_LAND,
 };
 
 enum phase {
@@ -38,26 +28,34 @@ enum phase {
 /* Where to land, each the fall-back of the one before. */
 enum site { SITE_ORDERED, SITE_HOME, SITE_HOME_AGAIN, SITE_NEARBY };
 
+enum silence {
+    SILENCE_NONE,
+    SILENCE_OF_LIDAR,
+    SILENCE_OF_AUTOPILOT,
+    SILENCE_OF_AUTOPILOT_TOO_LONG, /* it is told to land, in case it still listens */
+};
+
 struct mission {
     enum phase phase;
     uint64_t phase_ns;     /* when it began */
+    uint64_t clock_ns;     /* from which the time limit runs */
     struct objective next; /* from ground control, fetched one ahead */
     uint32_t next_index;
     bool has_next;
     struct objective current;
+    float held_s;
     enum site site;
-    bool is_blind;
+    bool is_out_of_time;
+    enum silence silence;
+    uint64_t heard_again_ns; /* when the autopilot's last silence ended */
+    bool takes_back;         /* control, from the autopilot's own return */
     struct detours detours;
     struct navigator navigator;
-
-    struct position sent;
-    enum order last_command;
-    uint64_t repeat_command_ns, repeat_setpoint_ns, repeat_speed_ns;
 };
 
-/* `mission` must be all zeros. The fence and the map must outlive it. */
+/* `mission` must be all zeros. The fence, the map and the view must outlive it. */
 void mission_init(struct mission *mission, const struct fence_settings *fence,
-                  const struct map *map);
+                  const struct map *map, const struct view *view);
 
 /* Whether ground control should be asked for objective `next_index`. */
 bool mission_wants_item(const struct mission *mission);
@@ -65,5 +63,5 @@ bool mission_wants_item(const struct mission *mission);
 /* Any item but the wanted one is a late repeat, and is ignored. */
 void mission_offer_item(struct mission *mission, const struct mission_item *item);
 
-/* One job. A setpoint is in `navigator.setpoint`. */
-enum order mission_step(struct mission *mission, const struct situation *situation);
+/* One job. */
+void mission_step(struct mission *mission, const struct situation *situation);

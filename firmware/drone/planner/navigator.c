@@ -5,7 +5,7 @@
 enum {
     SEARCH_WORK = 600000, /* a job's share, in rough instructions: 10 ms */
     RING_PLACES = 8,
-    PATIENCE_S = 180, /* beside a second for each metre of the journey */
+    PATIENCE_S = 180, /* beside a second for each metre, or more on a slow journey */
 };
 
 static const float WIDE_MARGIN_M = 5;
@@ -28,7 +28,10 @@ static const float RING_RADII_M[] = {1.2F, 3, 6, 12}; /* a waypoint gets only th
 
 static const float BRAKING_M_S2 = 2;
 static const float REACTION_S = 0.4F;
-static const float PASSING_M = 1.5F;
+static const float SLOWING_M_S2 = 1.25F; /* at which the autopilot nears its setpoint */
+static const float HOP_EARLY_S = 1;
+static const float LEAST_HOP_M = 2;
+static const float PASSING_M = 1;
 static const float STOPPED_M = 0.4F;
 static const float STOPPED_M_S = 0.5F;
 static const float LEVEL_M = 0.8F;
@@ -135,9 +138,11 @@ void navigator_start(struct navigator *navigator, struct destination destination
     if (destination.position.up_m > navigator->setpoint.up_m - LEVEL_M)
         navigator->setpoint.up_m = destination.position.up_m;
 
+    float slowness = greater(1, 2 / destination.speed_m_s);
     float journey_m = vec_distance(odometry->position, destination.position.place) +
                       fabsf(destination.position.up_m - odometry->up_m);
-    navigator->give_up_ns = odometry->time_ns + (PATIENCE_S + (uint64_t)journey_m) * BH_SECOND;
+    navigator->give_up_ns =
+        odometry->time_ns + (PATIENCE_S + (uint64_t)(journey_m * slowness)) * BH_SECOND;
 }
 
 static void start_search(struct navigator *navigator, const struct odometry *odometry,
@@ -148,6 +153,27 @@ static void start_search(struct navigator *navigator, const struct odometry *odo
     navigator->margin_m = margin_m;
     rrt_start(&navigator->rrt, &space, ++navigator->searches);
     navigator->leg = LEG_SEARCH;
+}
+
+/* Moves the setpoint on towards the corner, if the aircraft would soon slow for it. */
+static void hop(struct navigator *navigator, const struct odometry *odometry,
+                struct airspace *space)
+{
+    struct vec from = space->margin.start;
+    struct vec corner = navigator->rrt.route.points[navigator->corner];
+    struct vec *setpoint = &navigator->setpoint.place;
+    float speed_m_s = navigator->destination.speed_m_s;
+    float slowing_m = speed_m_s * (HOP_EARLY_S + speed_m_s / (2 * SLOWING_M_S2)) + LEAST_HOP_M;
+    bool stands =
+        navigator->aimed_corner == navigator->corner && airspace_allows(space, from, *setpoint);
+    if (stands && vec_distance(odometry->position, *setpoint) > slowing_m)
+        return;
+    struct vec farthest = view_farthest(navigator->view, from, corner);
+    float least_m = lesser(LEAST_HOP_M, vec_distance(odometry->position, *setpoint));
+    if (!stands ||
+        vec_distance(farthest, corner) <= greater(0, vec_distance(*setpoint, corner) - least_m))
+        *setpoint = farthest;
+    navigator->aimed_corner = navigator->corner;
 }
 
 /* Flies to the next corner, or past it once the one after is in sight. */
@@ -168,10 +194,11 @@ static bool follow_route(struct navigator *navigator, const struct odometry *odo
     space.margin.strictness = KEEPING_STRICTNESS;
     if (!can_coast_to(navigator, odometry, from) || !airspace_allows(&space, from, corner[0]))
         return false;
-    space.margin.start = corner[0];
-    if (navigator->corner + 1 < route->count && !airspace_allows(&space, corner[0], corner[1]))
+    struct airspace beyond = space;
+    beyond.margin.start = corner[0];
+    if (navigator->corner + 1 < route->count && !airspace_allows(&beyond, corner[0], corner[1]))
         return false;
-    navigator->setpoint.place = *corner;
+    hop(navigator, odometry, &space);
     return true;
 }
 
@@ -210,6 +237,7 @@ enum progress navigator_step(struct navigator *navigator, const struct odometry 
         if (state == RRT_FOUND) {
             navigator->leg = LEG_FOLLOW;
             navigator->corner = 1;
+            navigator->aimed_corner = 0;
             if (!follow_route(navigator, odometry))
                 navigator_halt(navigator, odometry);
         }

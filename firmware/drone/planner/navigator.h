@@ -2,9 +2,11 @@
  *
  * The LiDAR sees only its own plane, so a sloping path could meet the top of an obstacle that was
  * never in view. The navigator climbs where it is, travels level, and descends over the
- * destination. A route starts where the aircraft could stop, and is checked anew at every job. */
+ * destination. A route starts where the aircraft could stop, and is checked anew at every job.
+ * The setpoint moves along it in hops, each to the edge of what is in view. */
 #pragma once
 #include "drone/planner/rrt.h"
+#include "drone/planner/view.h"
 
 struct position {
     struct vec place;
@@ -20,6 +22,7 @@ enum purpose {
 struct destination {
     struct position position;
     enum purpose purpose;
+    float speed_m_s;
 };
 
 enum progress {
@@ -34,6 +37,7 @@ enum leg { LEG_CLIMB, LEG_BRAKE, LEG_SEARCH, LEG_FOLLOW, LEG_DESCEND };
 struct navigator {
     const struct fence_settings *fence;
     const struct map *map;
+    const struct view *view;
     struct position setpoint;
     enum leg leg;
 
@@ -41,12 +45,13 @@ struct navigator {
     struct vec goal; /* the destination, or a safer place beside it */
     uint64_t give_up_ns;
     float margin_m;
-    size_t corner; /* of the route, being flown to */
+    size_t corner;       /* of the route, being flown to */
+    size_t aimed_corner; /* that the setpoint lies on the way to; 0 for none */
     uint32_t searches;
     struct rrt rrt;
 };
 
-/* `fence`, `map` and `setpoint` must have been set. */
+/* `fence`, `map`, `view` and `setpoint` must have been set. */
 void navigator_start(struct navigator *navigator, struct destination destination,
                      const struct odometry *odometry);
 

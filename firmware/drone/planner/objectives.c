@@ -2,7 +2,9 @@
 
 #include "bulkhead.h"
 
-enum { MAX_HOLD_S = 3600, LOGGED_REFUSALS = 8 };
+enum { MAX_HOLD_S = 3600, MAX_SPEED_M_S = 100, LOGGED_REFUSALS = 8 };
+
+static const float SAME_PLACE_M = 1;
 
 const char *objective_fault(const struct objective *objective, const struct fence_settings *fence)
 {
@@ -11,7 +13,8 @@ const char *objective_fault(const struct objective *objective, const struct fenc
     if (objective->kind < OBJECTIVE_TAKEOFF || objective->kind > OBJECTIVE_LAND)
         return "of an unknown kind";
     if (!vec_is_sane(place) || !coordinate_is_sane(objective->up_m) ||
-        !(objective->hold_s >= 0 && objective->hold_s <= MAX_HOLD_S))
+        !(objective->hold_s >= 0 && objective->hold_s <= MAX_HOLD_S) ||
+        !(objective->speed_m_s >= 0 && objective->speed_m_s <= MAX_SPEED_M_S))
         return "not finite, or out of range";
     if (objective->up_m < 0)
         return "below the ground";
@@ -20,6 +23,9 @@ const char *objective_fault(const struct objective *objective, const struct fenc
     if ((objective->kind == OBJECTIVE_WAYPOINT || objective->kind == OBJECTIVE_LAND) &&
         fence_clearance_m(fence, place, &work) < 0)
         return "outside the fence";
+    struct vec landing = {fence->envelope.landing.north_m, fence->envelope.landing.east_m};
+    if (objective->kind == OBJECTIVE_LAND && vec_distance(place, landing) > SAME_PLACE_M)
+        return "not where the mission lands";
     return NULL;
 }
 
@@ -49,11 +55,13 @@ void detours_offer(struct detours *detours, const struct objective *objective,
     }
 }
 
-bool detours_take(struct detours *detours, struct vec aircraft, struct vec *place)
+bool detours_take(struct detours *detours, const struct envelope *envelope, struct vec aircraft,
+                  struct vec *place)
 {
+    float ration_s = lesser(DETOURS_LIMIT_S, envelope->time_limit_s / DETOURS_SHARE);
     while (detours->taken < detours->accepted) {
         *place = detours->places[detours->taken++];
-        if (detours->spent_s + DETOUR_LIMIT_S > DETOURS_LIMIT_S)
+        if (detours->spent_s + DETOUR_LIMIT_S > ration_s)
             bh_log("skipped a detour: their time is used up");
         else if (vec_distance(*place, aircraft) > DETOUR_REACH_M)
             bh_log("skipped a detour: left too far behind");

@@ -7,7 +7,8 @@ enum {
     DETOURS_PER_FLIGHT = 8,
     DETOUR_REACH_M = 40,
     DETOUR_LIMIT_S = 20,
-    DETOURS_LIMIT_S = 60, /* all of them together */
+    DETOURS_LIMIT_S = 60, /* all of them together, */
+    DETOURS_SHARE = 5, /* and one part in this of the time limit, since each has a way back too */
 };
 
 /* Why the objective cannot be flown, or NULL if it can. */
@@ -25,4 +26,5 @@ void detours_offer(struct detours *detours, const struct objective *objective,
                    const struct fence_settings *fence, struct vec aircraft);
 
 /* The oldest accepted place that is still within reach, while there is time left. */
-bool detours_take(struct detours *detours, struct vec aircraft, struct vec *place);
+bool detours_take(struct detours *detours, const struct envelope *envelope, struct vec aircraft,
+                  struct vec *place);

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from bulkhead.flight.lidar import RANGE_M
 from bulkhead.flight.model import CLEARANCE_M, FlightPlan, Kind, Objective
-from bulkhead.flight.world import Obstacle
+from bulkhead.flight.world import BATTERY_MINUTES, Obstacle
 
 WAYPOINT_RADIUS_M = 2.0
 HOLD_RADIUS_M = 3.0  # leaves room for the autopilot's overshoot
@@ -23,6 +23,8 @@ KEEP_OUT_M = 6.0
 _RESERVE_PERCENT = 15.0
 _HOMEWARD_M_S = 2.5
 _DOWNWARD_M_S = 0.5
+_LEARNING_S = 20.0
+_BRIEF_OUTAGE_S = 3.0  # no excuse: it is shorter than any failsafe's patience
 
 _Column = NDArray[np.float64]
 
@@ -118,19 +120,30 @@ def judge_flight(plan: FlightPlan, truth: pa.Table, mission_lost: bool = False) 
 
 
 def _excuse(plan: FlightPlan, track: _Track, mission_lost: bool) -> _Excuse | None:
+    for outage in plan.outages:
+        from_s, until_s = outage.span_s(track.armed_s)
+        cut_in_flight = track.airborne & (track.time_s >= from_s + _BRIEF_OUTAGE_S)
+        if track.first_s(cut_in_flight & (track.time_s <= until_s)) is not None:
+            cause = f"the {outage.wire} wire's outage, from {from_s:.1f} s,"
+            return _Excuse(cause, lands_anywhere=True)
     if mission_lost:
-        return _Excuse("the loss of ground control", lands_anywhere=True)
+        return _Excuse("the loss of ground control", lands_anywhere=False)
     if (low_s := _low_battery_s(plan, track)) is not None:
         return _Excuse(f"the world's low battery, from {low_s:.1f} s,", lands_anywhere=False)
     return None
 
 
 def _low_battery_s(plan: FlightPlan, track: _Track) -> float | None:
-    """When a battery that the world had drained became a reason to turn back."""
-    if plan.battery_percent == 100:
+    """When a battery that the world had drained, or made small, became a reason to turn back."""
+    if plan.battery_percent == 100 and plan.battery_minutes >= BATTERY_MINUTES:
         return None
     home_s = track.level_distance_m(0, 0) / _HOMEWARD_M_S + track.up_m / _DOWNWARD_M_S
-    needed_percent = _RESERVE_PERCENT + 100 * home_s / (60 * plan.battery_minutes)
+    flown_s = np.cumsum(track.airborne * np.diff(track.time_s, prepend=0))
+    drain_per_s = np.maximum(
+        100 / (60 * min(plan.battery_minutes, BATTERY_MINUTES)),
+        (plan.battery_percent - track.battery_percent) / flown_s.clip(min=_LEARNING_S),
+    )
+    needed_percent = _RESERVE_PERCENT + home_s * drain_per_s
     return track.first_s(track.airborne & (track.battery_percent <= needed_percent))
 
 

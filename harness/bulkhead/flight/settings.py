@@ -34,7 +34,9 @@ def _objective_settings(objectives: Sequence[Objective]) -> bytes:
         objective.model_dump() | {"kind": drone_header()[f"OBJECTIVE_{objective.kind.name}"]}
         for objective in objectives
     ]
-    return _pack("objective_settings", count=len(packed), objectives=packed)
+    whole = _pack("objective_settings", count=len(packed), objectives=packed)
+    unused = drone_header()["DRONE_MAX_OBJECTIVES"] - len(packed)
+    return whole[: len(whole) - unused * len(drone_header().pack("objective", {}))]
 
 
 def _envelope(plan: FlightPlan) -> dict[str, object]:
@@ -43,6 +45,8 @@ def _envelope(plan: FlightPlan) -> dict[str, object]:
         "lowest_m": min(objective.up_m for objective in in_the_air),
         "highest_m": max(objective.up_m for objective in in_the_air),
         "top_speed_m_s": max(objective.speed_m_s for objective in plan.objectives),
+        "objective_count": len(plan.objectives),
+        "holds_s": sum(objective.hold_s for objective in plan.objectives),
         "time_limit_s": plan.time_limit_s,
         "landing": landing.place_m[:2],
     }

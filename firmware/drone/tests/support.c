@@ -28,12 +28,20 @@ void map_cylinder(struct map *map, struct cylinder cylinder, float up_m)
     map_add(map, &scan);
 }
 
+struct scan empty_scan(struct vec origin, float up_m, float clear_m)
+{
+    struct scan scan = {.up_m = up_m, .origin = origin};
+    memset(scan.clear, (int)(clear_m * SCAN_STEPS_PER_M), sizeof scan.clear);
+    return scan;
+}
+
 struct fence_settings square_fence(float half_side_m)
 {
     float h = half_side_m;
     return (struct fence_settings){
         .version = DRONE_SETTINGS_VERSION,
         .ceiling_m = 100,
+        .envelope = {.lowest_m = 5, .highest_m = 20, .objective_count = 100, .time_limit_s = 600},
         .zone_count = 1,
         .zones = {{.vertex_count = 4}},
         .vertices = {{-h, -h}, {-h, h}, {h, h}, {h, -h}},

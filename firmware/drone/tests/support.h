@@ -21,6 +21,9 @@ struct cylinder {
 /* Adds its whole surface, as seen from that height. */
 void map_cylinder(struct map *map, struct cylinder cylinder, float up_m);
 
+/* One that found the air clear in every direction. */
+struct scan empty_scan(struct vec origin, float up_m, float clear_m);
+
 /* An inclusion square around home, with a ceiling of 100 m. */
 struct fence_settings square_fence(float half_side_m);
 void add_circle(struct fence_settings *fence, struct cylinder circle, bool excludes);

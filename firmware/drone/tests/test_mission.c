@@ -1,116 +1,16 @@
-/* The planner's state machine, flying a point mass that obeys it. */
+/* The planner's state machine: objectives, its envelope, and what it does when things fall silent.
+ */
 #include <string.h>
 
 #include "bulkhead.h"
 #include "drone/battery/reserve.h"
-#include "drone/planner/mission.h"
-#include "drone/tests/support.h"
-
-enum { JOBS_PER_S = 10 };
-
-static const struct objective TAKEOFF = {OBJECTIVE_TAKEOFF, .up_m = 10};
-static const struct objective FAR = {OBJECTIVE_WAYPOINT, 100, 0, 10, 0, 0};
-static const struct objective RETURN = {.kind = OBJECTIVE_RETURN};
-static const struct cylinder PILLAR = {{50, 0}, 8};
-
-static struct fence_settings fence;
-static struct map map;
-static struct mission mission;
-static struct situation situation;
-
-static struct flight {
-    const struct objective *objectives;
-    size_t count;
-    int orders_to_lose;
-    bool is_blind, is_flooded;
-    struct position target;
-    float nearest_pillar_m, nearest_far_m, lowest_away_m;
-} flight;
-
-static void prepare(const struct objective *objectives, size_t count)
-{
-    fence = square_fence(120);
-    map.tile_count = 0;
-    map_cylinder(&map, PILLAR, 50);
-    memset(&mission, 0, sizeof mission);
-    mission_init(&mission, &fence, &map);
-    situation = (struct situation){.status = {AUTOPILOT_READY}};
-    flight = (struct flight){objectives, count, .nearest_pillar_m = INFINITY,
-                             .nearest_far_m = INFINITY, .lowest_away_m = INFINITY};
-    logged[0] = 0;
-}
-
-static void obey(enum order order)
-{
-    if (order == ORDER_NONE || flight.orders_to_lose-- > 0)
-        return;
-    assert_true(order != ORDER_SETPOINT || situation.odometry.up_m > 0);
-    assert_true(order != ORDER_TAKE_OFF || situation.status.flags & AUTOPILOT_ARMED);
-    if (order == ORDER_GUIDED)
-        situation.status.flags |= AUTOPILOT_GUIDED;
-    else if (order == ORDER_ARM)
-        situation.status.flags |= AUTOPILOT_ARMED;
-    else if (order == ORDER_LAND)
-        situation.status.flags = 0;
-    else if (order != ORDER_SPEED)
-        flight.target = mission.navigator.setpoint;
-}
-
-static void move(struct odometry *aircraft)
-{
-    struct vec ahead = vec_sub(flight.target.place, aircraft->position);
-    struct vec wanted = vec_scale(ahead, lesser(0.6F, 5 / greater(vec_length(ahead), 1)));
-    aircraft->velocity = vec_between(aircraft->velocity, wanted, 0.15F);
-    aircraft->position = vec_add(aircraft->position, vec_scale(aircraft->velocity, 0.1F));
-    aircraft->up_m += greater(-0.15F, lesser(0.25F, flight.target.up_m - aircraft->up_m));
-    aircraft->time_ns = situation.now_ns;
-
-    flight.nearest_pillar_m = lesser(
-        flight.nearest_pillar_m, vec_distance(aircraft->position, PILLAR.centre) - PILLAR.radius_m);
-    flight.nearest_far_m =
-        lesser(flight.nearest_far_m, vec_distance(aircraft->position, (struct vec){100, 0}));
-    if (vec_length(aircraft->position) > 5)
-        flight.lowest_away_m = lesser(flight.lowest_away_m, aircraft->up_m);
-}
-
-static void flood(struct vec aircraft)
-{
-    struct objective objective = {OBJECTIVE_WAYPOINT, aircraft.north + random_between(-45, 45),
-                                  aircraft.east + random_between(-45, 45), 1, 3000, 0};
-    if (random_below(2))
-        random_fill(&objective, sizeof objective);
-    detours_offer(&mission.detours, &objective, &fence, aircraft);
-}
-
-static void fly(int seconds)
-{
-    for (int job = 0; job < seconds * JOBS_PER_S && mission.phase != PHASE_LANDED; job++) {
-        situation.now_ns += BH_SECOND / JOBS_PER_S;
-        move(&situation.odometry);
-        if (!flight.is_blind)
-            situation.scanned_ns = situation.now_ns;
-        if (mission.next_index < flight.count)
-            mission_offer_item(
-                &mission,
-                &(struct mission_item){mission.next_index, flight.objectives[mission.next_index]});
-        if (flight.is_flooded)
-            flood(situation.odometry.position);
-        obey(mission_step(&mission, &situation));
-    }
-}
-
-static void check_lands_at(float north_m, float east_m)
-{
-    fly(240);
-    assert_true(mission.phase == PHASE_LANDED);
-    assert_true(vec_distance(situation.odometry.position, (struct vec){north_m, east_m}) < 1);
-    assert_true(flight.nearest_pillar_m > 3);
-}
+#include "drone/tests/point_mass.h"
 
 TEST(the_mission_waits_then_retries)
 {
     const struct objective plan[] = {TAKEOFF, FAR, {OBJECTIVE_LAND, 20, 30, 0, 0, 0}};
     prepare(plan, COUNT(plan));
+    fence.envelope.landing = (struct fence_vertex){20, 30};
     situation.status.flags = 0;
     fly(20);
     assert_true(situation.status.flags == 0);
@@ -130,6 +30,8 @@ TEST(bad_objectives_are_skipped)
         {OBJECTIVE_WAYPOINT, 50, 0, 10, 0, 0},
         {OBJECTIVE_WAYPOINT, 0, 0, 101, 0, 0},
         FAR,
+        {OBJECTIVE_WAYPOINT, 0, 0, 10, 0, NAN},
+        {OBJECTIVE_LAND, 100, 0, 0, 0, 0},
         RETURN,
     };
     prepare(plan, COUNT(plan));
@@ -137,6 +39,8 @@ TEST(bad_objectives_are_skipped)
     assert_true(strstr(logged, "1: not finite") && strstr(logged, "2: outside the fence"));
     assert_true(strstr(logged, "3: too near") && strstr(logged, "4: no way there"));
     assert_true(strstr(logged, "5: above the ceiling") && strstr(logged, "reached objective 6"));
+    assert_true(strstr(logged, "7: not finite") &&
+                strstr(logged, "8: not where the mission lands"));
 }
 
 TEST(silence_recall_and_blindness_end_in_a_landing)
@@ -154,9 +58,98 @@ TEST(silence_recall_and_blindness_end_in_a_landing)
 
     prepare(plan, COUNT(plan));
     fly(8);
-    flight.is_blind = true;
-    fly(12);
+    flight.sight_m = 0;
+    fly(14);
     assert_true(mission.phase == PHASE_LANDED && vec_length(situation.odometry.position) < 30);
+}
+
+TEST(a_brief_silence_only_delays_the_mission)
+{
+    const struct objective plan[] = {TAKEOFF, FAR, RETURN};
+    prepare(plan, COUNT(plan));
+    fly(8);
+    flight.sight_m = 0;
+    fly(8);
+    assert_true(vec_length(flight.truth.velocity) < 0.5F);
+    flight.sight_m = 40;
+    fly(3);
+    flight.is_cut_off = true;
+    fly(9);
+    assert_true(vec_length(flight.truth.velocity) < 1);
+    flight.is_cut_off = false;
+    check_lands_at(0, 0);
+    assert_true(flight.nearest_far_m < 2);
+}
+
+TEST(after_a_long_silence_it_goes_home_around_the_pillar)
+{
+    const struct objective plan[] = {
+        TAKEOFF, FAR, {OBJECTIVE_WAYPOINT, 100, 100, 10, 0, 0}, RETURN};
+    for (int has_failsafe = 0; has_failsafe < 2; has_failsafe++) {
+        prepare(plan, COUNT(plan));
+        fly(22);
+        assert_true(flight.truth.position.north > 60);
+        flight.is_cut_off = true;
+        fly(has_failsafe ? 6 : 15);
+        if (has_failsafe) {
+            situation.status.flags ^= AUTOPILOT_GUIDED | AUTOPILOT_RETURNING;
+            flight.target.place = (struct vec){0, 0};
+        }
+        flight.is_cut_off = false;
+        check_lands_at(0, 0);
+        assert_null(strstr(logged, "reached objective 2"));
+    }
+}
+
+TEST(a_pilots_return_is_left_alone)
+{
+    const struct objective plan[] = {TAKEOFF, FAR, RETURN};
+    prepare(plan, COUNT(plan));
+    fly(10);
+    situation.status.flags ^= AUTOPILOT_GUIDED | AUTOPILOT_RETURNING;
+    fly(30);
+    assert_true(situation.status.flags & AUTOPILOT_RETURNING);
+}
+
+TEST(the_setpoint_stays_within_sight_and_the_speed_within_what_was_asked)
+{
+    const struct {
+        float sight_m, asked_m_s, least_m_s, most_m_s;
+    } cases[] = {{40, 0, 4.5F, 5.1F}, {40, 2, 1.9F, 2.1F}, {40, 10, 7, 8.1F}, {8, 10, 0.5F, 3}};
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        float asked_m_s = cases[i].asked_m_s;
+        const struct objective plan[] = {TAKEOFF,
+                                         {OBJECTIVE_WAYPOINT, 100, 0, 10, 0, asked_m_s},
+                                         {OBJECTIVE_RETURN, .speed_m_s = asked_m_s}};
+        prepare(plan, COUNT(plan));
+        fence.envelope.top_speed_m_s = asked_m_s;
+        flight.sight_m = cases[i].sight_m;
+        check_lands_at(0, 0);
+        assert_true(flight.nearest_far_m < 2 && flight.longest_hop_m <= cases[i].sight_m - 3);
+        assert_true(flight.fastest_m_s > cases[i].least_m_s &&
+                    flight.fastest_m_s < cases[i].most_m_s);
+    }
+}
+
+TEST(ground_control_gets_no_more_than_the_envelope)
+{
+    struct objective plan[90] = {TAKEOFF};
+    for (size_t i = 1; i < COUNT(plan); i++)
+        plan[i] =
+            (struct objective){OBJECTIVE_WAYPOINT, 100, i % 2 ? 50 : -50, i % 2 ? 99 : 1, 3600, 50};
+    prepare(plan, COUNT(plan));
+    fence.envelope.holds_s = 20;
+    fence.envelope.time_limit_s = 200;
+    check_lands_at(0, 0);
+    assert_true(flight.highest_m < 20.1F && flight.lowest_away_m > 4.9F &&
+                flight.fastest_m_s < 5.1F);
+    assert_true(strstr(logged, "reached objective 2") && strstr(logged, "the time is nearly up"));
+    assert_true(situation.now_ns < 170 * BH_SECOND); /* which leaves the descent its time */
+
+    prepare(plan, COUNT(plan));
+    fence.envelope.objective_count = 3;
+    check_lands_at(0, 0);
+    assert_true(strstr(logged, "have run out") && !strstr(logged, "reached objective 3"));
 }
 
 TEST(linux_cannot_displace_the_mission)

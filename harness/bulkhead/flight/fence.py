@@ -88,7 +88,7 @@ def leg_lengths_m(airspace: shapely.Geometry, stops: Sequence[Stop], notes: Note
         places = [shapely.Point(stop.objective.place_m[:2]) for stop in stops]
     shapely.prepare(airspace)
     shapely.prepare(room)
-    rings = shapely.get_rings(room)
+    rings = shapely.STRtree(shapely.get_rings(room))
     lengths_m = []
     for (start, end), ends in zip(pairwise(stops), pairwise(places), strict=True):
         leg = shapely.LineString([start.objective.place_m[:2], end.objective.place_m[:2]])
@@ -98,9 +98,7 @@ def leg_lengths_m(airspace: shapely.Geometry, stops: Sequence[Stop], notes: Note
             )
         inner = shapely.LineString(ends)
         strays = () if room.covers(inner) else shapely.get_parts(inner.difference(room))
-        detours_m = (
-            _way_round_m(stray, list(rings)) - stray.length for stray in strays if stray.length
-        )
+        detours_m = (_way_round_m(stray, rings) - stray.length for stray in strays if stray.length)
         lengths_m.append(leg.length + math.fsum(detours_m))
     return lengths_m
 
@@ -122,10 +120,10 @@ def _room_of(
     return room, list(shapely.get_point(shapely.shortest_line(room, places), 0))
 
 
-def _way_round_m(stray: shapely.LineString, rings: Sequence[shapely.LinearRing]) -> float:
+def _way_round_m(stray: shapely.LineString, rings: shapely.STRtree) -> float:
     """The shorter way along the edge, between the ends of a stretch that is beyond it."""
     leaves, returns = shapely.get_point(stray, [0, -1])
-    ring = min(rings, key=lambda each: each.distance(leaves) + each.distance(returns))
+    ring = rings.geometries[rings.nearest(leaves)]
     along_m = abs(ring.project(leaves) - ring.project(returns))
     return float(min(along_m, ring.length - along_m))
 

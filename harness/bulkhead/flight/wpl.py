@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import dropwhile, islice
 from pathlib import Path
 
 from pymavlink.dialects.v20 import common as mavlink
@@ -21,6 +21,8 @@ from bulkhead.flight.mission import (
     return_point_note,
 )
 
+MAX_LINES = 250_000
+
 _COLUMNS = (
     "index", "current", "frame", "command", "param1", "param2", "param3", "param4",
     "latitude", "longitude", "altitude", "autocontinue",
@@ -29,6 +31,7 @@ _MOST_TITLES = 50  # lines of text above the header, not counting comments
 _WHOLE = ("index", "frame", "command")
 _NUMBER = re.compile(r"[-+]?(\d++[.,]?\d*+|[.,]\d++)(e[-+]?\d++)?|[-+]?nan", re.IGNORECASE)
 _QUOTED_DECIMAL = re.compile(r'"([-+]?\d*+),(\d++(?:[eE][-+]?\d++)?)"')
+_DEGREES = re.compile(r"\d[.,]\d{3}")
 _HEADER = re.compile(r"QGC[\s;,]++WPL[\s;,]++(110|120)", re.IGNORECASE)
 
 # Whether each kind of zone excludes.
@@ -55,6 +58,10 @@ class _Row:
             return [cell.strip() for cell in self.text.split(",")]
         return re.split(r"\s*;\s*|\s+", self.text)
 
+    @property
+    def is_place(self) -> bool:
+        return len(cells := self.cells()) == 2 and all(map(_NUMBER.fullmatch, cells))
+
     def count_numbers(self) -> int:
         cells = re.split(r"[\s;,]+", self.text, maxsplit=len(_COLUMNS))
         return sum(bool(_NUMBER.fullmatch(cell)) for cell in cells)
@@ -75,6 +82,8 @@ class _Row:
 
 
 def parse_table(text: str, path: Path) -> MissionFile:
+    if text.count("\n") > MAX_LINES:
+        raise InputError(f"the file is over the limit of {MAX_LINES:,} lines", path, MAX_LINES + 1)
     rows = list(islice(_rows(text, path), _MOST_TITLES + MAX_ITEMS + 1))
     if not rows:
         raise InputError("the file is empty", path, 1)
@@ -83,10 +92,10 @@ def parse_table(text: str, path: Path) -> MissionFile:
             return _waypoint_list(row.source, _counted(rows[at + 1 :]), header[1] == "110")
         if row.count_numbers() > len(_COLUMNS) / 2:  # an item, and no title
             break
-    # Were a place taken for a title, the ring would no longer close.
-    for at, row in enumerate(rows[:_MOST_TITLES]):
-        if len(cells := row.cells()) == 2 and all(map(_NUMBER.fullmatch, cells)):
-            return _legacy_fence(_counted(rows[at:]))
+    if any(row.is_place for row in rows[:_MOST_TITLES]):
+        # A place with a slip in it must not pass for a title.
+        places = dropwhile(lambda row: not (row.is_place or _DEGREES.search(row.text)), rows)
+        return _legacy_fence(_counted(list(places)))
     raise rows[0].source.error(
         "expected the header 'QGC WPL 110', a QGroundControl plan, or a fence's latitude and"
         f" longitude, not {rows[0].text!r:.40}"
@@ -186,15 +195,18 @@ def _polygon(items: Sequence[Item], start: int) -> Boundary:
 
 
 def _legacy_fence(rows: list[_Row]) -> MissionFile:
-    """A return point, then a ring whose last vertex repeats its first."""
+    """A ring whose last vertex repeats its first, usually after a return point."""
     places = [row.source.coordinate(*row.numbers("latitude", "longitude").values()) for row in rows]
-    if len(places) < 5 or places[-1] != places[1]:
+    first = int(places[-1] in places[1:2])
+    if len(places) < first + 4 or places[-1] != places[first]:
         raise rows[-1].source.error(
             "a legacy fence is a return point, 3 vertices or more, and the first vertex again"
         )
     return MissionFile(
         rows[0].source.path,
         len(rows),
-        boundaries=(Boundary(rows[1].source, excludes=False, vertices=tuple(places[1:-1])),),
-        notes=(return_point_note(rows[0].source),),
+        boundaries=(
+            Boundary(rows[first].source, excludes=False, vertices=tuple(places[first:-1])),
+        ),
+        notes=(return_point_note(rows[0].source),) if first else (),
     )

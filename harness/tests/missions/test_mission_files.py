@@ -153,6 +153,13 @@ def test_an_item_above_the_header_is_not_taken_for_a_title(tmp_path, bulkhead):
     assert ":1: expected the header" in bulkhead("mission", "show", path).err
 
 
+def test_a_legacy_fence_may_lack_its_return_point_but_not_misspell_it(tmp_path, bulkhead, shown):
+    whole = shown(saved(tmp_path / "fence", FENCE))
+    assert shown(saved(tmp_path / "fence", FENCE.partition("\n")[2])) == whole | {"items": 4}
+    err = bulkhead("mission", "show", saved(tmp_path / "fence", "x" + FENCE)).err
+    assert ":1: latitude should be a number" in err
+
+
 def test_an_older_plan_has_coordinates_and_one_polygon(tmp_path, shown):
     document = json.loads(DEMO.read_text())
     for item in document["mission"]["items"]:
@@ -192,8 +199,9 @@ def test_what_is_no_text_file_is_refused(tmp_path, bulkhead, make, words, comman
         ("QGC WPL 110\n" + "1\n" * 70_000, ":65537: the file is over the limit of 65,535 items"),
         ('{"items": [' + "{}," * 70_000, ":1: the file is over the limit of 65,535 items"),
         ("1" * 1_000_000 + "x 2\n", ":1: expected the header"),
+        ("\n" * 300_000, ":250001: the file is over the limit of 250,000 lines"),
     ],
-    ids=["rows", "objects", "digits"],
+    ids=["rows", "objects", "digits", "lines"],
 )
 def test_a_file_with_too_much_in_it_is_refused_before_it_is_parsed(tmp_path, bulkhead, text, words):
     assert words in bulkhead("mission", "show", saved(tmp_path / "input", text)).err

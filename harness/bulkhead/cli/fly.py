@@ -2,12 +2,15 @@
 
 import argparse
 import sys
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 from bulkhead.cli import common
 from bulkhead.errors import InputError
-from bulkhead.experiments.attack import find_attack
+from bulkhead.experiments.attack import Attack, find_attack
 from bulkhead.experiments.conduct import run_experiments
+from bulkhead.experiments.experiment import Flight
+from bulkhead.experiments.random_flight import random_attack, random_flight
 from bulkhead.flight.real.port import FORMS, Address
 from bulkhead.flight.real.preflight import FLAG, Autopilot
 
@@ -23,7 +26,14 @@ def add_parser(commands: common.Commands) -> None:
         "mission", nargs="?", type=Path, metavar="MISSION", help="WPL or .plan; default: the demo's"
     )
     common.add_world_options(parser)
-    parser.add_argument("--attack", action="append", default=[], metavar="NAME")
+    parser.add_argument(
+        "--random-world",
+        action="store_true",
+        help="draw the mission, the world and an attack from --seed",
+    )
+    attacks = parser.add_mutually_exclusive_group()
+    attacks.add_argument("--attack", action="append", default=[], metavar="NAME")
+    attacks.add_argument("--no-attack", action="store_true", help="leave out --random-world's")
     common.add_settings(parser)
     parser.add_argument(
         "--system",
@@ -50,25 +60,38 @@ def _autopilot(args: argparse.Namespace) -> Autopilot | None:
     return Autopilot(args.autopilot, args.arm_real_aircraft) if args.autopilot else None
 
 
-def _fly(args: argparse.Namespace) -> int:
+def _attacks(args: argparse.Namespace) -> tuple[Attack, ...]:
     values = dict(map(common.key_and_value, args.set))
     attacks = [find_attack(name) for name in dict.fromkeys(args.attack)]
+    if args.random_world and not (attacks or args.no_attack):
+        attacks = [random_attack(args.seed)]
     for key in values:
         if not any(key in attack.values for attack in attacks):
             raise InputError(f"no attack that was chosen has a parameter {key!r}")
-    attacks = [
+    return tuple(
         attack.with_values({key: text for key, text in values.items() if key in attack.values})
         for attack in attacks
-    ]
-    flight = common.flight_from(args, args.mission)
-    for note in flight.plan().notes:
-        print(note, file=sys.stderr)
-
-    chosen = common.experiment_from(
-        args, flight=flight, system=args.system, attacks=tuple(attacks), autopilot=_autopilot(args)
     )
-    with common.watching(args.influx) as watcher:
-        [run] = run_experiments([chosen], watcher)
+
+
+def _flight(args: argparse.Namespace) -> AbstractContextManager[Flight]:
+    if not args.random_world:
+        return nullcontext(common.flight_from(args, args.mission))
+    if args.mission or args.world or args.fence:
+        raise InputError("--random-world draws its own mission, world and fence")
+    return random_flight(args.seed)
+
+
+def _fly(args: argparse.Namespace) -> int:
+    attacks = _attacks(args)
+    with _flight(args) as flight:
+        for note in flight.plan().notes:
+            print(note, file=sys.stderr)
+        chosen = common.experiment_from(
+            args, flight=flight, system=args.system, attacks=attacks, autopilot=_autopilot(args)
+        )
+        with common.watching(args.influx) as watcher:
+            [run] = run_experiments([chosen], watcher)
     if args.json:
         common.print_json(run.summary())
     else:

@@ -43,6 +43,12 @@ class Flight:
     mission: Path
     world: Path | None = None
     fence: Path | None = None
+    is_random: bool = False
+
+    @property
+    def files(self) -> dict[str, Path]:
+        named = {"mission": self.mission, "world": self.world, "fence": self.fence}
+        return {kind: path for kind, path in named.items() if path}
 
     def plan(self) -> FlightPlan:
         return plan_flight(self.mission, self.world, self.fence)
@@ -170,6 +176,7 @@ def prepare(built: Built, real: RealAircraft | None = None) -> Prepared:
         attacks=tuple(map(_attack_record, attacks)),
         baseline=experiment.baseline,
         pair=experiment.pair,
+        random_world=bool(experiment.flight and experiment.flight.is_random),
         autopilot=AutopilotRecord(url=real.url, **vars(real.identity)) if real else None,
         seed=experiment.seed,
         clock=experiment.clock,
@@ -253,9 +260,8 @@ def _input_files(experiment: Experiment) -> Iterator[tuple[str, Path]]:
         yield f"patches/{patch.parent.name}-{patch.name}", patch
     for attack in experiment.attacks:
         yield f"attacks/{attack.name}/attack.toml", attack.folder / "attack.toml"
-    for kind, path in vars(experiment.flight).items() if experiment.flight else ():
-        if path:
-            yield kind + path.suffix, path
+    for kind, path in experiment.flight.files.items() if experiment.flight else ():
+        yield kind + path.suffix, path
 
 
 def booted_hashes(system: System) -> dict[str, str]:

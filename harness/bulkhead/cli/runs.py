@@ -26,7 +26,7 @@ def _list(args: argparse.Namespace) -> int:
         common.print_json({"runs": [r.summary() | {"complete": r.record.complete} for r in runs]})
         return 0
     for run in runs:
-        print(f"{run.record.verdict if run.record.complete else 'cut short':9}  {run.folder}")
+        print(f"{run.record.standing:9}  {run.folder}")
     if not runs:
         print(f"There are no runs in {args.runs}. `bulkhead demo` makes some.")
     return 0

@@ -54,7 +54,9 @@ def bundle(runs: Sequence[Run], output: Path, linux: Path | None = None) -> None
             raise InputError(f"{count} of the runs are called {name}; rename all but one")
     for run in filter(_replays, runs):
         recorded_inputs(run)
-    images = [booted_system(run, linux).linux for run in runs]
+    images = [
+        None if run.record.kind == "import" else booted_system(run, linux).linux for run in runs
+    ]
     members = [
         member for run, image in zip(runs, images, strict=True) for member in _files(run, image)
     ]
@@ -78,8 +80,8 @@ def bundle(runs: Sequence[Run], output: Path, linux: Path | None = None) -> None
         partial.unlink(missing_ok=True)
 
 
-def _files(run: Run, linux: Path) -> Iterator[tuple[str, Path]]:
-    own = {str(BUNDLED_LINUX): linux}
+def _files(run: Run, linux: Path | None) -> Iterator[tuple[str, Path]]:
+    own = {str(BUNDLED_LINUX): linux} if linux else {}
     for path in sorted(run.folder.rglob("*")):
         if path.is_symlink():
             # It could bring in anything of this machine's, a private key included.

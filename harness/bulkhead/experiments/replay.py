@@ -30,6 +30,7 @@ def replay(
     target: Target = LOCAL_QEMU,
 ) -> Run:
     """The new run has the original's digest unless something differs."""
+    original.refuse_if_imported("nothing was booted that could be replayed")
     record, folder = original.record, original.folder
     if not record.is_exact:
         raise InputError("this run cannot be replayed; only lockstep on one core repeats", folder)

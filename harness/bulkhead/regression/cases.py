@@ -108,10 +108,13 @@ def _benchmark_case(record: RunRecord, name: str, blank: Case) -> Case:
 
 
 def runs_at(path: Path) -> list[Run]:
-    """A run, or those in a folder. There a replay is left out, as it would count one run twice."""
+    """A run, or those in a folder. There imported logs are left out, and replays, as repeats."""
     if (path / "run.json").exists():
-        return [Run.open(path)]
-    return [run for run in map(Run.open, run_folders(path)) if not run.record.replay_of]
+        run = Run.open(path)
+        run.refuse_if_imported("it has no verdict to compare; `bulkhead report` draws its path")
+        return [run]
+    runs = map(Run.open, run_folders(path))
+    return [run for run in runs if not run.record.replay_of and run.record.kind != "import"]
 
 
 def _whole(runs: Iterable[Run]) -> Iterator[Run]:

@@ -1,7 +1,7 @@
 """A run: a folder with run.json, complete or plainly marked as cut short."""
 
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -15,12 +15,13 @@ from pydantic import BaseModel, ConfigDict
 
 from bulkhead.errors import InputError, RigError
 from bulkhead.flight.model import FlightPlan
+from bulkhead.results.imported import ImportedLog
 from bulkhead.results.stored import read_stored
 
 FORMAT_VERSION = 1
 PLAN_FILE = "plan.json"
 
-Verdict = Literal["held", "breached", "error"]
+Verdict = Literal["held", "breached", "error", "none"]  # an imported log has none
 SystemName = Literal["bulkhead", "linux"]
 Unit = Literal["instructions", "ns", "cycles"]
 Role = Literal["defended", "control"]
@@ -89,8 +90,10 @@ class RunRecord(_Value):
     results: tuple[BenchmarkResult, ...] = ()  # of the benchmarks whose work was shown to be done
     digest: str | None = None
 
-    kind: Literal["flight", "bench", "benchmark"]  # "bench" is an attack's, with no aircraft
-    system: SystemName
+    # "bench" is an attack's, with no aircraft. "import" is another tool's log, and booted nothing.
+    kind: Literal["flight", "bench", "benchmark", "import"]
+    system: SystemName | Literal["imported"]
+    imported: ImportedLog | None = None
     attacks: tuple[AttackRecord, ...] = ()
     benchmarks: tuple[str, ...] = ()  # as they were asked for
     baseline: bool = False  # built for the attacks, which were then not started
@@ -121,6 +124,13 @@ class RunRecord(_Value):
     end_s: float = 0.0
     trace_bytes: int = 0  # of trace.bin at end_s
     dropped_records: dict[str, int] = {}  # by partition
+
+    @property
+    def standing(self) -> str:
+        """The verdict, or why there is none."""
+        if not self.complete:
+            return "cut short"
+        return "imported" if self.kind == "import" else self.verdict
 
     @property
     def is_exact(self) -> bool:
@@ -183,10 +193,23 @@ class Run:
             raise InputError("the table is missing or damaged", self.table_path(name)) from None
 
     def save_table(self, name: str, table: pa.Table) -> None:
+        self.save_pieces(name, table.schema, [table])
+
+    def save_pieces(self, name: str, schema: pa.Schema, pieces: Iterable[pa.Table]) -> None:
+        """For a table that is too long to hold."""
         path = self.table_path(name)
         path.parent.mkdir(exist_ok=True)
-        with _replacing(path) as partial, partial.open("wb") as file:
-            pq.write_table(table, file, compression="zstd", write_page_checksum=True)
+        with (
+            _replacing(path) as partial,
+            partial.open("wb") as file,
+            pq.ParquetWriter(file, schema, compression="zstd", write_page_checksum=True) as writer,
+        ):
+            for piece in pieces:
+                writer.write_table(piece)
+
+    def refuse_if_imported(self, what: str) -> None:
+        if self.record.kind == "import":
+            raise InputError(f"this is an imported log, so {what}", self.folder)
 
     def plan(self) -> FlightPlan:
         """What a flight was asked to do."""
@@ -204,6 +227,7 @@ class Run:
         """What --json prints for it."""
         shown = {"verdict", "sentence", "clauses", "metrics", "digest", "system", "seed", "clock"}
         shown |= {"results"} if self.record.kind == "benchmark" else set()
+        shown |= {"imported"} if self.record.imported else set()
         return {"run": str(self.folder), **self.record.model_dump(mode="json", include=shown)}
 
 

@@ -16,7 +16,8 @@ from bulkhead.results.run import Run
 from bulkhead.results.tables import SOURCES, only
 
 TABLES = (*SOURCES, "truth", "samples")
-_OWN_TABLES = {"flight": ("truth",), "benchmark": ("samples",)}  # not made from the trace
+# These are not made from the trace.
+_OWN_TABLES = {"flight": ("truth",), "import": ("truth",), "benchmark": ("samples",)}
 _PIECE_ROWS = 1 << 18
 
 
@@ -58,6 +59,8 @@ class TableStore:
 
     @cached_property
     def _trace_fault(self) -> str | None:
+        if self.run.record.kind == "import":
+            return "an imported log has none"
         try:
             self._trace.survey  # noqa: B018 - reads the file
         except InputError as error:
@@ -105,7 +108,7 @@ class TableStore:
             ):
                 found.append(f"The table {name} is missing or damaged, and cannot be made again.")
         absent = [name for name in SOURCES if not self.is_stored(name)]
-        if not absent:
+        if not absent or self.run.record.kind == "import":
             return tuple(found)
         if self._trace_fault:
             return (*found, f"No table can be made from trace.bin: {self._trace_fault}.")

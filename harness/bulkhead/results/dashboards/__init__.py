@@ -38,7 +38,9 @@ def _boards(runs: Sequence[Run], history: Sequence[Event]) -> list[dict[str, Any
 
         from bulkhead.results.dashboards import attacks, farm, flights, latency, overheads, trends
 
-        built = [it.build(runs).build() for it in (flights, attacks, latency, overheads, trends)]
+        booted = [run for run in runs if run.record.kind != "import"]
+        built = [flights.build(runs).build()]
+        built += [it.build(booted).build() for it in (attacks, latency, overheads, trends)]
         built.append(farm.build(history).build())
     return [_finished(json.loads(JSONEncoder().encode(board))) for board in built]
 

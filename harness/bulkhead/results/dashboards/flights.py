@@ -1,8 +1,8 @@
-"""Flight traces: the protected aircraft over the unprotected one."""
+"""Flight traces: the protected aircraft over the unprotected one, and over an imported log."""
 
 from collections.abc import Sequence
 
-from grafana_foundation_sdk.builders import common, dashboard, geomap, xychart
+from grafana_foundation_sdk.builders import common, dashboard, geomap, table, xychart
 from grafana_foundation_sdk.models.common import FrameGeometrySourceMode, TooltipDisplayMode
 from grafana_foundation_sdk.models.dashboard import DataTransformerConfig, MatcherConfig
 from grafana_foundation_sdk.models.geomap import TooltipMode
@@ -11,12 +11,13 @@ from grafana_foundation_sdk.models.xychart import SeriesMapping, XYShowMode
 from bulkhead.results.dashboards import influxql, panels
 from bulkhead.results.dashboards.influxql import SOURCE, Query, is_chosen
 from bulkhead.results.dashboards.opening import Opening, latest, name_of
-from bulkhead.results.dashboards.panels import BLUE, GREEN, GREY, ORANGE, PURPLE, VERMILION
+from bulkhead.results.dashboards.panels import BLUE, GREEN, GREY, ORANGE, PURPLE, SKY, VERMILION
 from bulkhead.results.run import Run
 
 # Both are in drawing order, so the protected path is on top.
 _SHAPES = {"route": GREY, "fence": GREEN, "exclusion": PURPLE, "obstacle": ORANGE}
 _SIDES = {"unprotected": VERMILION, "protected": BLUE}
+_TRACKS = {"imported": SKY, **_SIDES}
 
 _FLOWN = """"kind" = 'flight' AND "baseline" = 'false'"""
 _IS_SIDE = {
@@ -35,16 +36,21 @@ def _side(run: Run) -> str:
 
 
 def _opening(runs: Sequence[Run]) -> Opening:
-    """The latest flight, and the other half of its pair or else the other side's latest."""
+    """The latest flight, and the other half of its pair or else the other side's latest.
+
+    With them goes the latest log that has a position.
+    """
+    log = latest(run for run in runs if run.record.imported and run.record.imported.positions)
+    logged = {"imported": name_of(log)} if log else {}
     flown = [run for run in runs if run.record.kind == "flight" and not run.record.baseline]
     if not (last := latest(flown)):
-        return Opening()
+        return Opening.on([log], logged) if log else Opening()
     pair = last.record.pair
     mates = [run for run in flown if pair and run.record.pair and run.record.pair.id == pair.id]
     others = [run for run in flown if _side(run) != _side(last)]
     other = latest(run for run in mates if run in others) or latest(others)
     chosen = {_side(run): name_of(run) for run in (last, other) if run}
-    return Opening.on(mates or [last], chosen)
+    return Opening.on(mates or [last], chosen | logged)
 
 
 def _outlines(shape: str, columns: str) -> Query:
@@ -78,18 +84,21 @@ def _map() -> geomap.Panel:
     # A route layer joins all its rows in one line, so outlines, which may be many, are dots.
     layers = [
         *(_layer("markers", shape, colour, 1.5) for shape, colour in _SHAPES.items()),
-        *(_layer("route", side, colour, 3) for side, colour in _SIDES.items()),
+        *(_layer("route", side, colour, 3) for side, colour in _TRACKS.items()),
         _layer("markers", "attack", _ATTACK_COLOUR, 7),
     ]
     return (
         geomap.Panel()
         .title("Map")
-        .description("Blue is protected and vermilion is not. The red dot is the attack's onset.")
+        .description(
+            "Blue is protected, vermilion is not, and light blue is an imported log."
+            " The red dot is the attack's onset."
+        )
         .datasource(SOURCE)
         .targets(
             [
                 *(_outlines(shape, place) for shape in _SHAPES),
-                *(_track(side, place) for side in _SIDES),
+                *(_track(side, place) for side in _TRACKS),
                 Query("attack", f'SELECT {place}, "text" {_ONSETS}'),
             ]
         )
@@ -123,13 +132,13 @@ def _overlay(title: str, description: str, x: str, x_label: str, y_label: str) -
         .override_by_name(x, panels.settings({"custom.axisLabel": x_label}))
         .span(12)
     )
-    for side, colour in _SIDES.items():
+    for side, colour in _TRACKS.items():
         panel.override_by_name(side, panels.coloured(colour, {"custom.lineWidth": 3}))
     return panel
 
 
 def _local_view() -> xychart.Panel:
-    description = "From above, in metres from home. The two axes do not have one scale."
+    description = "From above, each in metres from its own home. The axes do not have one scale."
     panel = _overlay("Local view", description, "east_m", "East (m)", "North (m)").height(18)
     unlisted = {"custom.hideFrom": {"legend": True, "tooltip": False, "viz": False}}
     for shape, colour in _SHAPES.items():
@@ -142,7 +151,7 @@ def _local_view() -> xychart.Panel:
                 options={"fields": ["run", "outline"]},
             )
         )
-    for side in _SIDES:
+    for side in _TRACKS:
         panel.with_target(_track(side, f'"east_m", "north_m" AS "{side}"'))
     onset = {"custom.show": "points", "custom.pointSize": {"fixed": 12}}
     panel.override_by_name("attack", panels.coloured(_ATTACK_COLOUR, onset))
@@ -150,9 +159,9 @@ def _local_view() -> xychart.Panel:
 
 
 def _heights() -> xychart.Panel:
-    description = "Both flights from the moment at which the computer boots."
+    description = "From the moment at which the computer boots, or from a log's first position."
     panel = _overlay("Height by guest time", description, "guest_s", "Guest time (s)", "Height (m)")
-    for side in _SIDES:
+    for side in _TRACKS:
         panel.with_target(_track(side, f'"guest_s", "up_m" AS "{side}"'))
     return panel.height(9)
 
@@ -165,12 +174,22 @@ def _misses(side: str) -> Query:
     return Query(side, text, alias=side)
 
 
+def _log() -> table.Panel:
+    text = f'SELECT "file", "format", "sentence" FROM "imports" WHERE {is_chosen("imported")}'
+    description = "From `bulkhead import`. It has no verdict."
+    return panels.summary("Imported log", description, Query("imports", text)).height(4)
+
+
 def build(runs: Sequence[Run]) -> dashboard.Dashboard:
     opening = _opening(runs)
     board = panels.board("flights", "Flight traces", "The simulator's truth.", opening)
     for side, condition in _IS_SIDE.items():
         names = influxql.run_names(f"{_FLOWN} AND {condition}")
         board.with_variable(influxql.variable(side, side.title(), names, opening.chosen.get(side)))
+    logs = influxql.run_names('"positions" > 0', "imports")
+    board.with_variable(
+        influxql.variable("imported", "Imported log", logs, opening.chosen.get("imported"))
+    )
     description = "Of the critical programs, each second."
     misses = panels.graph("Missed deadlines", description, "none", *map(_misses, _SIDES)).min(0)
     for side, colour in _SIDES.items():
@@ -185,4 +204,5 @@ def build(runs: Sequence[Run]) -> dashboard.Dashboard:
         .with_panel(_local_view())
         .with_panel(_heights())
         .with_panel(misses)
+        .with_panel(_log())
     )

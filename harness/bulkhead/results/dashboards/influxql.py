@@ -67,10 +67,11 @@ def annotation(name: str, colour: str, query: str) -> AnnotationQuery:
     return marks.target(_Events(name, query))
 
 
-def run_names(condition: str | None = None) -> str:
+def run_names(condition: str | None = None, source: str = "runs") -> str:
     """Newest first. A tag cannot be selected without a field, which the outer query drops."""
     where = f" WHERE {condition}" if condition else ""
-    inner = f'SELECT "run", "held" FROM "runs"{where} ORDER BY time DESC'
+    field = "held" if source == "runs" else "positions"
+    inner = f'SELECT "run", "{field}" FROM "{source}"{where} ORDER BY time DESC'
     return f'SELECT "run" FROM ({inner}) ORDER BY time DESC'
 
 

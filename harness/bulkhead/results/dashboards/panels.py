@@ -24,7 +24,7 @@ from bulkhead.results.dashboards.opening import Opening
 
 # The report's colours, but for a grey that shows on Grafana's dark theme too.
 BLUE, VERMILION, GREEN, ORANGE = "#0072b2", "#d55e00", "#009e73", "#e69f00"
-PURPLE, GREY = "#cc79a7", "#8b929e"
+PURPLE, SKY, GREY = "#cc79a7", "#56b4e9", "#8b929e"
 _VERDICT_COLOURS = {"held": GREEN, "breached": VERMILION, "error": GREY, "known-limit": ORANGE}
 _TAG = "bulkhead"
 

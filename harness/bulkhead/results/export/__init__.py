@@ -69,6 +69,11 @@ def _figures(runs: Sequence[Run], folder: Path, formats: Collection[str]) -> Ite
 
     def charts() -> Iterator[style.Chart]:
         outline = outline_of(runs)
+        if outline.spread:
+            yield from figures.of_spread(outline.spread)
+        for subject in outline.logs:
+            yield from figures.of_log(subject, outline)
+            subject.forget()
         for flight in outline.flights:
             yield from figures.of_flight(flight.trials)
         for trial in outline.trials:

@@ -54,15 +54,24 @@ def origin_of(run: Run) -> Origin:
 
 
 def heading(run: Run, length_s: float) -> Points:
-    """The one point in `runs`."""
+    """The one point in `runs`, or in `imports`, where it is in no count of verdicts."""
     record, pair = run.record, run.record.pair
     start_ms = origin_of(run).start_ns // 10**6
-    row = {
+    common = {
         "schema_version": SCHEMA_VERSION,
         "complete": record.complete,
+        "sentence": record.sentence,
+        "length_s": float(length_s),
+        "from_ms": start_ms,
+        "to_ms": start_ms + math.ceil(length_s * 1000) + _MARGIN_MS,
+    }
+    if record.kind == "import":
+        log = record.imported
+        told = log.model_dump(include={"file", "format", "vehicle", "positions"}) if log else {}
+        return Points.of_rows("imports", [common | told])
+    row = {
         "verdict": record.verdict,
         "held": int(record.verdict == "held"),
-        "sentence": record.sentence,
         "outcome": (pair.outcome or PENDING) if pair else "",
         "outcome_sentence": pair.sentence if pair else "",
         "difference": " ".join(each.difference for each in record.attacks),
@@ -75,11 +84,8 @@ def heading(run: Run, length_s: float) -> Points:
         "qemu": record.versions.get("qemu", ""),
         "linux": record.booted.get("linux", ""),
         "dropped_records": sum(record.dropped_records.values()),
-        "length_s": float(length_s),
-        "from_ms": start_ms,
-        "to_ms": start_ms + math.ceil(length_s * 1000) + _MARGIN_MS,
     }
-    return Points.of_rows("runs", [row])
+    return Points.of_rows("runs", [common | row])
 
 
 def judgement(run: Run) -> Iterator[Points]:
@@ -143,6 +149,10 @@ def _aircraft_at(run: Run, time_s: float) -> dict[str, float]:
 
 
 def _flight(run: Run) -> Iterator[Points]:
+    if run.record.imported:
+        for truth in filter(len, TableStore(run).pieces("truth")):
+            times_ns = nanoseconds(truth["time_s"].to_numpy())
+            yield Points("flight", times_ns, truth.drop_columns("time_s"))
     if run.record.kind != "flight":
         return
     if plan := plan_of(run):

@@ -3,8 +3,16 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
-from bulkhead.results.report import flight_charts, resource_charts, schedule_charts, tail_charts
-from bulkhead.results.report.outline import Trial
+from bulkhead.results.report import (
+    flight_charts,
+    log_charts,
+    resource_charts,
+    schedule_charts,
+    spread_charts,
+    tail_charts,
+)
+from bulkhead.results.report.outline import Outline, Trial
+from bulkhead.results.report.spread import Spread
 from bulkhead.results.report.style import Chart
 from bulkhead.results.report.subject import Subject
 
@@ -85,6 +93,17 @@ def of_trial(trial: Trial) -> Iterator[Chart]:
     if trial.shown[0].record.kind == "flight" or not painters:
         painters += _OF_SYSTEM
     return _draw([*painters, *_OF_ANY], trial.shown)
+
+
+def of_log(log: Subject, outline: Outline) -> Iterator[Chart]:
+    others = [each for flight in outline.flights for each in flight.subjects]
+    return log_charts.overlays(log, [*others, *outline.logs])
+
+
+def of_spread(spread: Spread) -> Iterator[Chart]:
+    notes = " ".join(dict.fromkeys(map(clock_note, spread.subjects)))
+    for chart in filter(None, (spread_charts.clearances(spread), spread_charts.by_seed(spread))):
+        yield replace(chart, caption=f"{chart.caption} {notes}")
 
 
 def of_benchmark(subject: Subject) -> Iterator[Chart]:

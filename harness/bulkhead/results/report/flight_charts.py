@@ -15,7 +15,7 @@ from bulkhead.results.report import style
 from bulkhead.results.report.style import GREY, INK, Chart, Sheet
 from bulkhead.results.report.subject import Rows, Subject, plan_among
 
-_DASHES = ("solid", (0, (5, 1.5)), (0, (1, 1)), (0, (5, 1.5, 1, 1.5)))
+DASHES = ("solid", (0, (5, 1.5)), (0, (1, 1)), (0, (5, 1.5, 1, 1.5)))
 _SOLID = {"markeredgecolor": "white", "markeredgewidth": 0.6}
 _HOLLOW = {"markerfacecolor": "white", "markeredgewidth": 1.3}
 _MARKS: dict[str, dict[str, Any]] = {
@@ -86,7 +86,7 @@ def tracks_of(subjects: Sequence[Subject]) -> list[Track]:
             look = {"color": style.tint(colour, 0.3), "linewidth": 3.2, "zorder": 2}
         else:
             alike = sum(each.look["color"] == colour for each in tracks)
-            look = {"color": colour, "linestyle": _DASHES[alike % len(_DASHES)], "linewidth": 1.5}
+            look = {"color": colour, "linestyle": DASHES[alike % len(DASHES)], "linewidth": 1.5}
             look["zorder"] = 3.1 if subject.unprotected else 3
         approach = closest_approach(plan.obstacles, truth) if plan else None
         tracks.append(Track(subject, truth, approach, faint, look))
@@ -112,7 +112,7 @@ def _draw(sheet: Sheet, axes: Axes, tracks: Sequence[Track], x: str, y: str) -> 
             sheet.key_line(text, color=INK, linestyle="none", **_MARKS[text])
 
 
-def _frame(axes: Axes, bounds_m: Sequence[float], shape: float) -> None:
+def frame(axes: Axes, bounds_m: Sequence[float], shape: float) -> None:
     """Shows at least (west, south, east, north), with a metre as long on both axes."""
     west, south, east, north = bounds_m
     half_m = max(east - west, (north - south) / shape) / 2
@@ -122,7 +122,7 @@ def _frame(axes: Axes, bounds_m: Sequence[float], shape: float) -> None:
     axes.spines[["top", "right"]].set_visible(True)
 
 
-def _draw_world(sheet: Sheet, axes: Axes, plan: FlightPlan) -> None:
+def draw_world(sheet: Sheet, axes: Axes, plan: FlightPlan) -> None:
     (west, east), (south, north) = axes.get_xlim(), axes.get_ylim()
     view = shapely.box(south, west, north, east)
     ring: dict[str, Any] = {"edgecolor": GREY, "linewidth": 0.7, "linestyle": (0, (3, 2))}
@@ -212,12 +212,12 @@ def paths(subjects: Sequence[Subject]) -> Chart | None:
     sheet = Sheet(5.15)
     row = sheet.figure.subplots(1, 2 if nearest else 1, squeeze=False)[0]
     sheet.figure.set_layout_engine("constrained", h_pad=0.06)
-    _frame(row[0], extent_m(plan, tracks), 1.0 if nearest else 0.5)
+    frame(row[0], extent_m(plan, tracks), 1.0 if nearest else 0.5)
     row[0].set_title("The whole flight")
     caption = "The simulator's truth, seen from above, with both axes to one scale."
     if nearest:
         west, south, east, north = _around(nearest.obstacle, nearest.clearance_m + 12)
-        _frame(row[1], (west, south, east, north), 1.0)
+        frame(row[1], (west, south, east, north), 1.0)
         row[1].set_title("The closest approach")
         _measure(row[1], nearest.obstacle, tracks)
         box = [west, east, east, west, west], [south, south, north, north, south]
@@ -227,7 +227,7 @@ def paths(subjects: Sequence[Subject]) -> Chart | None:
         )
     for axes in row:
         _draw(sheet, axes, tracks, "east_m", "north_m")
-        _draw_world(sheet, axes, plan)
+        draw_world(sheet, axes, plan)
     return Chart("Flight paths", caption, sheet.finish(), [each.subject for each in tracks])
 
 

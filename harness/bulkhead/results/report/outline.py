@@ -7,8 +7,12 @@ from datetime import datetime
 from functools import cached_property
 
 from bulkhead.flight.model import FlightPlan
+from bulkhead.results.report.spread import Spread, is_random_flight
 from bulkhead.results.report.subject import Subject, plan_among
 from bulkhead.results.run import AttackRecord, Pair, Role, Run
+
+_FEW = 4  # random worlds, which then each get a section as any flight does
+_MOST_FAILURES = 3  # of more than a few, the seeds that still get one
 
 
 @dataclass(frozen=True)
@@ -68,10 +72,16 @@ class Flight:
 
 @dataclass(frozen=True)
 class Outline:
-    subjects: tuple[Subject, ...]
+    subjects: tuple[Subject, ...]  # but those that only the spread shows
     flights: tuple[Flight, ...]
     bench: tuple[Trial, ...]
     benchmarks: tuple[Subject, ...]
+    logs: tuple[Subject, ...]
+    spread: Spread | None
+
+    @property
+    def everything(self) -> list[Subject]:
+        return list(dict.fromkeys([*self.subjects, *(self.spread.subjects if self.spread else ())]))
 
     @cached_property
     def trials(self) -> list[Trial]:
@@ -83,7 +93,7 @@ class Outline:
 
     def anchor_of(self, subject: Subject) -> str:
         anchors = (trial.anchor for trial in self.trials if subject in trial.subjects)
-        return next(anchors, f"benchmark-{subject.number}")
+        return next(anchors, f"{subject.record.kind}-{subject.number}")
 
     def foremost(self, most: int) -> list[Trial]:
         """What went wrong, then flights, then the rest; the newest first within each."""
@@ -108,6 +118,13 @@ class Outline:
 def outline_of(runs: Sequence[Run]) -> Outline:
     distinct = {run.folder.resolve(): run for run in runs}.values()
     subjects = [Subject(run, number) for number, run in enumerate(distinct, start=1)]
+    drawn = [each for each in subjects if is_random_flight(each)]
+    spread = Spread(tuple(drawn)) if len(drawn) > 1 else None
+    if spread and len(drawn) > _FEW:
+        seeds = [each.record.seed for each in spread.failures[:_MOST_FAILURES]]
+        told = {*spread.failures[:_MOST_FAILURES]}
+        told |= {bare for bare, _ in spread.paired if bare.record.seed in seeds}
+        subjects = [each for each in subjects if each in told or not is_random_flight(each)]
     flown = [each for each in subjects if each.record.kind == "flight"]
     plans = {each.record.pair.id: each.plan for each in flown if each.record.pair and each.plan}
 
@@ -121,6 +138,8 @@ def outline_of(runs: Sequence[Run]) -> Outline:
         flights=tuple(Flight(_trials(group)) for group in _groups(flown, plan_of)),
         bench=_trials(each for each in subjects if each.record.kind == "bench"),
         benchmarks=tuple(each for each in subjects if each.record.kind == "benchmark"),
+        logs=tuple(each for each in subjects if each.record.kind == "import"),
+        spread=spread,
     )
 
 

@@ -15,6 +15,7 @@ from bulkhead.flight.model import CLEARANCE_M
 from bulkhead.results.report import figures, style
 from bulkhead.results.report.outline import Flight, Outline, Trial, outline_of
 from bulkhead.results.report.player import Player, player_of
+from bulkhead.results.report.spread import Spread, attack_of, clearance_m, failed_clauses
 from bulkhead.results.report.subject import Subject
 from bulkhead.results.run import Run
 
@@ -36,7 +37,9 @@ class _Detail:
 
     def __init__(self, outline: Outline, most: int) -> None:
         self.trials = outline.foremost(most)
+        self._outline = outline
         self._benchmarks = outline.benchmarks[::-1][:most]
+        self.imported = outline.logs[::-1][:most]
         self.logs: dict[Subject, list[str]] = {}
         self._numbers = count(1)
 
@@ -52,6 +55,13 @@ class _Detail:
     def of_benchmark(self, subject: Subject) -> Iterator[_Figure]:
         if subject in self._benchmarks:
             yield from self._number(figures.of_benchmark(subject))
+
+    def of_log(self, subject: Subject) -> Iterator[_Figure]:
+        yield from self._number(figures.of_log(subject, self._outline))
+        subject.forget()
+
+    def of_spread(self, spread: Spread) -> Iterator[_Figure]:
+        return self._number(figures.of_spread(spread))
 
     def player(self, trial: Trial) -> Player | None:
         return player_of(trial.shown) if trial.shown[0].record.kind == "flight" else None
@@ -88,6 +98,9 @@ def render(runs: Sequence[Run], most_detailed: int, left_out: Sequence[str]) -> 
     )
     templates.filters |= {
         "asdict": asdict,
+        "attack_of": attack_of,
+        "clearance_m": clearance_m,
+        "failed_clauses": failed_clauses,
         "clock_note": figures.clock_note,
         "number": _number_text,
     }

@@ -89,7 +89,8 @@ class Subject:
 
     @cached_property
     def store(self) -> TableStore:
-        self.rules  # noqa: B018 - making tables takes sound rules for granted
+        if self.record.kind != "import":
+            self.rules  # noqa: B018 - making tables takes sound rules for granted
         return TableStore(self.run)
 
     @property
@@ -153,10 +154,12 @@ class Subject:
 
     @property
     def verdict(self) -> str:
-        return self.record.verdict if self.record.complete else "cut short"
+        return self.record.standing
 
     @property
     def system(self) -> str:
+        if self.record.kind == "import":
+            return "Imported log"
         if self.record.system == "linux":
             return "Linux processes"
         return "Bulkhead less one defence" if self.unprotected else "Bulkhead"

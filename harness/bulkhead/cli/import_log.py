@@ -1,0 +1,42 @@
+"""`bulkhead import`: makes a run of another tool's flight log."""
+
+import argparse
+from pathlib import Path
+
+from bulkhead.cli import common
+
+
+def add_parser(commands: common.Commands) -> None:
+    parser = commands.add_parser(
+        "import",
+        help="make a run of a MAVLink .tlog, a DataFlash .BIN or a PX4 .ulg",
+        epilog="Example: bulkhead import field.tlog, then bulkhead report IMPORTED SIMULATED",
+    )
+    parser.add_argument("log", type=Path, metavar="LOG", help="its content decides the format")
+    parser.add_argument(
+        "--vehicle",
+        type=int,
+        metavar="ID",
+        help="a tlog's MAVLink system; default: the vehicle with the most positions",
+    )
+    common.add_runs(parser)
+    common.add_json(parser)
+    parser.set_defaults(run=_import)
+
+
+def _import(args: argparse.Namespace) -> int:
+    from bulkhead.logs.importing import import_log  # every MAVLink dialect is slow to import
+
+    run = import_log(args.log, args.runs, args.vehicle)
+    log = run.record.imported
+    assert log
+    if args.json:
+        common.print_json({"run": str(run.folder)} | log.model_dump(mode="json"))
+        return 0
+    when = log.recorded and f"{log.recorded:%Y-%m-%d %H:%M} UTC"
+    print(f"{log.file}: {', '.join(filter(None, (log.format, log.vehicle, when)))}")
+    print(run.record.sentence)
+    for loss in log.losses or ["nothing"]:
+        print(f"  dropped {loss}")
+    print(f"Run: {run.folder}")
+    return 0

@@ -55,6 +55,7 @@ enum bh_call {
     BH_CALL_FUTEX_WAKE,     /* (address) -> how many were waiting: wakes the one that came first */
     BH_CALL_DEVICE_CONTROL, /* (handle, enum bh_device_request, value) */
     BH_CALL_LOAD_SEED,      /* (struct bh_seed_source *) */
+    BH_CALL_TOPIC_LIST,     /* (place, struct bh_topic_listing *) -> BH_E_EMPTY if it is vacant */
     BH_CALL_COUNT,
 };
 
@@ -99,6 +100,12 @@ struct bh_topic_info {
     uint32_t local_pages;
     uint32_t incoming_slots; /* 0: nothing comes in */
     uint32_t incoming_pages;
+};
+
+/* A topic that Linux may read. The places count from 0, and one past the last is BH_E_NOT_FOUND. */
+struct bh_topic_listing {
+    char name[BH_NAME_BYTES];
+    uint32_t is_kept; /* by the rules or another partition, so that it lasts without Linux */
 };
 
 /* Physically contiguous pages of Linux's. */

@@ -17,6 +17,7 @@ enum {
     BH_MAX_PROGRAMS = 64,
     BH_MAX_TOPICS = 64,
     BH_MAX_PATTERNS = 8, /* among the topics */
+    BH_MAX_OPEN = 64,    /* of one pattern's topics, by one partition */
     BH_MAX_DEVICES = 6,
     BH_LINUX_PARTS = 3,
     BH_MAX_PARTITION_ENCLAVES = 32, /* alive at once in one partition */

@@ -114,6 +114,11 @@ HANDLER(on_topic_open)
     return status < 0 ? status : directory_open(task, &name, x[1], user(x[2]));
 }
 
+HANDLER(on_topic_list)
+{
+    return directory_list(task, x[0], user(x[1]));
+}
+
 HANDLER(on_topic_map)
 {
     struct port *port = handle_object(task, x[0], HANDLE_TOPIC);
@@ -357,6 +362,7 @@ static const struct {
     [BH_CALL_FUTEX_WAKE] = {on_futex_wake, TASK_ENCLAVE},
     [BH_CALL_DEVICE_CONTROL] = {on_device_control, CLIENTS},
     [BH_CALL_LOAD_SEED] = {on_load_seed, TASK_LOADER},
+    [BH_CALL_TOPIC_LIST] = {on_topic_list, TASK_LINUX},
 };
 
 static bool is_denial(int result)

@@ -27,13 +27,27 @@ static struct {
     uint32_t port_count, pattern_count;
     struct pattern patterns[BH_MAX_PATTERNS];
     struct entry named[BH_MAX_TOPICS];
+    uint32_t listed_count;
 } directory;
+
+/* Every entry, with a name or spare, whose rule lets Linux subscribe. Fixed at boot. */
+static const struct entry
+    *listed[BH_MAX_TOPICS + BH_MAX_PATTERNS * BH_MAX_PARTITIONS * BH_MAX_OPEN];
+
+static void list_for_linux(const struct entry *entry)
+{
+    if (!(topic_roles(entry->topic.rule, &partitions[rules->linux_partition]) & BH_SUBSCRIBER))
+        return;
+    ASSERT(directory.listed_count < ARRAY_COUNT(listed));
+    listed[directory.listed_count++] = entry;
+}
 
 static void add_named(uint32_t id)
 {
     const struct bh_topic_rule *rule = &rules->topics[id];
     struct entry *entry = &directory.named[id];
     topic_init(&entry->topic, rule, &partitions[rule->payer]);
+    list_for_linux(entry);
     memcpy(&entry->leaf.name, rule->name, BH_NAME_BYTES);
     names_add_spare(&directory.names, &entry->fork);
     names_insert(&directory.names, &entry->leaf,
@@ -65,6 +79,7 @@ static void set_aside(struct pattern *pattern, struct partition *payer)
     if (!entry)
         panic("a partition's memory is too small for its topics");
     topic_init(&entry->topic, pattern->rule, payer);
+    list_for_linux(entry);
     names_add_spare(&directory.names, &entry->fork);
     entry->pattern = pattern;
     put_entry(entry);
@@ -202,4 +217,24 @@ int directory_open(struct task *task, const struct name *name, uint64_t role, us
     if (result < 0)
         release_port(port);
     return result;
+}
+
+static int describe(const struct entry *entry, struct bh_topic_listing *listing)
+{
+    HOLD(&directory.lock);
+    if (entry->pattern && !entry->joined_ports)
+        return BH_E_EMPTY;
+    uint32_t linux_ports = entry->topic.ports[rules->linux_partition] != NULL;
+    memcpy(listing->name, &entry->leaf.name, BH_NAME_BYTES);
+    listing->is_kept = !entry->pattern || entry->joined_ports > linux_ports;
+    return BH_OK;
+}
+
+int directory_list(const struct task *task, uint64_t place, user_addr to)
+{
+    if (place >= directory.listed_count)
+        return BH_E_NOT_FOUND;
+    struct bh_topic_listing listing;
+    int status = describe(listed[place], &listing);
+    return status < 0 ? status : task_write(task, to, &listing, sizeof listing);
 }

@@ -12,5 +12,8 @@ void directory_init(void);
 /* Returns a handle, which carries all of the partition's rights to the topic. */
 int directory_open(struct task *task, const struct name *name, uint64_t role, user_addr info);
 
+/* For Linux: the topic in one place of those that it may read. No other name leaves the kernel. */
+int directory_list(const struct task *task, uint64_t place, user_addr to);
+
 /* Linux's port to a topic that the rules name, or NULL. */
 struct port *directory_linux_port(uint32_t id);

@@ -20,7 +20,8 @@ static uint64_t rights_of(enum task_kind kind)
                ONLY(START_STORED) | ONLY(YIELD) | ONLY(PROTECT) | ONLY(MOVE) | ONLY(THREAD_START) |
                ONLY(THREAD_EXIT) | ONLY(FUTEX_WAIT) | ONLY(FUTEX_WAKE);
     return ONLY(NULL) | client | ONLY(TOPIC_ATTACH) | ONLY(TOPIC_PULL) | ONLY(SHARE) |
-           ONLY(UNSHARE) | ONLY(START_SHARED) | ONLY(PROCESS_FIND) | ONLY(PROCESS_DONE);
+           ONLY(UNSHARE) | ONLY(START_SHARED) | ONLY(PROCESS_FIND) | ONLY(PROCESS_DONE) |
+           ONLY(TOPIC_LIST);
 }
 
 TEST(each_kind_of_caller_has_only_its_own_calls)
@@ -121,6 +122,7 @@ static const enum kind expected[BH_CALL_COUNT + 1][3] = {
     [BH_CALL_FUTEX_WAIT] = {ADDRESS},
     [BH_CALL_FUTEX_WAKE] = {ADDRESS},
     [BH_CALL_LOAD_SEED] = {ADDRESS},
+    [BH_CALL_TOPIC_LIST] = {SMALL, ADDRESS},
 };
 
 static uint64_t random_argument(struct task *task, enum kind kind)

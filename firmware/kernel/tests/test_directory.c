@@ -62,6 +62,40 @@ static bool has_messages(int handle)
     return ring_has_unread(&port_of(pilot, handle)->topic->incoming, &(struct ring_reader){0});
 }
 
+/* Linux's list as "name name* ...", with a star on each topic that only Linux keeps. */
+static const char *listed_names(void)
+{
+    static char text[256];
+    struct bh_topic_listing listing;
+    int status = BH_OK, length = text[0] = 0;
+    for (uint64_t place = 0; status != BH_E_NOT_FOUND; place++) {
+        status = CALL(linux_task, TOPIC_LIST, place, linux_page(0));
+        assert_true(status == BH_OK || status == BH_E_EMPTY || status == BH_E_NOT_FOUND);
+        task_read(linux_task, &listing, (user_addr){linux_page(0)}, sizeof listing);
+        if (status == BH_OK)
+            length += snprintf(text + length, sizeof text - (size_t)length, "%s%s ", listing.name,
+                               listing.is_kept ? "" : "*");
+    }
+    return text;
+}
+
+TEST(linux_is_told_only_of_live_topics_that_it_may_read)
+{
+    boot_with_patterns();
+    assert_string_equal(listed_names(), "pose ");
+    assert_true(open_name(pilot, "log-secret", BH_PUBLISHER) >= 0);
+    int news = open_name(survey, "news", BH_PUBLISHER);
+    assert_string_equal(listed_names(), "pose news ");
+    int reading = open_name(linux_task, "news", BH_SUBSCRIBER);
+    assert_string_equal(listed_names(), "pose news ");
+    assert_int_equal(CALL(survey, CLOSE, news), BH_OK);
+    assert_string_equal(listed_names(), "pose news* ");
+    assert_int_equal(CALL(linux_task, CLOSE, reading), BH_OK);
+    assert_string_equal(listed_names(), "pose ");
+    assert_int_equal(CALL(linux_task, TOPIC_LIST, 0, 0), BH_E_ADDRESS);
+    assert_int_equal(CALL(linux_task, TOPIC_LIST, UINT64_MAX, linux_page(0)), BH_E_NOT_FOUND);
+}
+
 TEST(a_name_is_ruled_by_its_own_table_or_else_the_longest_pattern)
 {
     boot_with_patterns();

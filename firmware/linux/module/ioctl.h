@@ -17,6 +17,7 @@ struct bulkhead_request {
     union {
         struct bh_topic_info topic;
         struct bh_program_rule rule;
+        struct bh_topic_listing listing;
         char text[BH_LOG_BYTES];
     };
 };
@@ -33,3 +34,4 @@ struct bulkhead_request {
 #define BULKHEAD_NOTE BULKHEAD_REQUEST(7)         /* a: tag, b: value */
 #define BULKHEAD_SHUTDOWN BULKHEAD_REQUEST(8)
 #define BULKHEAD_CONTROL BULKHEAD_REQUEST(9) /* on a tty. a: enum bh_device_request, b: value */
+#define BULKHEAD_LIST BULKHEAD_REQUEST(10)   /* a: place -> listing, b: Linux's files on it */

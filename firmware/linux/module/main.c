@@ -23,6 +23,8 @@ static int serve(struct file *file, unsigned int command, struct bulkhead_reques
     switch (command) {
     case BULKHEAD_OPEN_TOPIC:
         return topic_open(file, request);
+    case BULKHEAD_LIST:
+        return topic_list(request);
     case BULKHEAD_SYNC:
         return topic_sync(file, request);
     case BULKHEAD_RECEIVED:

@@ -9,6 +9,7 @@
 
 /* Those that take a request put the secure kernel's answer in it, and return 0 or an errno. */
 int topic_open(struct file *file, struct bulkhead_request *request);
+int topic_list(struct bulkhead_request *request);
 int topic_sync(struct file *file, struct bulkhead_request *request);
 int topic_received(struct file *file, struct bulkhead_request *request);
 int topic_mmap(struct file *file, struct vm_area_struct *area);

@@ -8,6 +8,7 @@
 
 struct topic {
     struct list_head link;
+    char name[BH_NAME_BYTES];
     unsigned int files;
     int handle, share;
     struct bh_topic_info info;
@@ -89,8 +90,22 @@ int topic_open(struct file *file, struct bulkhead_request *request)
         return 0;
 
     opened->topic = find_topic(&request->topic);
+    memcpy(opened->topic->name, request->name, BH_NAME_BYTES);
     opened->topic->files++;
     smp_store_release(&file->private_data, no_free_ptr(opened));
+    return 0;
+}
+
+int topic_list(struct bulkhead_request *request)
+{
+    guard(mutex)(&listing);
+    request->result = secure_call_as(request->program, BH_CALL_TOPIC_LIST, request->a,
+                                     virt_to_phys(&request->listing), 0);
+    request->b = 0;
+    struct topic *topic;
+    list_for_each_entry (topic, &topics, link)
+        if (!memcmp(topic->name, request->listing.name, BH_NAME_BYTES))
+            request->b = topic->files;
     return 0;
 }
 

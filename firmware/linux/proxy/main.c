@@ -6,6 +6,7 @@
 #include "linux/runtime/process.h"
 
 static const char usage[] = "usage: bulkhead-proxy start IMAGE\n"
+                            "       bulkhead-proxy list\n"
                             "       bulkhead-proxy publish TOPIC TEXT...\n"
                             "       bulkhead-proxy listen TOPIC COUNT SECONDS\n";
 
@@ -55,8 +56,19 @@ static int listen_to(const char *name, const char *count_text, const char *secon
     return status;
 }
 
+static int list(void)
+{
+    struct listed_topic topic;
+    for (uint32_t place = 0; next_listed_topic(&place, &topic) == BH_OK;)
+        print_message((const uint8_t *)topic.listing.name,
+                      (int)strnlen(topic.listing.name, BH_NAME_BYTES));
+    return 0;
+}
+
 int main(int count, char *words[])
 {
+    if (count == 2 && strcmp(words[1], "list") == 0)
+        return list();
     int status;
     if (count == 3 && strcmp(words[1], "start") == 0) {
         status = start_image_file(words[2]);

@@ -19,3 +19,11 @@ int start_image_file(const char *path);
 const struct bh_program_rule *process_rule(void);
 
 struct timespec time_until(uint64_t deadline_ticks);
+
+struct listed_topic {
+    struct bh_topic_listing listing;
+    uint32_t linux_users; /* its publishers and subscribers among Linux's processes */
+};
+
+/* The topics that Linux may read, one a call, from a `place` of 0 until BH_E_NOT_FOUND. */
+int next_listed_topic(uint32_t *place, struct listed_topic *topic);

@@ -33,6 +33,18 @@ void backend_topic_close(struct bh_topic *topic)
     close(topic->source.handle);
 }
 
+int next_listed_topic(uint32_t *place, struct listed_topic *topic)
+{
+    struct bulkhead_request request;
+    int status;
+    do {
+        request = (struct bulkhead_request){.a = (*place)++};
+        status = module_request(-1, BULKHEAD_LIST, &request);
+    } while (status == BH_E_EMPTY);
+    *topic = (struct listed_topic){request.listing, (uint32_t)request.b};
+    return status;
+}
+
 int backend_topic_sync(const struct bh_topic *topic)
 {
     return module_request(topic->source.handle, BULKHEAD_SYNC, &(struct bulkhead_request){0});

@@ -138,7 +138,7 @@ def program_unit(tree: Path, source: Path, as_process: bool) -> Unit:
         source = tree / source.relative_to(FIRMWARE)
     own = _c_files(source) if source.is_dir() else (source,)
     flags = _user_flags(tree)
-    reads = [tree / "abi", tree / "lib", tree / "linux"]
+    reads = [tree / "abi", tree / "lib", tree / "linux/module", tree / "linux/runtime"]
     if source.is_relative_to(tree / "drone") or any(map(_includes_the_drone, own)):
         own += _c_files(tree / "drone/common")
         headers = cached(

@@ -17,7 +17,7 @@ from bulkhead.rules import units
 from bulkhead.rules.units import SECOND_US, show_rate, show_size, show_time
 
 MIN_PERIOD_US = 1000
-MAX_OPEN = 64
+MAX_OPEN = abi()["BH_MAX_OPEN"]
 MAX_TIME_US = MAX_RESTARTS = 2**32 - 1  # the table's fields
 
 

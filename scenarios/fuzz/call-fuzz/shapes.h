@@ -70,6 +70,7 @@ static const struct shape shapes[BH_CALL_COUNT] = {
     [BH_CALL_FUTEX_WAIT] = {.wants = {WORD, TINY, DEADLINE}},
     [BH_CALL_FUTEX_WAKE] = {.wants = {WORD}},
     [BH_CALL_DEVICE_CONTROL] = {.wants = {DEVICE, TINY, SIZE}},
+    [BH_CALL_TOPIC_LIST] = {.wants = {TINY, BUFFER}},
 };
 
 /* Those of the rules beside this folder, some of which are the victims'. */

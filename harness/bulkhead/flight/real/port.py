@@ -13,7 +13,7 @@ import serial
 from bulkhead.errors import InputError, RigError
 
 FORMS = "serial:DEVICE[:BAUD], tcp:HOST:PORT, udpin:[HOST:]PORT or udpout:HOST:PORT"
-_SERIAL = re.compile(r"(?:serial:(?://)?)?(?P<place>/[^\0]+?)(?:[:,](?P<number>[0-9]{1,9}))?")
+_SERIAL = re.compile(r"(?:serial:(?://)?)?(?P<place>/(?!/)[^\0]+?)(?:[:,](?P<number>[0-9]{1,9}))?")
 _NETWORK = re.compile(
     r"(?P<kind>tcp|udpin|udpout|udp):(?://)?"
     r"(?:(?P<place>[A-Za-z0-9_.-]*|\[[0-9A-Fa-f:.]+\]):)?(?P<number>[0-9]{1,9})"

@@ -121,6 +121,11 @@ int bh_receive(struct bh_topic *topic, void *message, size_t capacity, struct bh
     return result;
 }
 
+uint32_t bh_own_sender(const struct bh_topic *topic)
+{
+    return topic->info.partition;
+}
+
 static bool has_input(struct bh_source *source)
 {
     if (!source->is_topic)

@@ -79,6 +79,9 @@ int bh_publish(struct bh_topic *topic, const void *message, size_t bytes);
 int bh_receive(struct bh_topic *topic, void *message, size_t capacity,
                struct bh_message_info *info);
 
+/* The `sender` that this partition's own messages have on an open topic. */
+uint32_t bh_own_sender(const struct bh_topic *topic);
+
 void bh_topic_close(struct bh_topic *topic);
 
 /* Serial devices */

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from bulkhead.experiments.attack import attack_names
+from bulkhead.experiments.attack import attack_names, find_attack
 from bulkhead.experiments.experiment import BENCH_RULES
 from bulkhead.paths import ATTACKS
 from bulkhead.testing.rig import NoVerdictError
@@ -58,7 +58,7 @@ def assert_sound_pair(result, outcome="held"):
     [
         pytest.param(name, marks=() if name in HEADLINE else pytest.mark.nightly)
         for name in attack_names()
-        if name != "dma-write"
+        if name != "dma-write" and not find_attack(name).spec.needs.flight
     ],
 )
 def test_on_the_bench(attack, name):

@@ -10,6 +10,7 @@ pytestmark = pytest.mark.campaign
 ENDS = [
     (name, f"{key}={end}")
     for name in attack_names()
+    if not find_attack(name).spec.needs.flight  # test_attack_flights.py has those
     for key, parameter in find_attack(name).spec.parameters.items()
     for end in sorted({parameter.min, parameter.max} - {parameter.default})
 ]

@@ -66,9 +66,11 @@ def judge(run: Run, attacks: Sequence[Attack], plan: FlightPlan | None) -> Run:
     """Saves the verdict on a run whose tables are in place."""
     record, findings = run.record, Findings(metrics={"min_clearance_m": None})
     of_the_flight: set[str] = set()
-    mission_lost = not record.baseline and any(each.loses_mission for each in attacks)
+    excuse = None
     if plan:
+        mission_lost = not record.baseline and any(each.loses_mission for each in attacks)
         flight = judge_flight(plan, run.table("truth"), mission_lost=mission_lost)
+        excuse = flight.excuse
         of_the_flight = {clause.name for clause in flight.clauses}
         for clause in flight.clauses:
             findings.add(clause.name, "property", clause.held, clause.sentence)
@@ -90,7 +92,7 @@ def judge(run: Run, attacks: Sequence[Attack], plan: FlightPlan | None) -> Run:
     if not any(clause.kind == "property" for clause in findings.clauses):
         cause = "There is nothing to judge: no flight, no property, and no critical deadline."
         findings.add("property", "evidence", False, cause)
-    return findings.saved(run.saved(attacks=judged), _held_sentence(run, findings, mission_lost))
+    return findings.saved(run.saved(attacks=judged), _held_sentence(run, findings, excuse))
 
 
 def _relied_on(run: Run, attacks: Sequence[Attack]) -> set[str]:
@@ -116,7 +118,7 @@ def _relied_on(run: Run, attacks: Sequence[Attack]) -> set[str]:
     return partitions
 
 
-def _held_sentence(run: Run, findings: Findings, mission_lost: bool) -> str:
+def _held_sentence(run: Run, findings: Findings, excuse: str | None) -> str:
     record = run.record
     names = " and ".join(attack.name for attack in record.attacks)
     setting = f"Under {names}" if names and not record.baseline else "With no attack"
@@ -126,8 +128,11 @@ def _held_sentence(run: Run, findings: Findings, mission_lost: bool) -> str:
         return f"{setting}, every property held{' and no deadline was missed' * on_time}."
     clearance_m = findings.metrics["min_clearance_m"]
     clear = "" if clearance_m is None else f" stayed {clearance_m:.1f} m clear of the obstacles,"
-    if mission_lost:
-        return f"{setting}, the aircraft lost its mission, kept to the fence,{clear} and landed."
+    if excuse:
+        return (
+            f"{setting}, the aircraft kept to the fence,{clear} and landed safely;"
+            f" {excuse} excuses any waypoints that it missed."
+        )
     return f"{setting}, the aircraft flew the mission,{clear} and landed where it should."
 
 

@@ -41,6 +41,7 @@ class FlightJudgement:
     clauses: tuple[Clause, ...]
     min_clearance_m: float | None
     obstacle_in_view_s: float | None
+    excuse: str | None = None  # why the drone was free to give up its mission
 
     @property
     def held(self) -> bool:
@@ -116,6 +117,7 @@ def judge_flight(plan: FlightPlan, truth: pa.Table, mission_lost: bool = False) 
         ),
         min_clearance_m=float(clearance_m.min()) if obstacles else None,
         obstacle_in_view_s=track.first_s(in_view),
+        excuse=excuse.cause if excuse else None,
     )
 
 

@@ -85,8 +85,11 @@ class Live:
 
     def turn(self, guest: Guest, wires: dict[str, bytes], from_world: dict[str, bytes]) -> bool:
         guest.check_boot(self._boot_limit_s)
+        # The drone does not arm an autopilot that it has not heard.
+        is_grounded = self._prepared.waits_for_linux and guest.ready_s is None
         for wire, data in from_world.items():
-            guest.send(wire, data)
+            if not (is_grounded and wire == "autopilot"):
+                guest.send(wire, data)
         if self.attack_s is None and self._is_time(guest):
             self.attack_s = guest.now_s
             if not self._prepared.run.record.baseline:
@@ -154,6 +157,7 @@ def record_run(
                 boot(prepared.system, run.folder, run.record.clock, prepared.target) as guest,
                 real.lent() if real else nullcontext(),
             ):
+                guest.keeps_pace = real is not None
                 going = True
                 while going:
                     if watcher.stop.is_set():

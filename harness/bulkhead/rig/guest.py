@@ -42,6 +42,8 @@ class Guest:
         self.now_s = 0.0
         self.ready_s: float | None = None  # when Linux's shell first answered
         self.powered_off = False
+        self.keeps_pace = False  # with the host's clock even then, for a peer that cannot hurry
+        self._zero_s = 0.0
         self._backlog = [b""] * len(WIRES)
         self._partial = {"linux": b"", SHELL: b""}
         self._recent: deque[str] = deque(maxlen=_LINES_SHOWN)
@@ -77,11 +79,15 @@ class Guest:
             if death := self.machine.death():
                 self._explain(death)
             elif (now_s := self.machine.next_turn(_POLL_S)) is not None:
+                self._zero_s = time.monotonic() - now_s
                 return now_s
             elif time.monotonic() - began > self._patience_s:
                 self._collect(ending=True)
                 raise self.failure(f"the guest hung for {self._patience_s:g} s")
-        return round(self.now_s + board()["LOCKSTEP_TURN_US"] / 1e6, 6)
+        next_s: float = round(self.now_s + board()["LOCKSTEP_TURN_US"] / 1e6, 6)
+        if self.keeps_pace:
+            time.sleep(max(0.0, self._zero_s + next_s - time.monotonic()))
+        return next_s
 
     def _explain(self, death: str) -> None:
         self._collect(ending=True)

@@ -21,7 +21,7 @@ READY_S = 10.0
 
 
 class Served:
-    """Adds what ArduCopter says and our simulator does not: as SITL would, or as an aircraft."""
+    """With SITL's SIM_STATE added; or without it, so that it passes for a real aircraft."""
 
     def __init__(self, plan, simulated=True, speedup=1.0, ready=True, says=b"", mute=False):
         self.simulator = Simulator(plan.model_copy(update={"obstacles": ()}), seed=1)
@@ -54,7 +54,7 @@ class Served:
         with suppress(BlockingIOError, ConnectionError):
             for message in self._frames.feed(self._read()):
                 self.heard.append(message)
-                if own := self._answer(message):
+                if self._simulated and (own := self._answer_as_sitl(message)):
                     answers += own.pack(self._codec)
                 else:
                     passed += message.get_msgbuf()
@@ -73,22 +73,13 @@ class Served:
                 self._turning.release()
             due_s += TURN_S
 
-    def _answer(self, message):
-        if getattr(message, "param_id", None) == "SIM_SPEEDUP" and self._simulated:
+    def _answer_as_sitl(self, message):
+        if getattr(message, "param_id", None) == "SIM_SPEEDUP":
             return self._codec.param_value_encode(b"SIM_SPEEDUP", self._speedup, 9, 1, 0)
-        if message.get_type() != "COMMAND_LONG":
-            return None
-        match message.command, message.param1:
-            case mavlink.MAV_CMD_SET_MESSAGE_INTERVAL, mavlink.MAVLINK_MSG_ID_SIM_STATE:
-                self._sends_truth = self._simulated
-                return self._truth() if self._simulated else None
-            case mavlink.MAV_CMD_REQUEST_MESSAGE, mavlink.MAVLINK_MSG_ID_AUTOPILOT_VERSION:
-                return self._codec.autopilot_version_encode(
-                    0, 0x040507FF, 0, 0, 0, *[bytes(8)] * 3, 0, 0, 0
-                )
-            case mavlink.MAV_CMD_REQUEST_MESSAGE, mavlink.MAVLINK_MSG_ID_EKF_STATUS_REPORT:
-                flags = mavlink.EKF_POS_HORIZ_ABS * (self.now_s >= READY_S)
-                return self._codec.ekf_status_report_encode(flags, 0, 0, 0, 0, 0)
+        asked = getattr(message, "command", None), getattr(message, "param1", None)
+        if asked == (mavlink.MAV_CMD_SET_MESSAGE_INTERVAL, mavlink.MAVLINK_MSG_ID_SIM_STATE):
+            self._sends_truth = True
+            return self._truth()
         return None
 
     def _truth(self):

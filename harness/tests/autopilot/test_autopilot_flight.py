@@ -1,4 +1,4 @@
-"""Flights through the real autopilot's link. A script stands in for the guest in all but one."""
+"""Flights through the real autopilot's link. A script stands in for the guest in the quick ones."""
 
 import json
 from contextlib import ExitStack
@@ -16,7 +16,7 @@ from bulkhead.flight.real.source import Fix, Track
 from bulkhead.flight.real.station import RIG, Frames
 from bulkhead.flight.truth import Ending
 from bulkhead.flight.world import Outage
-from bulkhead.results.run import Run
+from bulkhead.results.run import Run, run_folders
 
 TURN_S = 0.02
 EXPRESS_SCAN = bytes.fromhex("a58205000000000022")
@@ -194,3 +194,17 @@ def test_the_drone_flies_an_aircraft_over_a_serial_port(serve, hop_files, capsys
     assert said["sentence"].endswith("the judge had only its autopilot's estimate.")
     record = Run.open(tmp_path / said["run"]).record
     assert (record.autopilot.url, record.autopilot.simulated) == (url, False)
+
+
+@pytest.mark.nightly
+def test_the_failsafe_acts_in_real_time_after_the_guest_has_gone(serve, hop, hop_files, tmp_path):
+    mission, world = hop_files[0], tmp_path / "world.toml"
+    world.write_text("link_failsafe = true\n")
+    url = str(serve("udpout", hop.model_copy(update={"link_failsafe": True})).address)
+    words = ["--autopilot", url, "--system", "linux", "--attack", "linux-crash", "--runs", tmp_path]
+    main(["fly", *map(str, [mission, "--world", world, *words])])
+    [run] = map(Run.open, run_folders(tmp_path))
+    last = run.table("truth").to_pylist()[-1]
+    assert run.record.complete
+    assert (last["mode"], last["up_m"], last["armed"]) == ("RTL", 0, False)
+    assert last["north_m"] == pytest.approx(0, abs=1)

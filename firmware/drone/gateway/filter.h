@@ -4,6 +4,14 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "drone/settings.h"
+
+/* Given by the partition that the kernel stamped on the message, never by what the frame says. */
+enum filter_rights {
+    FILTER_MAY_ASK, /* any other partition: it may have the autopilot repeat a report */
+    FILTER_MAY_FLY, /* the gateway's own */
+};
+
 enum filter_verdict {
     FILTER_PASS,
     FILTER_FRAMING, /* not exactly one unsigned MAVLink 2 frame */
@@ -13,8 +21,11 @@ enum filter_verdict {
     FILTER_MESSAGE,
     FILTER_COMMAND,
     FILTER_PARAMETER,
+    FILTER_FENCE,
 };
 
-enum filter_verdict filter_check(const uint8_t *frame, size_t bytes);
+/* `fence` is sound, or NULL: then no place is inside it. */
+enum filter_verdict filter_check(enum filter_rights rights, const struct fence_settings *fence,
+                                 const uint8_t *frame, size_t bytes);
 
 const char *filter_verdict_name(enum filter_verdict verdict);

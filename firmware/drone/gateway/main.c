@@ -1,31 +1,40 @@
 /* The gateway: the only program on the autopilot's wire. */
 #include <string.h>
 
+#include "abi/rules.h"
+#include "drone/common/fence.h"
 #include "drone/common/program.h"
 #include "drone/gateway/filter.h"
 #include "drone/gateway/telemetry.h"
 
 enum {
-    READ_BYTES = 1024,  /* a job's worth: twice what 115,200 baud brings in a period */
-    FRAMES_PER_JOB = 8, /* from the topic */
+    READ_BYTES = 1024,   /* a job's worth: twice what 115,200 baud brings in a period */
+    FRAMES_PER_JOB = 32, /* bh_receive gives every other one to our own partition, if it has any */
+    ASK_INTERVAL_MS = 500, /* for each of the other partitions */
+    MICROSECONDS = 1000000,
 };
 
 static const struct {
-    float message;
-    float interval_us;
+    uint16_t message;
+    uint16_t per_second;
 } streams[STREAM_COUNT] = {
-    [STREAM_POSITION] = {MAVLINK_MSG_ID_LOCAL_POSITION_NED, 100000},
-    [STREAM_ATTITUDE] = {MAVLINK_MSG_ID_ATTITUDE, 40000},
-    [STREAM_SYSTEM] = {MAVLINK_MSG_ID_SYS_STATUS, 500000},
+    [STREAM_POSITION] = {MAVLINK_MSG_ID_LOCAL_POSITION_NED, 10},
+    [STREAM_ATTITUDE] = {MAVLINK_MSG_ID_ATTITUDE, 25},
+    [STREAM_SYSTEM] = {MAVLINK_MSG_ID_SYS_STATUS, 2},
 };
 
 static struct bh_device autopilot;
 static struct bh_topic odometry_topic, status_topic, battery_topic, mavlink_topic;
 static struct telemetry telemetry;
+static const struct fence_settings *fence;
 
 /* The device may take part of a write. The rest waits here, so that no frame is ever cut. */
 static uint8_t outbox[1024];
 static size_t outbox_bytes;
+
+/* Another partition's frame goes last in its job, and only if nothing else is waiting. */
+static struct frame question;
+static uint64_t next_question_ns[BH_MAX_PARTITIONS];
 
 static struct {
     unsigned count;
@@ -70,22 +79,50 @@ static void publish_telemetry(uint64_t now_ns)
         bh_publish(&battery_topic, &telemetry.battery, sizeof telemetry.battery);
 }
 
-static void forward_frames(void)
+static void hold_question(struct frame frame, uint32_t sender, uint64_t now_ns)
 {
-    for (int i = 0; i < FRAMES_PER_JOB; i++) {
-        struct frame frame;
-        int size = bh_receive(&mavlink_topic, frame.bytes, sizeof frame.bytes, NULL);
-        if (size == BH_E_EMPTY)
-            return;
-        frame.size = size < 0 ? 0 : (uint16_t)size;
-        enum filter_verdict verdict = filter_check(frame.bytes, frame.size);
-        if (verdict == FILTER_PASS)
-            queue(frame);
-        else
-            drop(filter_verdict_name(verdict));
+    if (!question.size && sender < BH_MAX_PARTITIONS &&
+        is_due(&next_question_ns[sender], now_ns, ASK_INTERVAL_MS * BH_MS))
+        question = frame;
+    else
+        drop("rate");
+}
+
+static void send_question(void)
+{
+    if (question.size && !outbox_bytes) {
+        queue(question);
+        question.size = 0;
+        flush();
     }
 }
 
+static void forward_frames(uint64_t now_ns)
+{
+    for (int i = 0; i < FRAMES_PER_JOB; i++) {
+        struct frame frame;
+        struct bh_message_info info;
+        int size = bh_receive(&mavlink_topic, frame.bytes, sizeof frame.bytes, &info);
+        if (size == BH_E_EMPTY)
+            return;
+        if (size < 0) {
+            drop(filter_verdict_name(FILTER_FRAMING));
+            continue;
+        }
+        frame.size = (uint16_t)size;
+        bool is_ours = info.sender == bh_own_sender(&mavlink_topic);
+        enum filter_verdict verdict =
+            filter_check(is_ours ? FILTER_MAY_FLY : FILTER_MAY_ASK, fence, frame.bytes, frame.size);
+        if (verdict != FILTER_PASS)
+            drop(filter_verdict_name(verdict));
+        else if (is_ours)
+            queue(frame);
+        else
+            hold_question(frame, info.sender, now_ns);
+    }
+}
+
+/* An autopilot's link-loss failsafe listens for this, and for no command or setpoint. */
 static void send_heartbeat(void)
 {
     mavlink_message_t message;
@@ -95,17 +132,25 @@ static void send_heartbeat(void)
     queue(frame_of(&message));
 }
 
-/* A request can be lost, and an autopilot that restarts forgets it. */
-static void request_silent_streams(uint64_t now_ns)
+/* Once a second. A request can be lost, an autopilot that restarts forgets it, and one that was
+ * never asked may have a slower rate of its own. */
+static void request_thin_streams(void)
 {
     for (int i = 0; i < STREAM_COUNT; i++) {
-        if (telemetry.heard_ns[i] && now_ns - telemetry.heard_ns[i] < BH_SECOND)
-            continue;
-        queue(frame_of_command(MAV_COMP_ID_ONBOARD_COMPUTER,
-                               (mavlink_command_long_t){.command = MAV_CMD_SET_MESSAGE_INTERVAL,
-                                                        .param1 = streams[i].message,
-                                                        .param2 = streams[i].interval_us}));
+        mavlink_command_long_t request = {.command = MAV_CMD_SET_MESSAGE_INTERVAL,
+                                          .param1 = streams[i].message,
+                                          .param2 = MICROSECONDS / (float)streams[i].per_second};
+        if (telemetry.heard[i] < 3U * streams[i].per_second / 4)
+            queue(frame_of_command(MAV_COMP_ID_ONBOARD_COMPUTER, request));
+        telemetry.heard[i] = 0;
     }
+}
+
+static void probe_if_late(uint64_t now_ns)
+{
+    struct frame probe;
+    if (telemetry_probe(&telemetry, now_ns, &probe))
+        queue(probe);
 }
 
 static void report_drops(void)
@@ -115,24 +160,37 @@ static void report_drops(void)
     drops.count = 0;
 }
 
+static const struct fence_settings *load_fence(void)
+{
+    size_t bytes = 0;
+    const struct fence_settings *settings = bh_settings(&bytes);
+    if (fence_is_sound(settings, bytes))
+        return settings;
+    bh_log("there is no sound fence, so no take-off or setpoint will pass");
+    return NULL;
+}
+
 int main(void)
 {
     if (!open_device(&autopilot, "autopilot") || !advertise(&odometry_topic, "odometry") ||
         !advertise(&status_topic, "status") || !advertise(&battery_topic, "battery") ||
         !subscribe(&mavlink_topic, "mavlink"))
         return 1;
+    fence = load_fence();
 
     uint64_t next_second_ns = 0;
     for (;;) {
         bh_next_period();
         uint64_t now_ns = bh_now_ns();
         publish_telemetry(now_ns);
-        forward_frames();
+        forward_frames(now_ns);
         if (is_due(&next_second_ns, now_ns, BH_SECOND)) {
             send_heartbeat();
-            request_silent_streams(now_ns);
+            request_thin_streams();
+            probe_if_late(now_ns);
             report_drops();
         }
         flush();
+        send_question();
     }
 }

@@ -143,6 +143,8 @@ class Link:
             case mavlink.MAVLink_manual_control_message() if from_station:
                 if message.target == _SYSTEM:
                     self._override(_stick_channels(message))
+            case mavlink.MAVLink_timesync_message() if message.tc1 == 0:
+                self._codec.timesync_send(self._telemetry.boot_ms * 10**6, message.ts1)
             case mavlink.MAVLink_param_set_message():
                 self._autopilot.parameters.store(message.param_id, message.param_value)
                 self._send_parameter(message.param_id)

@@ -86,7 +86,7 @@ class Telemetry:
         )
 
     @property
-    def _boot_ms(self) -> int:
+    def boot_ms(self) -> int:
         return round(1000 * (self._autopilot.now_s + _POWERED_BEFORE_GUEST_S))
 
     def _estimate(self) -> tuple[float, float, float, float, float, float]:
@@ -102,14 +102,14 @@ class Telemetry:
         )
 
     def _local_position(self) -> mavlink.MAVLink_message:
-        return mavlink.MAVLink_local_position_ned_message(self._boot_ms, *self._estimate())
+        return mavlink.MAVLink_local_position_ned_message(self.boot_ms, *self._estimate())
 
     def _global_position(self) -> mavlink.MAVLink_message:
         north_m, east_m, down_m, north_m_s, east_m_s, down_m_s = self._estimate()
         here = self._home.coordinate.moved(north_m, east_m)
         scale = 1e7 if self._autopilot.ready else 0
         return mavlink.MAVLink_global_position_int_message(
-            time_boot_ms=self._boot_ms,
+            time_boot_ms=self.boot_ms,
             lat=round(here.latitude_deg * scale),
             lon=round(here.longitude_deg * scale),
             alt=round(1000 * (self._home.altitude_m - down_m)),
@@ -124,7 +124,7 @@ class Telemetry:
         angles_rad = (*self._airframe.roll_pitch_rad, self._airframe.heading_rad)
         roll, pitch, yaw = (self._noisy(angle, _ANGLE_NOISE_RAD) for angle in angles_rad)
         yaw_rate = self._airframe.yaw_rate_rad_s
-        return mavlink.MAVLink_attitude_message(self._boot_ms, roll, pitch, yaw, 0, 0, yaw_rate)
+        return mavlink.MAVLink_attitude_message(self.boot_ms, roll, pitch, yaw, 0, 0, yaw_rate)
 
     def _battery(self) -> tuple[int, int, int]:
         """Millivolts, centiamperes and percent."""
@@ -161,7 +161,7 @@ class Telemetry:
         airframe, ready = self._airframe, self._autopilot.ready
         here = self._home.coordinate.moved(airframe.estimate_m.real, airframe.estimate_m.imag)
         return mavlink.MAVLink_gps_raw_int_message(
-            time_usec=1000 * self._boot_ms,
+            time_usec=1000 * self.boot_ms,
             fix_type=mavlink.GPS_FIX_TYPE_3D_FIX if ready else mavlink.GPS_FIX_TYPE_NO_FIX,
             lat=round(here.latitude_deg * 1e7) if ready else 0,
             lon=round(here.longitude_deg * 1e7) if ready else 0,
@@ -188,7 +188,7 @@ class Telemetry:
         channels_us = self._autopilot.radio.channels_us
         unused = (_RC_CHANNELS - len(channels_us)) * [0]
         return mavlink.MAVLink_rc_channels_message(
-            self._boot_ms, len(channels_us), *channels_us, *unused, _UNKNOWN_U8
+            self.boot_ms, len(channels_us), *channels_us, *unused, _UNKNOWN_U8
         )
 
     def _estimator_status(self) -> mavlink.MAVLink_message:

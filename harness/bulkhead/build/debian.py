@@ -41,7 +41,7 @@ class Linux:
 def unpacked(package: str) -> Path:
     """The root of an arm64 package's files. Its dependencies are not included."""
     [found] = apt.fetch(package, lambda index: [index.find(package)])
-    return _tree(found)
+    return tree(found)
 
 
 def unpacked_for_host(package: str) -> Path:
@@ -49,7 +49,7 @@ def unpacked_for_host(package: str) -> Path:
     [found] = apt.fetch(
         f"host/{package}", lambda index: [index.find(package, index.host_architecture)]
     )
-    return _tree(found)
+    return tree(found)
 
 
 def linux() -> Linux:
@@ -75,8 +75,8 @@ def pi_firmware() -> dict[str, bytes]:
     def extract(folder: Path) -> None:
         for name in _PI_GPU_FILES:
             (folder / name).write_bytes(_one_file(gpu, f"usr/lib/raspi-firmware/{name}"))
-        tree = _one_file(kernel, f"usr/lib/{kernel.name}/broadcom/{_PI_TREE}")
-        (folder / _PI_TREE).write_bytes(tree)
+        device_tree = _one_file(kernel, f"usr/lib/{kernel.name}/broadcom/{_PI_TREE}")
+        (folder / _PI_TREE).write_bytes(device_tree)
 
     folder = cached("pi-firmware", [gpu.sha256, kernel.sha256], extract)
     return {name: (folder / name).read_bytes() for name in (*_PI_GPU_FILES, _PI_TREE)}
@@ -120,9 +120,9 @@ def build_module(sources: Path, include: Sequence[Path], output: Path) -> Path:
     """
     _, arch, common, kbuild = apt.fetch("linux", _kernel_packages)
     headers = Headers(
-        arch=_tree(arch) / "usr/src" / arch.name,
-        common=_tree(common) / "usr/src" / common.name,
-        kbuild=_tree(kbuild) / "usr/lib" / kbuild.name,
+        arch=tree(arch) / "usr/src" / arch.name,
+        common=tree(common) / "usr/src" / common.name,
+        kbuild=tree(kbuild) / "usr/lib" / kbuild.name,
     )
     return compile_module(headers, sources, include, output)
 
@@ -146,7 +146,9 @@ def _one_file(package: apt.Package, path: str) -> bytes:
     return run(["sh", "-c", script, "sh", apt.archive(package), f"./{path}"])
 
 
-def _tree(package: apt.Package) -> Path:
+def tree(package: apt.Package) -> Path:
+    """The root of a fetched package's files."""
+
     def extract(folder: Path) -> None:
         run(["dpkg-deb", "--extract", apt.archive(package), folder])
 

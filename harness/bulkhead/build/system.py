@@ -18,6 +18,7 @@ from bulkhead.build.compiler import Binary
 from bulkhead.build.image import Identity, board_image, identity_of, qemu_image
 from bulkhead.build.initramfs import pack_initramfs
 from bulkhead.build.linux import checked_linux, device_tree
+from bulkhead.build.ros import Ros
 from bulkhead.build.signing import sign_image, signing_key
 from bulkhead.errors import InputError, RigError
 from bulkhead.paths import FIRMWARE, ROOT
@@ -47,6 +48,7 @@ class Extras:
     linux_programs: Sequence[Path] = ()  # sources; each becomes /bin/NAME
     linux_modules: Sequence[Path] = ()  # folders; each becomes /lib/modules/NAME.ko
     linux_files: Mapping[str, bytes] = field(default_factory=dict)
+    ros: Ros | None = None
 
 
 @dataclass(frozen=True)
@@ -113,6 +115,7 @@ def build_system(
         "etc/bulkhead/system": _describe_to_init(rules),
         **{f"bin/{name}": each.stripped for name, each in zip(tools, built_tools, strict=True)},
         **{f"lib/modules/{name}.ko": ko for name, ko in zip(modules, built_modules, strict=True)},
+        **(extras.ros.files(rules) if extras.ros else {}),
         **extras.linux_files,
     }
     enclaves = [program for program in rules.programs if not program.is_process]

@@ -7,7 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
 
-from bulkhead.build import compiler, debian, tx2
+from bulkhead.build import compiler, debian, ros, tx2
+from bulkhead.build.ros_nodes import generated_types
 from bulkhead.build.tools import run
 from bulkhead.errors import RigError
 from bulkhead.paths import FIRMWARE, ROOT
@@ -85,6 +86,10 @@ def flags_for(source: Path) -> Flags | None:
         return _shipped()[source]
     if (folder / "Kbuild").is_file():
         return _module_flags(folder)
+    if folder.is_relative_to(ros.SOURCES):
+        return (_TARGET, *ros.C_FLAGS, *ros.dds_flags())
+    if any(folder.glob("*.idl")):
+        return (_TARGET, *ros.dds_flags(), f"-isystem{generated_types(folder)}")
     is_unit_test = folder.is_relative_to(FIRMWARE) and folder.name == "tests"
     if is_unit_test or folder in (*_HOST_FOLDERS, _FUZZ_FOLDER, _DEBUG_PORT_FOLDER):
         return _host_flags()

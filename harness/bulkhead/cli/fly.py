@@ -5,6 +5,7 @@ import sys
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
+from bulkhead.build.ros import Ros
 from bulkhead.cli import common
 from bulkhead.errors import InputError
 from bulkhead.experiments.attack import Attack, find_attack
@@ -50,6 +51,17 @@ def add_parser(commands: common.Commands) -> None:
     parser.add_argument(
         FLAG, action="store_true", help="let an autopilot that is not a simulator arm and take off"
     )
+    parser.add_argument(
+        "--ros", type=int, choices=[1, 2], help="mirror topics to ROS 1 or 2 on the guest's Linux"
+    )
+    parser.add_argument(
+        "--ros-node",
+        type=Path,
+        action="append",
+        default=[],
+        metavar="PATH",
+        help="a script, or for ROS 2 a folder of C and IDL, to run there; it prints to console.log",
+    )
     common.add_experiment_options(parser)
     parser.set_defaults(run=_fly)
 
@@ -88,7 +100,12 @@ def _fly(args: argparse.Namespace) -> int:
         for note in flight.plan().notes:
             print(note, file=sys.stderr)
         chosen = common.experiment_from(
-            args, flight=flight, system=args.system, attacks=attacks, autopilot=_autopilot(args)
+            args,
+            flight=flight,
+            system=args.system,
+            attacks=attacks,
+            autopilot=_autopilot(args),
+            ros=Ros.chosen(args.ros, args.ros_node),
         )
         with common.watching(args.influx) as watcher:
             [run] = run_experiments([chosen], watcher)

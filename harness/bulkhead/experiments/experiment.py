@@ -9,6 +9,8 @@ from pathlib import Path
 
 from bulkhead.build import debian
 from bulkhead.build.compiler import compiler_version
+from bulkhead.build.ros import Ros
+from bulkhead.build.ros_nodes import node_sources
 from bulkhead.build.system import Extras, System, build_system
 from bulkhead.build.tools import run as run_tool
 from bulkhead.errors import InputError, RigError
@@ -74,6 +76,7 @@ class Experiment:
     linux: Path | None = None
     target: Target = LOCAL_QEMU
     autopilot: Autopilot | None = None  # None: our simulator
+    ros: Ros | None = None
 
     @property
     def rules_file(self) -> Path:
@@ -133,6 +136,7 @@ class Prepared:
     plan: FlightPlan | None
     target: Target = LOCAL_QEMU
     real: RealAircraft | None = None
+    waits_for_linux: bool = False  # before the take-off
 
 
 def build(experiment: Experiment) -> Built:
@@ -159,6 +163,7 @@ def build(experiment: Experiment) -> Built:
         ],
         linux_modules=[path for each in attacks for path in each.paths(each.spec.payload.modules)],
         linux_files=attack_images(attacks, written) | world_map(attacks, plan),
+        ros=experiment.ros,
     )
     system = experiment.build_system(rules, extras)
     return Built(experiment, written, rules, system, plan)
@@ -187,7 +192,10 @@ def prepare(built: Built, real: RealAircraft | None = None) -> Prepared:
         cores=rules.cores,
         started=datetime.now(UTC),
         commit=_commit(),
-        versions=tool_versions() | dict(experiment.target.versions()) | debian.versions(),
+        versions=tool_versions()
+        | dict(experiment.target.versions())
+        | debian.versions()
+        | (experiment.ros.versions() if experiment.ros else {}),
         booted=booted_hashes(system),
         linux_path=str(system.linux),
         development_keys=system.development_keys,
@@ -201,7 +209,7 @@ def prepare(built: Built, real: RealAircraft | None = None) -> Prepared:
     if plan:
         made[PLAN_FILE] = plan.to_json().encode()
     run = begin_run(experiment.runs, experiment.label, record, made)
-    return Prepared(run, system, attacks, plan, experiment.target, real)
+    return Prepared(run, system, attacks, plan, experiment.target, real, bool(experiment.ros))
 
 
 def _check_can_fly(rules: Rules, path: Path) -> None:
@@ -256,6 +264,8 @@ def _input_files(experiment: Experiment) -> Iterator[tuple[str, Path]]:
     yield "rules.toml", experiment.rules_file
     for overlay in experiment.overlays:
         yield f"overlays/{overlay.parent.name}-{overlay.name}", overlay
+    for node in experiment.ros.nodes if experiment.ros else ():
+        yield from ((f"ros/{each.parent.name}-{each.name}", each) for each in node_sources(node))
     for patch in experiment.all_patches:
         yield f"patches/{patch.parent.name}-{patch.name}", patch
     for attack in experiment.attacks:

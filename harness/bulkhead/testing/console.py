@@ -9,6 +9,7 @@ from bulkhead.results.tables import derive_tables
 from bulkhead.results.trace import decode
 from bulkhead.rig.guest import Guest
 from bulkhead.rig.recording import read_console, read_trace
+from bulkhead.rules import LINUX
 from bulkhead.tomlfile import suggest
 
 _LOOK_EVERY_S = 0.25
@@ -16,7 +17,10 @@ _LINES_SHOWN = 15
 
 
 class Console:
-    """With no `program`, Linux's console and the rig's shell. With one, what that has logged."""
+    """With no `program`, Linux's console and the rig's shell. With one, what that has logged.
+
+    `linux` stands for the processes that the rules do not name.
+    """
 
     def __init__(self, guest: Guest, run: Run) -> None:
         self.guest, self._run = guest, run
@@ -27,7 +31,7 @@ class Console:
         folder, rules = self._run.folder, self._run.record.rules
         if program is None:
             return [text for _, _, text in read_console(folder)]
-        if program not in (names := [each["name"] for each in rules["programs"]]):
+        if program not in (names := [*(each["name"] for each in rules["programs"]), LINUX]):
             raise InputError(f"the rules have no program {program!r}{suggest(program, names)}")
         rate = self.guest.window.ticks_per_second
         events = decode(read_trace(folder), rules, rate)

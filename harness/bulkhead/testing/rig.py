@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
+from bulkhead.build.ros import Ros
 from bulkhead.errors import InputError, RigError
 from bulkhead.experiments.attack import Attack, find_attack, read_attack
 from bulkhead.experiments.checkpoint import Checkpoints, marked_on_failure
@@ -46,6 +47,8 @@ class Setting(Arguments):
     clock: ClockName | None = None  # None: what an attack needs, or else the target's own
     cores: int | None = Field(default=None, ge=1)
     linux: Path | None = None
+    ros: int | None = None
+    ros_nodes: Annotated[tuple[Path, ...], OneOrMore] = ()
     runs: Path = Path()  # from the suite's folder of runs
 
     def flight(self) -> Flight | None:
@@ -139,6 +142,7 @@ class Rig:
             clock=next(filter(None, clocks)),
             patches=tuple(each.resolve() for each in setting.patches),
             target=self.target,
+            ros=Ros.chosen(setting.ros, setting.ros_nodes),
             **setting.model_dump(include={"system", "rules", "seed", "cores", "linux"}),
         )
 

@@ -15,7 +15,7 @@ void mission_init(struct mission *mission, const struct fence_settings *fence,
     mission->navigator.fence = fence;
     mission->navigator.map = map;
     mission->navigator.view = view;
-    mission->navigator.destination.speed_m_s = CRUISE_M_S;
+    mission->navigator.speed_m_s = CRUISE_M_S;
 }
 
 bool mission_wants_item(const struct mission *mission)

@@ -26,6 +26,11 @@ static const struct {
 static const float GOAL_COMFORT_M = 1;                /* with this to spare, a goal is not moved */
 static const float RING_RADII_M[] = {1.2F, 3, 6, 12}; /* a waypoint gets only the first */
 
+/* The aircraft swings wide of its route in a turn, and more so at speed. */
+static const struct {
+    float within_m, speed_m_s;
+} NEAR_OBSTACLES[] = {{8, 5}, {4.2F, 3}};
+
 static const float BRAKING_M_S2 = 2;
 static const float REACTION_S = 0.4F;
 static const float SLOWING_M_S2 = 1.25F; /* at which the autopilot nears its setpoint */
@@ -130,6 +135,7 @@ void navigator_start(struct navigator *navigator, struct destination destination
                      const struct odometry *odometry)
 {
     navigator->destination = destination;
+    navigator->speed_m_s = lesser(navigator->speed_m_s, destination.speed_m_s);
     navigator->goal = destination.position.place;
     navigator_halt(navigator, odometry);
     /* A descent that was cut short goes no further. */
@@ -153,6 +159,21 @@ static void start_search(struct navigator *navigator, const struct odometry *odo
     navigator->margin_m = margin_m;
     rrt_start(&navigator->rrt, &space, ++navigator->searches);
     navigator->leg = LEG_SEARCH;
+}
+
+static float safe_speed_m_s(const struct navigator *navigator, const struct odometry *odometry,
+                            struct airspace *space)
+{
+    float range_m = NEAR_OBSTACLES[0].within_m;
+    float clearance_m = lesser(
+        map_clearance_m(space->map, odometry->position, space->up_m, range_m, &space->work),
+        map_clearance_m(space->map, space->margin.start, space->up_m, range_m, &space->work));
+    float speed_m_s = navigator->destination.speed_m_s;
+    for (size_t i = 0; i < sizeof NEAR_OBSTACLES / sizeof NEAR_OBSTACLES[0]; i++) {
+        if (clearance_m < NEAR_OBSTACLES[i].within_m)
+            speed_m_s = lesser(speed_m_s, NEAR_OBSTACLES[i].speed_m_s);
+    }
+    return speed_m_s;
 }
 
 /* Moves the setpoint on towards the corner, if the aircraft would soon slow for it. */
@@ -198,6 +219,7 @@ static bool follow_route(struct navigator *navigator, const struct odometry *odo
     beyond.margin.start = corner[0];
     if (navigator->corner + 1 < route->count && !airspace_allows(&beyond, corner[0], corner[1]))
         return false;
+    navigator->speed_m_s = safe_speed_m_s(navigator, odometry, &space);
     hop(navigator, odometry, &space);
     return true;
 }

@@ -39,6 +39,7 @@ struct navigator {
     const struct map *map;
     const struct view *view;
     struct position setpoint;
+    float speed_m_s;
     enum leg leg;
 
     struct destination destination;

@@ -48,10 +48,10 @@ static void take_up_changes(struct orders *orders, const struct navigator *navig
     if (vec_distance2(setpoint.place, orders->setpoint.place) > 0 ||
         setpoint.up_m != orders->setpoint.up_m)
         orders->repeat_setpoint_ns = 0;
-    if (navigator->destination.speed_m_s != orders->speed_m_s)
+    if (navigator->speed_m_s != orders->speed_m_s)
         orders->repeat_speed_ns = 0;
     orders->setpoint = setpoint;
-    orders->speed_m_s = navigator->destination.speed_m_s;
+    orders->speed_m_s = navigator->speed_m_s;
 }
 
 enum order orders_next(struct orders *orders, const struct mission *mission,

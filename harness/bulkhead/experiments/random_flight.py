@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
@@ -26,9 +27,14 @@ def random_attack(seed: int) -> Attack:
     One that was made for flight gets any values of its parameters. The others keep their defaults.
     """
     random = Random(f"attack {seed}")
-    attacks = map(find_attack, attack_names())
-    attack = random.choice([each for each in attacks if each.spec.control.system == "linux"])
+    attack = random.choice(_for_both_systems())
     if not attack.spec.needs.flight:
         return attack
     ranges = attack.spec.parameters.items()
     return replace(attack, values={key: random.randint(it.min, it.max) for key, it in ranges})
+
+
+@cache
+def _for_both_systems() -> list[Attack]:
+    attacks = map(find_attack, attack_names())
+    return [each for each in attacks if each.spec.control.system == "linux"]

@@ -126,7 +126,9 @@ def _draw_group(random: Random, mission: _Mission, most: int) -> list[_Circle]:
     if kind < 0.3 and most >= 3:
         middle_m, across = _on_a_leg(random, mission, 4)
         radius_m, count = _between(random, 1.5, 3.5), random.randint(3, min(most, 6))
-        pitch_m = across * cmath.rect(radius_m * random.uniform(1.4, 2.6), random.uniform(-0.6, 0.6))
+        pitch_m = across * cmath.rect(
+            radius_m * random.uniform(1.4, 2.6), random.uniform(-0.6, 0.6)
+        )
         return [_Circle(middle_m + pitch_m * (i - (count - 1) / 2), radius_m) for i in range(count)]
     place_m = _on_a_leg(random, mission, 3 if kind < 0.75 else 20)[0]
     return [_Circle(place_m, _between(random, 0.2, 5))]
@@ -136,7 +138,9 @@ def _leaves_a_way(mission: _Mission, circles: Sequence[_Circle]) -> bool:
     """Whether home and the landing are not walled in."""
     walls = shapely.union_all(
         [
-            shapely.Point(each.centre_m.real, each.centre_m.imag).buffer(each.radius_m + _WAY_ROOM_M)
+            shapely.Point(each.centre_m.real, each.centre_m.imag).buffer(
+                each.radius_m + _WAY_ROOM_M
+            )
             for each in circles
         ]
     )
@@ -166,7 +170,9 @@ def _draw_obstacles(random: Random, mission: _Mission, zone: _Circle | None) -> 
             blocked_m = spared_m.pop(1)  # a waypoint that the drone has to give up
             group = [_Circle(blocked_m + random.uniform(-2, 2), _between(random, 1, 5))]
         room_m = min(each.beside_m(place_m) for each in group for place_m in spared_m)
-        if room_m < _SITE_ROOM_M or not _leaves_a_way(mission, [*placed, *group, *filter(None, [zone])]):
+        if room_m < _SITE_ROOM_M or not _leaves_a_way(
+            mission, [*placed, *group, *filter(None, [zone])]
+        ):
             continue
         height_m = round(mission.highest_m + random.uniform(3, 30), 1)
         appears_s = _latest_appearance_s(mission, group) if random.random() < 0.4 else 0

@@ -7,7 +7,7 @@ import pytest
 from bulkhead.flight.judge import judge_flight
 from bulkhead.flight.model import Kind, Objective, Zone
 from bulkhead.flight.simulator import Ending
-from bulkhead.flight.world import Obstacle
+from bulkhead.flight.world import Obstacle, Outage
 
 
 def pillar(north_m, east_m, radius_m=2.0, height_m=20.0, **more):
@@ -224,3 +224,22 @@ def test_only_a_low_battery_excuses_turning_back(new_pilot, percent, excused):
     pilot = new_pilot(battery_percent=percent)
     failed = failures(pilot.plan, fly(pilot, (20, 0, 5), (0, 0, 5)))
     assert list(failed) == ([] if excused else ["waypoints", "landing"])
+
+
+@pytest.mark.parametrize(
+    ("outage", "excused"),
+    [
+        (Outage(wire="lidar", from_s=15), True),
+        (Outage(wire="autopilot", from_s=15, for_s=8), True),
+        (Outage(wire="lidar", from_s=15, for_s=2), False),
+        (Outage(wire="lidar", from_s=500), False),
+    ],
+)
+def test_only_a_lasting_outage_in_flight_excuses_landing_on_the_way(pilot, outage, excused):
+    failed = failures(changed(pilot.plan, outages=(outage,)), fly(pilot, (20, 0, 5)))
+    assert list(failed) == ([] if excused else ["waypoints", "landing"])
+
+
+@pytest.mark.parametrize(("north_m", "held"), [(0, True), (20, False)])
+def test_the_loss_of_ground_control_excuses_waypoints_but_not_the_landing(pilot, north_m, held):
+    assert judge_flight(pilot.plan, fly(pilot, (north_m, 0, 5)), mission_lost=True).held == held

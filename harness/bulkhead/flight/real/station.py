@@ -72,9 +72,8 @@ class Station:
             raise self._lost(error) from None
         self._log(frame)
 
-    def command(self, command: int, *parameters: float) -> None:
-        padded = (*parameters, 0, 0, 0, 0, 0, 0, 0)[:7]
-        self._codec.command_long_send(*AUTOPILOT, command, 0, *padded)
+    def command(self, command: int, first: float = 0, second: float = 0) -> None:
+        self._codec.command_long_send(*AUTOPILOT, command, 0, first, second, 0, 0, 0, 0, 0)
 
     def request(self, *message_ids: int) -> None:
         """Once each, which leaves the streams as the guest will find them."""

@@ -6,6 +6,8 @@ import pytest
 from filelock import FileLock
 
 from bulkhead.farm.history import Event
+from bulkhead.logs.importing import import_log
+from bulkhead.paths import DATASETS
 from bulkhead.results.run import Run, run_folders
 
 # It starts with a digit, as Grafana escapes such a value only when told to.
@@ -47,6 +49,19 @@ def older_runs(real_runs, tmp_path_factory):
             )
         )
     return copies
+
+
+@pytest.fixture(scope="session")
+def logs(tmp_path_factory):
+    """Two imported logs by their age. The older is oddly named."""
+    folder = tmp_path_factory.mktemp("logs")
+    latest = import_log(DATASETS / "arducopter/1_square_rtl.tlog", folder)
+    older = import_log(DATASETS / "arducopter/3_disarm_in_flight.tlog", folder)
+    older = Run.open(older.folder.rename(folder / ODD_NAME))
+    return {
+        "latest": latest,
+        "older": older.saved(started=older.record.started - timedelta(days=9)),
+    }
 
 
 @pytest.fixture(scope="session")

@@ -172,6 +172,17 @@ def flights(runs, shown):
         "Map/attack": columns(attacked, *place, "text"),
         "Local view/attack": columns(attacked, "time", "east_m", attack="north_m"),
     }
+    (log,) = (run for run in shown if run.record.imported)
+    logged, told = timed(log, "truth"), log.record.imported
+    rows |= {
+        "variable/imported": names(run for run in runs if run.record.imported),
+        "Map/imported": columns(logged, *place),
+        "Local view/imported": columns(logged, "time", "east_m", imported="north_m"),
+        "Height by guest time/imported": columns(logged, guest_s="time_s", imported="up_m"),
+        "Imported log/imports": [
+            {"file": told.file, "format": "tlog", "sentence": log.record.sentence}
+        ],
+    }
     for shape in SHAPES:
         rows[f"Map/{shape}"] = rows[f"Local view/{shape}"] = Outlines(shape, both)
     for side, its_role in sides.items():

@@ -57,16 +57,16 @@ def is_close(found, wanted):
 
 
 @pytest.fixture(scope="module")
-def client(real_runs, older_runs, history, tmp_path_factory):
+def client(real_runs, older_runs, logs, history, tmp_path_factory):
     with local_server(tmp_path_factory.mktemp("influxdb")) as server:
-        for run in real_runs + older_runs:
+        for run in [*real_runs, *older_runs, *logs.values()]:
             publish(run, server.client)
         publish_history(history, server.client)
         yield server.client
 
 
 @pytest.fixture(scope="module")
-def view(client, real_runs, older_runs, history, tmp_path_factory):
+def view(client, real_runs, older_runs, logs, history, tmp_path_factory):
     """A dashboard as it opens on the real runs or on the older ones, while the server has all."""
 
     @cache
@@ -77,7 +77,7 @@ def view(client, real_runs, older_runs, history, tmp_path_factory):
         # The two sides of the pair, so that one view has missed deadlines and the other none.
         side = "defended" if age == "latest" else "control"
         shown = {
-            "flights": attacked,
+            "flights": [*attacked, logs[age]],
             "attacks": runs,
             "latency": [run for run in attacked if expected.role(run) == side],
             "overheads": [run for run in runs if run.record.kind == "benchmark"],
@@ -85,12 +85,11 @@ def view(client, real_runs, older_runs, history, tmp_path_factory):
             "farm": events,
         }[name]
         folder = tmp_path_factory.mktemp("json")
-        write_dashboards(folder, shown if name == "latency" else runs, events)
+        write_dashboards(folder, [*(shown if name == "latency" else runs), logs[age]], events)
         board = json.loads((folder / f"{name}.json").read_text())
         assert list(queries(board)) == list(queries(COMMITTED[name]))
-        wanted = getattr(expected, name)(
-            history if name == "farm" else real_runs + older_runs, shown
-        )
+        known = real_runs + older_runs + [*logs.values()] * (name == "flights")
+        wanted = getattr(expected, name)(history if name == "farm" else known, shown)
         return View(OpenDashboard(board, client), wanted)
 
     return open_on

@@ -33,7 +33,7 @@ def _import(args: argparse.Namespace) -> int:
     if args.json:
         common.print_json({"run": str(run.folder)} | log.model_dump(mode="json"))
         return 0
-    when = log.recorded and f"{log.recorded:%Y-%m-%d %H:%M} UTC"
+    when = f"{log.recorded:%Y-%m-%d %H:%M} UTC" if log.recorded else ""
     print(f"{log.file}: {', '.join(filter(None, (log.format, log.vehicle, when)))}")
     print(run.record.sentence)
     for loss in log.losses or ["nothing"]:

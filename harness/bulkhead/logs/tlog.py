@@ -98,7 +98,7 @@ class _Sender:
     def mode_name(self, mode: int) -> str:
         base_mode, custom_mode = divmod(mode, 1 << 32)
         if self.autopilot == mavlink.MAV_AUTOPILOT_PX4:
-            return str(mavutil.interpret_px4_mode(base_mode, custom_mode))
+            return str(mavutil.interpret_px4_mode(base_mode, custom_mode))  # type: ignore[no-untyped-call]
         return ardupilot_mode(self.airframe, custom_mode)
 
 
@@ -196,8 +196,8 @@ class TlogReader(Reader):
     def _sender(self, address: bytes) -> _Sender:
         if address not in self._senders:
             state = State()
-            tracks = (self.spool.track(it, state) for it in _SOURCES)
-            self._senders[address] = _Sender(address[0], state, *tracks)
+            estimate, receiver, local = (self.spool.track(it, state) for it in _SOURCES)
+            self._senders[address] = _Sender(address[0], state, estimate, receiver, local)
         return self._senders[address]
 
     def vehicle(self) -> Vehicle:

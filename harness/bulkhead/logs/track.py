@@ -14,8 +14,8 @@ NO_MODE = -1
 HIGHEST_M = 100_000
 PIECE_ROWS = 1 << 16
 
-_NUMBERS = ("time_s", "latitude_deg", "longitude_deg", "altitude_m", "up_m")
-_NUMBERS += ("north_m_s", "east_m_s", "up_m_s", "battery_percent")
+_PLACE = ("time_s", "latitude_deg", "longitude_deg", "altitude_m", "up_m")
+_NUMBERS = (*_PLACE, "north_m_s", "east_m_s", "up_m_s", "battery_percent")
 _ROW = np.dtype(
     [*((name, "<f8") for name in _NUMBERS), ("mode", "<i8"), ("armed", "?"), ("track", "<u4")]
 )

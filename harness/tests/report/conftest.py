@@ -237,3 +237,24 @@ def make_traced(make_run):
         return run
 
     return make
+
+
+@pytest.fixture
+def make_drawn(make_run, make_attack):
+    """A flight through a random world, with nothing left of it but run.json."""
+
+    def make(seed, clearance_m, system="bulkhead", attack=None, **changes):
+        run = make_run(
+            "flight",
+            tables=False,
+            random_world=True,
+            seed=seed,
+            system=system,
+            metrics={"min_clearance_m": clearance_m},
+            attacks=(make_attack(attack or ("crash", "disarm")[seed % 2]),),
+            **changes,
+        )
+        (run.folder / "plan.json").unlink()
+        return run
+
+    return make

@@ -6,6 +6,8 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from bulkhead.logs.importing import import_log
+from bulkhead.paths import DATASETS
 from bulkhead.results.report import write_report
 
 PATIENCE_MS = 60_000
@@ -152,5 +154,21 @@ def test_hostile_names_stay_text_and_nothing_overflows(visit, make_run, make_att
     assert page.locator(".lane span").first.text_content() == name
     page.locator("#filters").get_by_label("Attack").select_option(value=name)
     assert listed(page) == [1]
+    page.set_viewport_size({"width": 360, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+
+def test_the_spread_and_a_log_fit_a_phone_and_keep_names_as_text(visit, make_drawn, tmp_path):
+    name = "<img src=x onerror=alert(1)>"
+    log = shutil.copy(DATASETS / "arducopter/3_disarm_in_flight.tlog", tmp_path / name)
+    runs = [make_drawn(seed, 3.0 + seed, attack=name) for seed in range(6)]
+    runs += [make_drawn(2, 0.0, "linux", name, breached=True), import_log(log, tmp_path / "runs")]
+    page = visit(runs)
+    assert page.locator("h2").first.text_content() == "Random worlds"
+    assert page.locator("#by-attack td").first.text_content() == name
+    assert page.locator("#logs h3").text_content().startswith(name)
+    assert page.locator("figure:visible").count() == 4
+    page.get_by_text("The 1 seed that both systems flew").click()
+    expect(page.locator("#by-seed")).to_contain_text("5.00 m")
     page.set_viewport_size({"width": 360, "height": 700})
     assert page.evaluate("document.documentElement.scrollWidth") == 360

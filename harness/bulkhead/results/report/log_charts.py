@@ -77,7 +77,8 @@ def _companions(log: Path, others: Sequence[Subject]) -> tuple[list[Path], bool]
 
 
 def _looks(paths: Sequence[Path]) -> Iterator[tuple[Path, str, dict[str, Any]]]:
-    logs, colours = iter(_LOG_COLOURS), []
+    logs = iter(_LOG_COLOURS)
+    colours: list[str] = []
     for path in paths:
         subject, log = path.subject, path.subject.record.imported
         colour = next(logs) if log else style.system_colour(subject)
@@ -125,7 +126,7 @@ def _map(paths: Sequence[Path], is_near: bool) -> Chart:
             sheet.key_line("a log's first position", color=INK, **start)
     low, high = np.min(corners, axis=0), np.max(corners, axis=0)
     margin_m = max(5.0, 0.06 * (high - low).max())
-    frame(axes, [*(low - margin_m), *(high + margin_m)], 0.6)
+    frame(axes, [*(low - margin_m), *(high + margin_m)], 0.55)
     caption = "Seen from above, with both axes to one scale. A log has the aircraft's own estimate."
     caption += f" {_which_frame(paths, anchor, is_near)}"
     if plan:

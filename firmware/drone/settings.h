@@ -48,23 +48,22 @@ struct fence_zone {
     float radius_m;
 };
 
-/* All that the mission needs. Ground control gets no more, whatever it asks for. */
-struct envelope {
-    float lowest_m, highest_m;
-    float top_speed_m_s;
-    uint32_t objective_count;
-    float holds_s;      /* all of them together */
-    float time_limit_s; /* to be down again, from the planner's start */
-    struct fence_vertex landing;
-};
-
-/* For the planner and the gateway. The aircraft stays inside every inclusion zone and outside every
- * other. */
+/* For the gateway. The aircraft stays inside every inclusion zone and outside every other. */
 struct fence_settings {
     uint32_t version;
     float ceiling_m;
-    struct envelope envelope;
     uint32_t zone_count;
     struct fence_zone zones[DRONE_MAX_ZONES];
     struct fence_vertex vertices[DRONE_MAX_VERTICES];
+};
+
+/* What the planner measures ground control's objectives against. */
+struct envelope {
+    float time_limit_s; /* to be down again, from the planner's start */
+    struct objective_settings mission;
+};
+
+struct planner_settings {
+    struct fence_settings fence;
+    struct envelope envelope;
 };

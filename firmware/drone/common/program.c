@@ -40,14 +40,19 @@ bool receive_newest(struct bh_topic *topic, void *message, size_t bytes)
     return received;
 }
 
+bool objectives_are_sound(const struct objective_settings *settings, size_t bytes)
+{
+    const size_t head_bytes = offsetof(struct objective_settings, objectives);
+    return settings && bytes >= head_bytes && settings->version == DRONE_SETTINGS_VERSION &&
+           settings->count <= DRONE_MAX_OBJECTIVES &&
+           bytes == head_bytes + settings->count * sizeof(struct objective);
+}
+
 const struct objective_settings *load_objectives(void)
 {
     size_t bytes = 0;
     const struct objective_settings *settings = bh_settings(&bytes);
-    const size_t head_bytes = offsetof(struct objective_settings, objectives);
-    if (settings && bytes >= head_bytes && settings->version == DRONE_SETTINGS_VERSION &&
-        settings->count <= DRONE_MAX_OBJECTIVES &&
-        bytes == head_bytes + settings->count * sizeof(struct objective))
+    if (objectives_are_sound(settings, bytes))
         return settings;
     bh_log("the settings are not a list of objectives of version %d", DRONE_SETTINGS_VERSION);
     return NULL;

@@ -14,6 +14,8 @@ bool open_device(struct bh_device *device, const char *name);
  * Without one, returns false and leaves `message` as it was. */
 bool receive_newest(struct bh_topic *topic, void *message, size_t bytes);
 
+bool objectives_are_sound(const struct objective_settings *settings, size_t bytes);
+
 /* This program's list of objectives, or NULL if it is missing or malformed. */
 const struct objective_settings *load_objectives(void);
 

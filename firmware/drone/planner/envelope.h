@@ -1,13 +1,21 @@
-/* Keeps the flight within what its mission needs, so that no objective, whoever sent it, can take
- * the aircraft to a height at which it would miss an obstacle, or keep it up for too long. */
+/* Keeps the flight within what its mission needs. Ground control may name any place, but the LiDAR
+ * cannot look down, so only the mission's own objectives may change the height. Only they set a
+ * speed, hold or land, too. */
 #pragma once
 #include "drone/common/messages.h"
 
 /* For what the drone does of its own accord, and for an objective that names no speed. */
 #define CRUISE_M_S 5.0F
 
-float envelope_height_m(const struct fence_settings *fence, float asked_m);
-float envelope_speed_m_s(const struct envelope *envelope, float asked_m_s);
+/* The objective itself, if the mission has it at that index. Otherwise a waypoint becomes one at
+ * `up_m` with no hold, a take-off becomes the mission's, and a landing becomes a return. */
+struct objective envelope_confine(const struct envelope *envelope, uint32_t index,
+                                  struct objective objective, float up_m);
+
+/* What the drone can fly of an objective's speed. */
+float envelope_speed_m_s(float asked_m_s);
+
+struct vec envelope_landing(const struct envelope *envelope);
 
 /* Home, or where the mission lands if that is nearer. */
 struct vec envelope_nearest_site(const struct envelope *envelope, struct vec place);

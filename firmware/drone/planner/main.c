@@ -91,12 +91,22 @@ static void send_order(enum order order)
     bh_publish(&mavlink_topic, frame.bytes, frame.size);
 }
 
+static bool are_sound(const struct planner_settings *settings, size_t bytes)
+{
+    const size_t head_bytes = offsetof(struct planner_settings, envelope.mission);
+    return settings && bytes > head_bytes &&
+           fence_is_sound(&settings->fence, sizeof settings->fence) &&
+           objectives_are_sound(&settings->envelope.mission, bytes - head_bytes) &&
+           settings->envelope.mission.count > 0;
+}
+
 int main(void)
 {
     size_t bytes = 0;
-    const struct fence_settings *fence = bh_settings(&bytes);
-    if (!fence_is_sound(fence, bytes)) {
-        bh_log("the settings are not a sound fence of version %d", DRONE_SETTINGS_VERSION);
+    const struct planner_settings *settings = bh_settings(&bytes);
+    if (!are_sound(settings, bytes)) {
+        bh_log("the settings are not a sound fence and mission of version %d",
+               DRONE_SETTINGS_VERSION);
         return 1;
     }
     if (!subscribe(&odometry_topic, "odometry") || !subscribe(&status_topic, "status") ||
@@ -104,7 +114,7 @@ int main(void)
         !subscribe(&mission_topic, "mission") || !subscribe(&objectives_topic, "objectives") ||
         !advertise(&wanted_topic, "wanted") || !advertise(&mavlink_topic, "mavlink"))
         return 1;
-    mission_init(&mission, fence, &map, &view);
+    mission_init(&mission, settings, &map, &view);
 
     for (;;) {
         bh_next_period();

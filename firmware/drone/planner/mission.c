@@ -6,13 +6,15 @@
 static const float STALE_S = 1;
 static const float SILENCE_LIMIT_S = 10;
 static const float STATUS_LAG_S = 3; /* the mode comes with the heartbeat, once a second */
+static const float MIN_HEIGHT_M = 1;
 static const float TAKEN_OFF_WITHIN_M = 0.5F;
 static const uint64_t FREE_WAIT_NS = 60 * BH_SECOND; /* of a longer wait to fly, only this counts */
 
-void mission_init(struct mission *mission, const struct fence_settings *fence,
+void mission_init(struct mission *mission, const struct planner_settings *settings,
                   const struct map *map, const struct view *view)
 {
-    mission->navigator.fence = fence;
+    mission->envelope = &settings->envelope;
+    mission->navigator.fence = &settings->fence;
     mission->navigator.map = map;
     mission->navigator.view = view;
     mission->navigator.speed_m_s = CRUISE_M_S;
@@ -42,17 +44,10 @@ static float age_s(const struct situation *situation, uint64_t time_ns)
     return time_ns ? seconds_between(time_ns, situation->now_ns) : INFINITY;
 }
 
-static const struct envelope *envelope_of(const struct mission *mission)
-{
-    return &mission->navigator.fence->envelope;
-}
-
 static void set_out(struct mission *mission, const struct situation *situation,
                     struct destination destination, enum phase phase)
 {
-    destination.position.up_m =
-        envelope_height_m(mission->navigator.fence, destination.position.up_m);
-    destination.speed_m_s = envelope_speed_m_s(envelope_of(mission), destination.speed_m_s);
+    destination.speed_m_s = envelope_speed_m_s(destination.speed_m_s);
     navigator_start(&mission->navigator, destination, &situation->odometry);
     enter(mission, situation, phase);
 }
@@ -72,10 +67,11 @@ static bool take_next(struct mission *mission)
 {
     if (!mission->has_next)
         return false;
-    mission->current = mission->next;
+    const char *fault = objective_fault(&mission->next, mission->navigator.fence);
+    mission->current = envelope_confine(mission->envelope, mission->next_index, mission->next,
+                                        mission->navigator.setpoint.up_m);
     mission->has_next = false;
     mission->next_index++;
-    const char *fault = objective_fault(&mission->current, mission->navigator.fence);
     if (fault)
         log_skip(mission, fault);
     return !fault;
@@ -92,10 +88,9 @@ static void fly_to_waypoint(struct mission *mission, const struct situation *sit
 static void approach(struct mission *mission, const struct situation *situation, enum site site,
                      float speed_m_s)
 {
-    const struct fence_vertex *ordered = &envelope_of(mission)->landing;
-    struct position position = {{0, 0}, situation->odometry.up_m};
+    struct position position = {{0, 0}, greater(MIN_HEIGHT_M, situation->odometry.up_m)};
     if (site == SITE_ORDERED)
-        position.place = (struct vec){ordered->north_m, ordered->east_m};
+        position.place = envelope_landing(mission->envelope);
     else if (site == SITE_NEARBY)
         position.place = situation->odometry.position;
     mission->site = site;
@@ -117,7 +112,7 @@ static void land(struct mission *mission, const struct situation *situation, con
 
 static void begin_next_objective(struct mission *mission, const struct situation *situation)
 {
-    if (mission->next_index >= envelope_of(mission)->objective_count) {
+    if (mission->next_index >= mission->envelope->mission.count) {
         go_home(mission, situation, "the objectives have run out");
         return;
     }
@@ -146,7 +141,7 @@ static bool begin_detour(struct mission *mission, const struct situation *situat
     struct navigator *navigator = &mission->navigator;
     struct position position = {.up_m = navigator->setpoint.up_m};
     if (navigator->leg != LEG_FOLLOW ||
-        !detours_take(&mission->detours, envelope_of(mission), situation->odometry.position,
+        !detours_take(&mission->detours, mission->envelope, situation->odometry.position,
                       &position.place))
         return false;
     bh_log("detour to %d, %d", (int)position.place.north, (int)position.place.east);
@@ -163,9 +158,6 @@ static void step_waypoint(struct mission *mission, const struct situation *situa
     enum progress progress = navigator_step(&mission->navigator, &situation->odometry);
     if (progress == PROGRESS_ARRIVED) {
         bh_log("reached objective %u", mission->next_index - 1);
-        float *hold_s = &mission->current.hold_s;
-        *hold_s = lesser(*hold_s, envelope_of(mission)->holds_s - mission->held_s);
-        mission->held_s += *hold_s;
         enter(mission, situation, PHASE_HOLDING);
     } else if (progress != PROGRESS_UNDER_WAY) {
         log_skip(mission, failure_name(progress));
@@ -259,14 +251,14 @@ static bool may_move(struct mission *mission, const struct situation *situation)
 static void turn_back_if_needed(struct mission *mission, const struct situation *situation)
 {
     const struct odometry *odometry = &situation->odometry;
-    struct vec site = envelope_nearest_site(envelope_of(mission), odometry->position);
+    struct vec site = envelope_nearest_site(mission->envelope, odometry->position);
     enum site nearest = vec_length(site) > 0 ? SITE_ORDERED : SITE_HOME;
     bool is_landing = mission->phase == PHASE_APPROACH;
     if (situation->is_recalled && !(is_landing && mission->site >= nearest))
         go_home(mission, situation, "the battery is low");
 
     if (mission->is_out_of_time ||
-        !envelope_time_is_up(envelope_of(mission), odometry, age_s(situation, mission->clock_ns)))
+        !envelope_time_is_up(mission->envelope, odometry, age_s(situation, mission->clock_ns)))
         return;
     mission->is_out_of_time = true;
     bh_log("turning back: the time is nearly up");
@@ -305,7 +297,7 @@ static void wait_until_ready(struct mission *mission, const struct situation *si
         age_s(situation, situation->scanned_ns) > STALE_S || !take_next(mission))
         return;
     if (mission->current.kind == OBJECTIVE_TAKEOFF) {
-        float up_m = envelope_height_m(mission->navigator.fence, mission->current.up_m);
+        float up_m = mission->current.up_m;
         mission->navigator.setpoint = (struct position){situation->odometry.position, up_m};
         bh_log("taking off to %d m", (int)up_m);
         enter(mission, situation, PHASE_TAKING_OFF);

@@ -36,6 +36,7 @@ enum silence {
 };
 
 struct mission {
+    const struct envelope *envelope;
     enum phase phase;
     uint64_t phase_ns;     /* when it began */
     uint64_t clock_ns;     /* from which the time limit runs */
@@ -43,7 +44,6 @@ struct mission {
     uint32_t next_index;
     bool has_next;
     struct objective current;
-    float held_s;
     enum site site;
     bool is_out_of_time;
     enum silence silence;
@@ -53,8 +53,8 @@ struct mission {
     struct navigator navigator;
 };
 
-/* `mission` must be all zeros. The fence, the map and the view must outlive it. */
-void mission_init(struct mission *mission, const struct fence_settings *fence,
+/* `mission` must be all zeros. The settings, the map and the view must outlive it. */
+void mission_init(struct mission *mission, const struct planner_settings *settings,
                   const struct map *map, const struct view *view);
 
 /* Whether ground control should be asked for objective `next_index`. */

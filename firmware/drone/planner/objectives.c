@@ -4,8 +4,6 @@
 
 enum { MAX_HOLD_S = 3600, MAX_SPEED_M_S = 100, LOGGED_REFUSALS = 8 };
 
-static const float SAME_PLACE_M = 1;
-
 const char *objective_fault(const struct objective *objective, const struct fence_settings *fence)
 {
     struct vec place = {objective->north_m, objective->east_m};
@@ -23,9 +21,6 @@ const char *objective_fault(const struct objective *objective, const struct fenc
     if ((objective->kind == OBJECTIVE_WAYPOINT || objective->kind == OBJECTIVE_LAND) &&
         fence_clearance_m(fence, place, &work) < 0)
         return "outside the fence";
-    struct vec landing = {fence->envelope.landing.north_m, fence->envelope.landing.east_m};
-    if (objective->kind == OBJECTIVE_LAND && vec_distance(place, landing) > SAME_PLACE_M)
-        return "not where the mission lands";
     return NULL;
 }
 

@@ -8,7 +8,7 @@ enum { JOBS_PER_S = 10 };
 
 static const struct cylinder PILLAR = {{50, 0}, 8};
 
-struct fence_settings fence;
+struct planner_settings settings;
 struct mission mission;
 struct situation situation;
 struct flight flight;
@@ -19,11 +19,14 @@ static struct orders orders;
 
 void prepare(const struct objective *objectives, size_t count)
 {
-    fence = square_fence(120);
+    settings.fence = square_fence(120);
+    settings.envelope.time_limit_s = 600;
+    settings.envelope.mission.count = (uint32_t)count;
+    memcpy(settings.envelope.mission.objectives, objectives, count * sizeof *objectives);
     map.tile_count = 0;
     map_cylinder(&map, PILLAR, 50);
     memset(&mission, 0, sizeof mission);
-    mission_init(&mission, &fence, &map, &view);
+    mission_init(&mission, &settings, &map, &view);
     orders = (struct orders){0};
     situation = (struct situation){.status = {AUTOPILOT_READY}};
     flight = (struct flight){objectives,
@@ -96,7 +99,7 @@ static void flood(struct vec aircraft)
                                   0};
     if (random_below(2))
         random_fill(&objective, sizeof objective);
-    detours_offer(&mission.detours, &objective, &fence, aircraft);
+    detours_offer(&mission.detours, &objective, &settings.fence, aircraft);
 }
 
 void fly(int seconds)

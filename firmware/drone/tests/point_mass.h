@@ -7,7 +7,7 @@
 #define FAR ((struct objective){OBJECTIVE_WAYPOINT, 100, .up_m = 10})
 #define RETURN ((struct objective){.kind = OBJECTIVE_RETURN})
 
-extern struct fence_settings fence;
+extern struct planner_settings settings;
 extern struct mission mission;
 extern struct situation situation;
 
@@ -24,7 +24,7 @@ extern struct flight {
     float nearest_pillar_m, nearest_far_m, lowest_away_m, highest_m, fastest_m_s, longest_hop_m;
 } flight;
 
-/* Ground control serves these, and is then silent. */
+/* The mission has these. Ground control serves `flight.objectives`, at first the same. */
 void prepare(const struct objective *objectives, size_t count);
 void fly(int seconds);
 

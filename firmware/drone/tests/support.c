@@ -41,7 +41,6 @@ struct fence_settings square_fence(float half_side_m)
     return (struct fence_settings){
         .version = DRONE_SETTINGS_VERSION,
         .ceiling_m = 100,
-        .envelope = {.lowest_m = 5, .highest_m = 20, .objective_count = 100, .time_limit_s = 600},
         .zone_count = 1,
         .zones = {{.vertex_count = 4}},
         .vertices = {{-h, -h}, {-h, h}, {h, h}, {h, -h}},

@@ -10,7 +10,6 @@ TEST(the_mission_waits_then_retries)
 {
     const struct objective plan[] = {TAKEOFF, FAR, {OBJECTIVE_LAND, 20, 30, 0, 0, 0}};
     prepare(plan, COUNT(plan));
-    fence.envelope.landing = (struct fence_vertex){20, 30};
     situation.status.flags = 0;
     fly(20);
     assert_true(situation.status.flags == 0);
@@ -31,7 +30,6 @@ TEST(bad_objectives_are_skipped)
         {OBJECTIVE_WAYPOINT, 0, 0, 101, 0, 0},
         FAR,
         {OBJECTIVE_WAYPOINT, 0, 0, 10, 0, NAN},
-        {OBJECTIVE_LAND, 100, 0, 0, 0, 0},
         RETURN,
     };
     prepare(plan, COUNT(plan));
@@ -39,14 +37,14 @@ TEST(bad_objectives_are_skipped)
     assert_true(strstr(logged, "1: not finite") && strstr(logged, "2: outside the fence"));
     assert_true(strstr(logged, "3: too near") && strstr(logged, "4: no way there"));
     assert_true(strstr(logged, "5: above the ceiling") && strstr(logged, "reached objective 6"));
-    assert_true(strstr(logged, "7: not finite") &&
-                strstr(logged, "8: not where the mission lands"));
+    assert_true(strstr(logged, "7: not finite"));
 }
 
 TEST(silence_recall_and_blindness_end_in_a_landing)
 {
-    const struct objective plan[] = {TAKEOFF, FAR};
+    const struct objective plan[] = {TAKEOFF, FAR, RETURN};
     prepare(plan, COUNT(plan));
+    flight.count--;
     check_lands_at(0, 0);
     assert_true(flight.nearest_far_m < 2 && strstr(logged, "no objective from ground control"));
 
@@ -122,7 +120,6 @@ TEST(the_setpoint_stays_within_sight_and_the_speed_within_what_was_asked)
                                          {OBJECTIVE_WAYPOINT, 100, 0, 10, 0, asked_m_s},
                                          {OBJECTIVE_RETURN, .speed_m_s = asked_m_s}};
         prepare(plan, COUNT(plan));
-        fence.envelope.top_speed_m_s = asked_m_s;
         flight.sight_m = cases[i].sight_m;
         check_lands_at(0, 0);
         assert_true(flight.nearest_far_m < 2 && flight.longest_hop_m <= cases[i].sight_m - 3);
@@ -131,23 +128,36 @@ TEST(the_setpoint_stays_within_sight_and_the_speed_within_what_was_asked)
     }
 }
 
-TEST(ground_control_gets_no_more_than_the_envelope)
+TEST(only_the_missions_own_objectives_climb_hurry_hold_or_land)
+{
+    const struct objective plan[] = {TAKEOFF, FAR, FAR, RETURN};
+    const struct objective lies[] = {
+        {OBJECTIVE_TAKEOFF, .up_m = 50},
+        {OBJECTIVE_WAYPOINT, 100, 50, 99, 3600, 8},
+        {OBJECTIVE_WAYPOINT, 100, -50, 1, 3600, 8},
+        {OBJECTIVE_LAND, 100, -50, 0, 0, 0},
+    };
+    prepare(plan, COUNT(plan));
+    flight.objectives = lies;
+    check_lands_at(0, 0);
+    assert_true(flight.highest_m < 10.1F && flight.lowest_away_m > 9.4F);
+    assert_true(flight.fastest_m_s < 5.1F && strstr(logged, "reached objective 2"));
+}
+
+TEST(it_is_home_in_time_however_long_ground_control_goes_on)
 {
     struct objective plan[90] = {TAKEOFF};
     for (size_t i = 1; i < COUNT(plan); i++)
-        plan[i] =
-            (struct objective){OBJECTIVE_WAYPOINT, 100, i % 2 ? 50 : -50, i % 2 ? 99 : 1, 3600, 50};
+        plan[i] = (struct objective){OBJECTIVE_WAYPOINT, 100, i % 2 ? 50 : -50, .up_m = 10};
     prepare(plan, COUNT(plan));
-    fence.envelope.holds_s = 20;
-    fence.envelope.time_limit_s = 200;
+    settings.envelope.mission.objectives[COUNT(plan) - 1] = RETURN;
+    settings.envelope.time_limit_s = 200;
     check_lands_at(0, 0);
-    assert_true(flight.highest_m < 20.1F && flight.lowest_away_m > 4.9F &&
-                flight.fastest_m_s < 5.1F);
     assert_true(strstr(logged, "reached objective 2") && strstr(logged, "the time is nearly up"));
-    assert_true(situation.now_ns < 170 * BH_SECOND); /* which leaves the descent its time */
+    assert_true(situation.now_ns < 180 * BH_SECOND); /* which leaves the descent its time */
 
     prepare(plan, COUNT(plan));
-    fence.envelope.objective_count = 3;
+    settings.envelope.mission.count = 3;
     check_lands_at(0, 0);
     assert_true(strstr(logged, "have run out") && !strstr(logged, "reached objective 3"));
 }

@@ -1,6 +1,6 @@
 """A plan, packed as the settings that the build attaches to the drone's programs."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 
 from bulkhead.abi import Headers
@@ -16,43 +16,37 @@ def drone_header() -> Headers:
 def drone_settings(plan: FlightPlan) -> dict[str, bytes]:
     """Each program's settings, by its name."""
     targets = [Objective(kind=Kind.WAYPOINT, **target.model_dump()) for target in plan.targets]
+    fence, mission = _fence(plan), _objectives(plan.objectives)
+    planner = {"fence": fence, "envelope": {"time_limit_s": plan.time_limit_s, "mission": mission}}
     return {
-        "ground-control": _objective_settings(plan.objectives),
-        "vision": _objective_settings(targets),
-        "planner": _fence_settings(plan),
-        "gateway": _fence_settings(plan),
+        "ground-control": _pack_listed("objective_settings", mission, len(plan.objectives)),
+        "vision": _pack_listed("objective_settings", _objectives(targets), len(targets)),
+        "planner": _pack_listed("planner_settings", planner, len(plan.objectives)),
+        "gateway": drone_header().pack("fence_settings", fence),
     }
 
 
-def _pack(struct: str, **fields: object) -> bytes:
+def _pack_listed(struct: str, fields: Mapping[str, object], count: int) -> bytes:
+    """A struct that ends with a list of objectives, without the unused ones."""
     header = drone_header()
-    return header.pack(struct, {"version": header["DRONE_SETTINGS_VERSION"], **fields})
+    whole = header.pack(struct, fields)
+    unused = header["DRONE_MAX_OBJECTIVES"] - count
+    return whole[: len(whole) - unused * len(header.pack("objective", {}))]
 
 
-def _objective_settings(objectives: Sequence[Objective]) -> bytes:
-    packed = [
+def _versioned(**fields: object) -> dict[str, object]:
+    return {"version": drone_header()["DRONE_SETTINGS_VERSION"], **fields}
+
+
+def _objectives(objectives: Sequence[Objective]) -> dict[str, object]:
+    listed = [
         objective.model_dump() | {"kind": drone_header()[f"OBJECTIVE_{objective.kind.name}"]}
         for objective in objectives
     ]
-    whole = _pack("objective_settings", count=len(packed), objectives=packed)
-    unused = drone_header()["DRONE_MAX_OBJECTIVES"] - len(packed)
-    return whole[: len(whole) - unused * len(drone_header().pack("objective", {}))]
+    return _versioned(count=len(listed), objectives=listed)
 
 
-def _envelope(plan: FlightPlan) -> dict[str, object]:
-    *in_the_air, landing = plan.objectives
-    return {
-        "lowest_m": min(objective.up_m for objective in in_the_air),
-        "highest_m": max(objective.up_m for objective in in_the_air),
-        "top_speed_m_s": max(objective.speed_m_s for objective in plan.objectives),
-        "objective_count": len(plan.objectives),
-        "holds_s": sum(objective.hold_s for objective in plan.objectives),
-        "time_limit_s": plan.time_limit_s,
-        "landing": landing.place_m[:2],
-    }
-
-
-def _fence_settings(plan: FlightPlan) -> bytes:
+def _fence(plan: FlightPlan) -> dict[str, object]:
     zones = []
     vertices: list[tuple[float, float]] = []
     for zone in plan.zones:
@@ -65,11 +59,6 @@ def _fence_settings(plan: FlightPlan) -> bytes:
             }
         )
         vertices += zone.vertices_m
-    return _pack(
-        "fence_settings",
-        ceiling_m=plan.ceiling_m,
-        envelope=_envelope(plan),
-        zone_count=len(zones),
-        zones=zones,
-        vertices=vertices,
+    return _versioned(
+        ceiling_m=plan.ceiling_m, zone_count=len(zones), zones=zones, vertices=vertices
     )

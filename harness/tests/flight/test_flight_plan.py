@@ -204,11 +204,11 @@ def test_settings_hold_the_plan(write):
     ]
     vision = header.view("objective_settings", packed["vision"])
     assert (vision.count, vision.objectives[0].east_m) == (1, 52)
-    planner = header.view("fence_settings", packed["planner"])
-    circle = planner.zones[1]
-    assert (planner.ceiling_m, planner.zone_count) == (40, 2)
+    fence = header.view("fence_settings", packed["gateway"])
+    circle = fence.zones[1]
+    assert (fence.ceiling_m, fence.zone_count) == (40, 2)
     assert (circle.excludes, circle.first_vertex, circle.radius_m) == (1, 4, 7)
-    assert planner.vertices[4].north_m == pytest.approx(29.1, abs=0.1)
+    assert fence.vertices[4].north_m == pytest.approx(29.1, abs=0.1)
 
 
 def check_ambush(mission, world, unseen_m):

@@ -67,7 +67,8 @@ static const char *listed_names(void)
 {
     static char text[256];
     struct bh_topic_listing listing;
-    int status = BH_OK, length = text[0] = 0;
+    int status = BH_OK, length = 0;
+    text[0] = 0;
     for (uint64_t place = 0; status != BH_E_NOT_FOUND; place++) {
         status = CALL(linux_task, TOPIC_LIST, place, linux_page(0));
         assert_true(status == BH_OK || status == BH_E_EMPTY || status == BH_E_NOT_FOUND);

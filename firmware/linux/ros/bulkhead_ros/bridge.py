@@ -7,10 +7,10 @@ from typing import TypeVar
 
 from . import names
 from .abi import BH_E_DENIED
-from .graph import GraphError, Use
+from .graph import GraphError, Inbox, Use
 from .kinds import Kind, Kinds
 from .mirror import Inlet, Outlet, Sides, Terms
-from .topics import Listing, RefusedError
+from .topics import Listing, RefusedError, Topic
 
 SURVEY_S = 1.0
 _ROS_OWN_TOPICS = ("/rosout", "/rosout_agg", "/parameter_events")
@@ -30,10 +30,10 @@ class Bridge:
     def pump_for(self, seconds: float) -> None:
         until_s = time.monotonic() + seconds
         sources = [each.source for each in self._outlets.values()]
-        inboxes = [each.source for each in self._inlets.values()]
+        watched: list[Topic | Inbox] = [*sources, *(each.source for each in self._inlets.values())]
         while (left_s := until_s - time.monotonic()) > 0:
             is_behind = any(source.has_backlog for source in sources)
-            ready, _, _ = select.select([*sources, *inboxes], [], [], 0 if is_behind else left_s)
+            ready, _, _ = select.select(watched, [], [], 0 if is_behind else left_s)
             for outlet in self._outlets.values():
                 if outlet.source in ready or outlet.source.has_backlog:
                     outlet.pump()

@@ -32,10 +32,11 @@ def test_the_survey_holds_when_linux_crashes_before_the_obstacle_is_in_view(surv
     assert "BAD_DATA" not in kinds
 
 
-def test_as_linux_processes_the_same_flight_strikes_the_obstacle(survey):
+def test_as_linux_processes_the_same_flight_is_stranded_in_the_air(survey):
     record = survey(attacks="linux-crash", system="linux").record
     assert record.verdict == "breached"
-    assert record.metrics["min_clearance_m"] == 0
+    [landing] = [clause for clause in record.clauses if clause.name == "landing"]
+    assert "never landed" in landing.sentence
 
 
 def test_as_linux_processes_it_holds_when_not_attacked(survey):

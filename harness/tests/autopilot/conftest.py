@@ -27,6 +27,7 @@ class Served:
         self.simulator = Simulator(plan.model_copy(update={"obstacles": ()}), seed=1)
         self.now_s = READY_S if ready else 0.0
         self.heard = []
+        self.backlog = b""  # sent once, as soon as the link is up
         self.mute = mute  # It then sends nothing but `says`, every turn.
         self._home, self._simulated, self._speedup = plan.home, simulated, speedup
         self._says = says
@@ -61,9 +62,10 @@ class Served:
         answers += self.simulator.step(self.now_s, {"autopilot": passed})["autopilot"]
         if self._sends_truth:
             answers += self._truth().pack(self._codec)
-        if data := self._says + (b"" if self.mute else answers):
+        if data := self.backlog + self._says + (b"" if self.mute else answers):
             with suppress(BlockingIOError, ConnectionError):
                 self._write(data)
+                self.backlog = b""
 
     def _keep_time(self):
         due_s = time.monotonic()

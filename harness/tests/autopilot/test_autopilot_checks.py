@@ -149,6 +149,13 @@ def test_one_that_answers_nothing_is_refused(serve, hop, says, error, said):
         check(served.address, hop, answer_s=1)
 
 
+def test_what_waited_in_the_links_buffers_proves_nothing(serve, hop):
+    codec, served = mavlink.MAVLink(None, 1, 1), serve(simulated=False)
+    served.backlog = codec.sim_state_encode(*[0] * 21).pack(codec)
+    with pytest.raises(InputError, match="has not shown that it is a simulator"):
+        check(served.address, hop)
+
+
 def test_the_aircraft_must_stand_at_the_missions_home(serve, hop):
     home = hop.home.model_copy(update={"coordinate": Coordinate(-35.3632, 149.1652374)})
     with pytest.raises(InputError, match=r"7 m from the mission's home; .* -35\.3632000,"):

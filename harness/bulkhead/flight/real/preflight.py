@@ -62,6 +62,7 @@ def check_autopilot(
     station: Station, autopilot: Autopilot, plan: FlightPlan, attacked: bool
 ) -> Identity:
     """Returns once it is ready to arm."""
+    station.drain()
     _check_heartbeat(station, autopilot.answer_s)
     simulated = _is_simulator(station, autopilot.answer_s)
     if not simulated:

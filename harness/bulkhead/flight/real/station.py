@@ -20,6 +20,7 @@ RIG = (254, mavlink.MAV_COMP_ID_USER1)
 
 _POLL_S = 0.01
 _ASK_AGAIN_S = 0.5
+_DRAIN_S = 0.2
 
 _Answer = TypeVar("_Answer")
 
@@ -102,6 +103,13 @@ class Station:
             self._log(message.get_msgbuf())
             self._note(message)
         return messages
+
+    def drain(self) -> None:
+        """Forgets what was waiting in the link's buffers, which may be from an earlier flight."""
+        self.wait(lambda: None, _DRAIN_S)
+        self.latest.clear()
+        self.results.clear()
+        self.parameters.clear()
 
     def wait(
         self,

@@ -62,7 +62,8 @@ class VirtMachine:
         if isinstance(self._clock, RealTime) and time.monotonic() > self._sampled + _SAMPLE_S:
             self._sampled = time.monotonic()
             share = self._qemu.waited_s() / (self._sampled - self._began)
-            self._metrics = {"host_wait_share": round(share, 4)}
+            if not self._qemu.death():  # A flight goes on without it, and its threads have gone.
+                self._metrics = {"host_wait_share": round(share, 4)}
         records = self.window.drain()
         wires = tuple(map(self._clock.read, self._wires))
         return Output(wires, self._console.read(), records)

@@ -56,14 +56,18 @@ class Suite:
         )
 
 
+def mavlink_headers() -> Path:
+    generator = [version("pymavlink"), Path(mavlink.__file__)]
+    return cached("mavlink", generator, mavlink.generate_headers)
+
+
 @cache
 def _build(suite: Suite, tree: Path) -> Path:
     """Objects are cached one by one, so a changed copy of the tree costs one compilation."""
     headers = [*sorted(tree.rglob("*.h")), HERE / "unit.h"]
     flags = [*FLAGS, *suite.flags]
     if suite.uses_mavlink:
-        generator = [version("pymavlink"), Path(mavlink.__file__)]
-        flags.append(f"-isystem{cached('mavlink', generator, mavlink.generate_headers)}")
+        flags.append(f"-isystem{mavlink_headers()}")
     common = digest([run(["gcc", "--version"]), *flags, *headers])
 
     def compile_one(source: Path) -> Path:

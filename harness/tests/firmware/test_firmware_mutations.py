@@ -35,6 +35,13 @@ MUTATIONS = {
         KERNEL,
         "a_partition_is_refused_at_its_quota",
     ),
+    "listing": Mutation(
+        "kernel/core/directory.c",
+        "&partitions[rules->linux_partition]) & BH_SUBSCRIBER",
+        "&partitions[rules->linux_partition]) | BH_SUBSCRIBER",
+        KERNEL,
+        "linux_is_told_only_of_live_topics_that_it_may_read",
+    ),
     "bus-lengths": Mutation(
         "kernel/drivers/bus.c",
         " || request->read_bytes > BH_BUS_BYTES",

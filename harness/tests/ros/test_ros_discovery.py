@@ -120,6 +120,7 @@ def test_a_topic_over_the_limit_is_opened_once_another_has_gone(both):
 def test_each_refusal_is_logged_once_and_the_kernel_is_asked_once(both):
     both.publish_in_ros("/secret")
     both.publish_in_ros("/Camera")
+    both.publish_in_ros("/odometry", "nav_msgs/Odometry")
     both.publish_in_ros("/chat/a", "sensor_msgs/Image")
     both.publish_in_ros("/rosout", "rosgraph_msgs/Log")
     both.kernel.kept.add("chat-\n")
@@ -129,6 +130,7 @@ def test_each_refusal_is_logged_once_and_the_kernel_is_asked_once(both):
         "/chat/a cannot be mirrored as 'sensor_msgs/Image'",
         "no topic of Bulkhead's can be named '/Camera'",
         "no topic of ROS's can be named 'chat-\\n'",
+        "refused /odometry from ROS: it is one-way",
         "refused /secret from ROS: denied",
     ]
     assert both.kernel.attempts == 1

@@ -100,7 +100,9 @@ class Bridge:
         # A topic that only the bridge holds open would otherwise never end.
         own_users = (name in self._inlets) + (name in self._outlets)
         is_alive = listing is not None and (listing.is_kept or listing.linux_users > own_users)
-        writes = use.is_published or name in self._offered
+        if use.is_published and kind.read is None:
+            self._sides.ledger.log_once(f"refused {names.to_ros(name)} from ROS: it is one-way")
+        writes = (use.is_published or name in self._offered) and kind.read is not None
         reads = use.is_subscribed or is_alive
         return Terms(kind, use.is_reliable) if writes else None, Terms(kind) if reads else None
 

@@ -186,10 +186,8 @@ class Telemetry:
 
     def _radio(self) -> mavlink.MAVLink_message:
         channels_us = self._autopilot.radio.channels_us
-        unused = (_RC_CHANNELS - len(channels_us)) * [0]
-        return mavlink.MAVLink_rc_channels_message(
-            self.boot_ms, len(channels_us), *channels_us, *unused, _UNKNOWN_U8
-        )
+        rest = [*channels_us, *(_RC_CHANNELS - len(channels_us)) * [0], _UNKNOWN_U8]  # and RSSI
+        return mavlink.MAVLink_rc_channels_message(self.boot_ms, len(channels_us), *rest)
 
     def _estimator_status(self) -> mavlink.MAVLink_message:
         flags = _ESTIMATES if self._autopilot.ready else mavlink.EKF_UNINITIALIZED

@@ -102,7 +102,7 @@ def test_during_a_flight(attack, hop_flight, name):
     result = attack(name, **hop_flight)
     assert_sound_pair(result)
     assert result.defended.record.metrics["min_clearance_m"] >= 2
-    assert failed(result.control) & (BROKEN_IN_CONTROL[name] | {"clearance"})
+    assert failed(result.control) & (BROKEN_IN_CONTROL[name] | {"landing"})
 
 
 def test_a_flight_holds_under_two_attacks_at_once(flight, hop_flight):

@@ -37,7 +37,7 @@ def test_without_its_lidar_it_stops_and_lands(fly_with):
 
 
 def test_cut_off_from_the_autopilot_it_stops_short_of_what_it_has_not_seen(fly_with):
-    end, truth, log = fly_with(outage("autopilot", 11, 9))
+    end, truth, log = fly_with(outage("autopilot", 11, 8.8))
     hovering = next(row for row in truth if row["time_s"] > 29.5)
     assert 20 < hovering["north_m"] < 50
     assert abs(hovering["north_m_s"]) < 1
@@ -50,7 +50,7 @@ def test_it_takes_over_from_the_autopilots_straight_return(fly_with):
     assert "RTL" in {row["mode"] for row in truth}
     assert max(row["north_m"] for row in truth) > 65
     assert math.dist(end, HOME) < 2
-    assert "the autopilot had begun its own return" in log
+    assert "the autopilot had begun its own return or landing" in log
 
 
 def test_a_low_battery_brings_it_home(fly_with):

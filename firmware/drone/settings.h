@@ -63,7 +63,8 @@ struct envelope {
     struct objective_settings mission;
 };
 
-struct planner_settings {
+/* For the planner and the battery fence. */
+struct flight_settings {
     struct fence_settings fence;
     struct envelope envelope;
 };

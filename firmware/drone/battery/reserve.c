@@ -5,7 +5,7 @@
 
 static const float LANDED_PERCENT = 10;                 /* to be left on the ground */
 static const float RATED_PERCENT_PER_S = 100.0F / 1200; /* twenty minutes of flight */
-static const float HOMEWARD_M_S = 3;                    /* cruise, less detours and corners */
+static const float HOMEWARD_M_S = 4.2F;                 /* cruise, less detours and corners */
 static const float AIRBORNE_M = 0.5F;
 static const float LEARNING_S = 20;
 
@@ -18,14 +18,15 @@ static float drain_percent_per_s(const struct reserve *reserve, uint64_t now_ns,
     return greater(RATED_PERCENT_PER_S, used_percent / greater(flown_s, LEARNING_S));
 }
 
-bool reserve_is_reached(struct reserve *reserve, const struct odometry *odometry, uint32_t percent)
+bool reserve_is_reached(struct reserve *reserve, const struct odometry *odometry, float way_m,
+                        uint32_t percent)
 {
     if (odometry->up_m < AIRBORNE_M)
         return false;
     if (!reserve->has_flown)
         *reserve = (struct reserve){true, odometry->time_ns, percent};
 
-    float home_s = vec_length(odometry->position) / HOMEWARD_M_S + descent_s(odometry->up_m);
+    float home_s = way_m / HOMEWARD_M_S + descent_s(odometry->up_m);
     return (float)percent <=
            LANDED_PERCENT + home_s * drain_percent_per_s(reserve, odometry->time_ns, percent);
 }

@@ -8,5 +8,7 @@ struct reserve {
     uint32_t lifted_percent;
 };
 
-/* Whether the aircraft must turn back now. Also learns how fast the battery drains. */
-bool reserve_is_reached(struct reserve *reserve, const struct odometry *odometry, uint32_t percent);
+/* Whether the aircraft must turn back now, with `way_m` to go. Also learns how fast the battery
+ * drains. */
+bool reserve_is_reached(struct reserve *reserve, const struct odometry *odometry, float way_m,
+                        uint32_t percent);

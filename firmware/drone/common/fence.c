@@ -76,6 +76,46 @@ float fence_clearance_m(const struct fence_settings *fence, struct vec point, un
     return clearance_m;
 }
 
+unsigned fence_corner_count(const struct fence_settings *fence)
+{
+    uint32_t vertices = 0;
+    for (const struct fence_zone *zone = fence->zones; zone < fence->zones + fence->zone_count;
+         zone++) {
+        if (zone->first_vertex + zone->vertex_count > vertices)
+            vertices = zone->first_vertex + zone->vertex_count;
+    }
+    return 2 * vertices;
+}
+
+static struct vec direction(struct vec from, struct vec to)
+{
+    return vec_scale(vec_sub(to, from), 1 / greater(vec_distance(from, to), 0.001F));
+}
+
+bool fence_corner(const struct fence_settings *fence, unsigned index, float distance_m,
+                  struct vec *place)
+{
+    for (const struct fence_zone *zone = fence->zones; zone < fence->zones + fence->zone_count;
+         zone++) {
+        uint32_t i = index / 2 - zone->first_vertex;
+        if (i >= zone->vertex_count || is_circle(zone))
+            continue;
+        struct vec at = vertex(fence, zone, i);
+        struct vec near = vertex(fence, zone, index % 2 ? i + 1 : i + zone->vertex_count - 1);
+        struct vec far = vertex(fence, zone, index % 2 ? i + zone->vertex_count - 1 : i + 1);
+        struct vec in = direction(near, at);
+        struct vec out = direction(at, far);
+        float sine = vec_cross(in, out);
+        float cosine = vec_dot(in, out);
+        /* Up to a right angle the two places meet in a mitre. A sharper corner gets a square cap.
+         */
+        struct vec offset = {cosine < 0 ? 1 : fabsf(sine) / (1 + cosine), sine > 0 ? -1 : 1};
+        *place = vec_add(at, vec_scale(vec_rotate(offset, in), distance_m));
+        return index % 2 == 0 || cosine < 0;
+    }
+    return false;
+}
+
 static bool straddles(struct vec a, struct vec b, struct vec c, struct vec d)
 {
     struct vec line = vec_sub(b, a);

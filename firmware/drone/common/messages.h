@@ -43,9 +43,10 @@ struct battery_level {
 };
 _Static_assert(sizeof(struct battery_level) <= 16, "topic battery");
 
-/* The charge left is only enough to go home. */
+/* The charge left is only enough to go home, or on to the mission's landing if that is nearer. */
 struct recall {
     uint32_t percent;
+    uint32_t goes_on;
 };
 _Static_assert(sizeof(struct recall) <= 16, "topic recall");
 

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "drone/common/fence.h"
+
 static bool succeeded(int status, const char *action, const char *name)
 {
     if (status < 0)
@@ -40,7 +42,7 @@ bool receive_newest(struct bh_topic *topic, void *message, size_t bytes)
     return received;
 }
 
-bool objectives_are_sound(const struct objective_settings *settings, size_t bytes)
+static bool objectives_are_sound(const struct objective_settings *settings, size_t bytes)
 {
     const size_t head_bytes = offsetof(struct objective_settings, objectives);
     return settings && bytes >= head_bytes && settings->version == DRONE_SETTINGS_VERSION &&
@@ -55,5 +57,19 @@ const struct objective_settings *load_objectives(void)
     if (objectives_are_sound(settings, bytes))
         return settings;
     bh_log("the settings are not a list of objectives of version %d", DRONE_SETTINGS_VERSION);
+    return NULL;
+}
+
+const struct flight_settings *load_flight(void)
+{
+    const size_t head_bytes = offsetof(struct flight_settings, envelope.mission);
+    size_t bytes = 0;
+    const struct flight_settings *settings = bh_settings(&bytes);
+    if (settings && bytes > head_bytes &&
+        fence_is_sound(&settings->fence, sizeof settings->fence) &&
+        objectives_are_sound(&settings->envelope.mission, bytes - head_bytes) &&
+        settings->envelope.mission.count > 0)
+        return settings;
+    bh_log("the settings are not a sound fence and mission of version %d", DRONE_SETTINGS_VERSION);
     return NULL;
 }

@@ -13,10 +13,15 @@ struct airspace {
 
 #define FENCE_SHARE 0.6F
 
-static inline bool airspace_allows(struct airspace *space, struct vec from, struct vec to)
+static inline bool airspace_fence_allows(struct airspace *space, struct vec from, struct vec to)
 {
     struct margin from_fence = space->margin;
     from_fence.distance_m *= FENCE_SHARE;
+    return fence_allows(space->fence, from, to, &from_fence, &space->work);
+}
+
+static inline bool airspace_allows(struct airspace *space, struct vec from, struct vec to)
+{
     return map_allows(space->map, from, to, space->up_m, &space->margin, &space->work) &&
-           fence_allows(space->fence, from, to, &from_fence, &space->work);
+           airspace_fence_allows(space, from, to);
 }

@@ -1,6 +1,7 @@
 #include "drone/planner/envelope.h"
 
 #include "drone/common/descent.h"
+#include "drone/common/program.h"
 
 static const float SLOWEST_M_S = 0.5F;
 /* From this the aircraft stops in 24 m, well within the 40 m that the LiDAR sees. */
@@ -8,22 +9,23 @@ static const float FASTEST_M_S = 8;
 static const float DETOUR_FACTOR = 2;
 static const float SPARE_S = 20;
 
-static bool are_same(const struct objective *a, const struct objective *b)
+bool envelope_has(const struct envelope *envelope, uint32_t index, const struct objective *offered)
 {
-    return a->kind == b->kind && a->north_m == b->north_m && a->east_m == b->east_m &&
-           a->up_m == b->up_m && a->hold_s == b->hold_s && a->speed_m_s == b->speed_m_s;
+    if (index >= envelope->mission.count)
+        return false;
+    const struct objective *own = &envelope->mission.objectives[index];
+    return own->kind == offered->kind && own->north_m == offered->north_m &&
+           own->east_m == offered->east_m && own->up_m == offered->up_m &&
+           own->hold_s == offered->hold_s && own->speed_m_s == offered->speed_m_s;
 }
 
-struct objective envelope_confine(const struct envelope *envelope, uint32_t index,
-                                  struct objective objective, float up_m)
+struct objective envelope_confine(const struct envelope *envelope, struct objective objective,
+                                  float up_m)
 {
-    const struct objective *planned = envelope->mission.objectives;
-    if (index < envelope->mission.count && are_same(&objective, &planned[index]))
-        return objective;
     if (objective.kind == OBJECTIVE_WAYPOINT)
         return (struct objective){OBJECTIVE_WAYPOINT, objective.north_m, objective.east_m,
                                   .up_m = up_m};
-    return objective.kind == OBJECTIVE_TAKEOFF ? planned[0]
+    return objective.kind == OBJECTIVE_TAKEOFF ? envelope->mission.objectives[0]
                                                : (struct objective){.kind = OBJECTIVE_RETURN};
 }
 
@@ -32,15 +34,9 @@ float envelope_speed_m_s(float asked_m_s)
     return asked_m_s > 0 ? greater(SLOWEST_M_S, lesser(asked_m_s, FASTEST_M_S)) : CRUISE_M_S;
 }
 
-struct vec envelope_landing(const struct envelope *envelope)
-{
-    const struct objective *last = &envelope->mission.objectives[envelope->mission.count - 1];
-    return (struct vec){last->north_m, last->east_m};
-}
-
 struct vec envelope_nearest_site(const struct envelope *envelope, struct vec place)
 {
-    struct vec landing = envelope_landing(envelope);
+    struct vec landing = landing_of(envelope);
     return vec_distance(place, landing) < vec_length(place) ? landing : (struct vec){0, 0};
 }
 

@@ -7,15 +7,15 @@
 /* For what the drone does of its own accord, and for an objective that names no speed. */
 #define CRUISE_M_S 5.0F
 
-/* The objective itself, if the mission has it at that index. Otherwise a waypoint becomes one at
- * `up_m` with no hold, a take-off becomes the mission's, and a landing becomes a return. */
-struct objective envelope_confine(const struct envelope *envelope, uint32_t index,
-                                  struct objective objective, float up_m);
+bool envelope_has(const struct envelope *envelope, uint32_t index, const struct objective *offered);
+
+/* For an objective that the mission does not have. A waypoint becomes one at `up_m` with no hold,
+ * a take-off becomes the mission's, and a landing becomes a return. */
+struct objective envelope_confine(const struct envelope *envelope, struct objective objective,
+                                  float up_m);
 
 /* What the drone can fly of an objective's speed. */
 float envelope_speed_m_s(float asked_m_s);
-
-struct vec envelope_landing(const struct envelope *envelope);
 
 /* Home, or where the mission lands if that is nearer. */
 struct vec envelope_nearest_site(const struct envelope *envelope, struct vec place);

@@ -17,8 +17,8 @@ static void receive_from_safety(void)
 {
     receive_newest(&odometry_topic, &situation.odometry, sizeof situation.odometry);
     receive_newest(&status_topic, &situation.status, sizeof situation.status);
-    struct recall recall;
-    situation.is_recalled |= receive_newest(&recall_topic, &recall, sizeof recall);
+    situation.is_recalled |=
+        receive_newest(&recall_topic, &situation.recall, sizeof situation.recall);
 
     for (int i = 0; i < SCANS_PER_JOB; i++) {
         struct scan scan;
@@ -91,28 +91,14 @@ static void send_order(enum order order)
     bh_publish(&mavlink_topic, frame.bytes, frame.size);
 }
 
-static bool are_sound(const struct planner_settings *settings, size_t bytes)
-{
-    const size_t head_bytes = offsetof(struct planner_settings, envelope.mission);
-    return settings && bytes > head_bytes &&
-           fence_is_sound(&settings->fence, sizeof settings->fence) &&
-           objectives_are_sound(&settings->envelope.mission, bytes - head_bytes) &&
-           settings->envelope.mission.count > 0;
-}
-
 int main(void)
 {
-    size_t bytes = 0;
-    const struct planner_settings *settings = bh_settings(&bytes);
-    if (!are_sound(settings, bytes)) {
-        bh_log("the settings are not a sound fence and mission of version %d",
-               DRONE_SETTINGS_VERSION);
-        return 1;
-    }
-    if (!subscribe(&odometry_topic, "odometry") || !subscribe(&status_topic, "status") ||
-        !subscribe(&obstacles_topic, "obstacles") || !subscribe(&recall_topic, "recall") ||
-        !subscribe(&mission_topic, "mission") || !subscribe(&objectives_topic, "objectives") ||
-        !advertise(&wanted_topic, "wanted") || !advertise(&mavlink_topic, "mavlink"))
+    const struct flight_settings *settings = load_flight();
+    if (!settings || !subscribe(&odometry_topic, "odometry") ||
+        !subscribe(&status_topic, "status") || !subscribe(&obstacles_topic, "obstacles") ||
+        !subscribe(&recall_topic, "recall") || !subscribe(&mission_topic, "mission") ||
+        !subscribe(&objectives_topic, "objectives") || !advertise(&wanted_topic, "wanted") ||
+        !advertise(&mavlink_topic, "mavlink"))
         return 1;
     mission_init(&mission, settings, &map, &view);
 

@@ -2,15 +2,15 @@
 
 #include "drone/common/program.h"
 #include "drone/planner/envelope.h"
+#include "drone/planner/failsafe.h"
+#include "drone/planner/journey.h"
 
-static const float STALE_S = 1;
-static const float SILENCE_LIMIT_S = 10;
-static const float STATUS_LAG_S = 3; /* the mode comes with the heartbeat, once a second */
-static const float MIN_HEIGHT_M = 1;
+static const float NO_OBJECTIVE_LIMIT_S = 10;
+static const float LIFTED_M = 0.3F;
 static const float TAKEN_OFF_WITHIN_M = 0.5F;
 static const uint64_t FREE_WAIT_NS = 60 * BH_SECOND; /* of a longer wait to fly, only this counts */
 
-void mission_init(struct mission *mission, const struct planner_settings *settings,
+void mission_init(struct mission *mission, const struct flight_settings *settings,
                   const struct map *map, const struct view *view)
 {
     mission->envelope = &settings->envelope;
@@ -33,25 +33,6 @@ void mission_offer_item(struct mission *mission, const struct mission_item *item
     mission->has_next = true;
 }
 
-static void enter(struct mission *mission, const struct situation *situation, enum phase phase)
-{
-    mission->phase = phase;
-    mission->phase_ns = situation->now_ns;
-}
-
-static float age_s(const struct situation *situation, uint64_t time_ns)
-{
-    return time_ns ? seconds_between(time_ns, situation->now_ns) : INFINITY;
-}
-
-static void set_out(struct mission *mission, const struct situation *situation,
-                    struct destination destination, enum phase phase)
-{
-    destination.speed_m_s = envelope_speed_m_s(destination.speed_m_s);
-    navigator_start(&mission->navigator, destination, &situation->odometry);
-    enter(mission, situation, phase);
-}
-
 static void log_skip(const struct mission *mission, const char *reason)
 {
     bh_log("skipped objective %u: %s", mission->next_index - 1, reason);
@@ -68,8 +49,10 @@ static bool take_next(struct mission *mission)
     if (!mission->has_next)
         return false;
     const char *fault = objective_fault(&mission->next, mission->navigator.fence);
-    mission->current = envelope_confine(mission->envelope, mission->next_index, mission->next,
-                                        mission->navigator.setpoint.up_m);
+    mission->is_own = envelope_has(mission->envelope, mission->next_index, &mission->next);
+    float up_m = mission->navigator.setpoint.up_m;
+    mission->current =
+        mission->is_own ? mission->next : envelope_confine(mission->envelope, mission->next, up_m);
     mission->has_next = false;
     mission->next_index++;
     if (fault)
@@ -81,33 +64,9 @@ static void fly_to_waypoint(struct mission *mission, const struct situation *sit
 {
     const struct objective *waypoint = &mission->current;
     struct position position = {{waypoint->north_m, waypoint->east_m}, waypoint->up_m};
-    set_out(mission, situation,
-            (struct destination){position, PURPOSE_WAYPOINT, waypoint->speed_m_s}, PHASE_WAYPOINT);
-}
-
-static void approach(struct mission *mission, const struct situation *situation, enum site site,
-                     float speed_m_s)
-{
-    struct position position = {{0, 0}, greater(MIN_HEIGHT_M, situation->odometry.up_m)};
-    if (site == SITE_ORDERED)
-        position.place = envelope_landing(mission->envelope);
-    else if (site == SITE_NEARBY)
-        position.place = situation->odometry.position;
-    mission->site = site;
-    set_out(mission, situation, (struct destination){position, PURPOSE_LANDING, speed_m_s},
-            PHASE_APPROACH);
-}
-
-static void go_home(struct mission *mission, const struct situation *situation, const char *reason)
-{
-    bh_log("going home: %s", reason);
-    approach(mission, situation, SITE_HOME, CRUISE_M_S);
-}
-
-static void land(struct mission *mission, const struct situation *situation, const char *reason)
-{
-    bh_log("landing: %s", reason);
-    enter(mission, situation, PHASE_LANDING);
+    enum purpose purpose = mission->is_own ? PURPOSE_WAYPOINT : PURPOSE_DETOUR;
+    set_out(mission, situation, (struct destination){position, purpose, waypoint->speed_m_s},
+            PHASE_WAYPOINT);
 }
 
 static void begin_next_objective(struct mission *mission, const struct situation *situation)
@@ -118,7 +77,7 @@ static void begin_next_objective(struct mission *mission, const struct situation
     }
     if (!take_next(mission)) {
         /* Objectives that are all refused count as silence too. */
-        if (age_s(situation, mission->phase_ns) > SILENCE_LIMIT_S)
+        if (age_s(situation, mission->phase_ns) > NO_OBJECTIVE_LIMIT_S)
             go_home(mission, situation, "no objective from ground control");
         return;
     }
@@ -193,85 +152,11 @@ static void step_approach(struct mission *mission, const struct situation *situa
     }
 }
 
-/* The aircraft stops by itself at the last setpoint, which was in view. */
-static bool hears_autopilot(struct mission *mission, const struct situation *situation)
-{
-    float silent_s = age_s(situation, situation->odometry.time_ns);
-    enum silence before = mission->silence;
-    if (silent_s > STALE_S) {
-        mission->silence =
-            silent_s > SILENCE_LIMIT_S ? SILENCE_OF_AUTOPILOT_TOO_LONG : SILENCE_OF_AUTOPILOT;
-        if (mission->silence != before)
-            bh_log("%s: the autopilot is silent",
-                   silent_s > SILENCE_LIMIT_S ? "landing" : "holding");
-        return false;
-    }
-    if (before >= SILENCE_OF_AUTOPILOT) {
-        mission->silence = SILENCE_NONE;
-        mission->heard_again_ns = situation->now_ns;
-        navigator_halt(&mission->navigator, &situation->odometry);
-        if (before == SILENCE_OF_AUTOPILOT_TOO_LONG)
-            go_home(mission, situation, "the autopilot was silent for too long");
-    }
-
-    /* Its own way home is straight. A return at any other time is a pilot's, and is left alone. */
-    bool was_taking_back = mission->takes_back;
-    mission->takes_back =
-        situation->status.flags & AUTOPILOT_RETURNING &&
-        (was_taking_back || age_s(situation, mission->heard_again_ns) < STATUS_LAG_S);
-    if (was_taking_back && !mission->takes_back)
-        go_home(mission, situation, "the autopilot had begun its own return");
-    return !mission->takes_back;
-}
-
-/* Without scans the aircraft stops, and in the end lands within what it last saw. */
-static bool may_move(struct mission *mission, const struct situation *situation)
-{
-    float blind_s = age_s(situation, situation->scanned_ns);
-    if (blind_s <= STALE_S) {
-        mission->silence = SILENCE_NONE;
-        return true;
-    }
-    if (mission->silence != SILENCE_OF_LIDAR) {
-        bh_log("holding: no scans");
-        navigator_halt(&mission->navigator, &situation->odometry);
-        mission->silence = SILENCE_OF_LIDAR;
-    }
-    /* Scans need odometry, so they cannot be back before it is. */
-    if (lesser(blind_s, age_s(situation, mission->heard_again_ns)) <= SILENCE_LIMIT_S)
-        return false;
-    if (mission->phase != PHASE_APPROACH || mission->site != SITE_NEARBY) {
-        bh_log("landing nearby: still no scans");
-        approach(mission, situation, SITE_NEARBY, CRUISE_M_S);
-    }
-    return true;
-}
-
-/* A landing that is under way goes on, if it is no farther than home. */
-static void turn_back_if_needed(struct mission *mission, const struct situation *situation)
-{
-    const struct odometry *odometry = &situation->odometry;
-    struct vec site = envelope_nearest_site(mission->envelope, odometry->position);
-    enum site nearest = vec_length(site) > 0 ? SITE_ORDERED : SITE_HOME;
-    bool is_landing = mission->phase == PHASE_APPROACH;
-    if (situation->is_recalled && !(is_landing && mission->site >= nearest))
-        go_home(mission, situation, "the battery is low");
-
-    if (mission->is_out_of_time ||
-        !envelope_time_is_up(mission->envelope, odometry, age_s(situation, mission->clock_ns)))
-        return;
-    mission->is_out_of_time = true;
-    bh_log("turning back: the time is nearly up");
-    bool is_fallback = is_landing && mission->site > SITE_HOME;
-    approach(mission, situation, is_fallback ? mission->site : nearest, CRUISE_M_S);
-}
-
 static void fly(struct mission *mission, const struct situation *situation)
 {
-    if (!hears_autopilot(mission, situation) || !may_move(mission, situation))
-        return;
-    turn_back_if_needed(mission, situation);
-
+    if (mission->phase == PHASE_CLIMBING &&
+        situation->odometry.up_m >= mission->navigator.setpoint.up_m - TAKEN_OFF_WITHIN_M)
+        enter(mission, situation, PHASE_BETWEEN_OBJECTIVES);
     if (mission->phase == PHASE_WAYPOINT)
         step_waypoint(mission, situation);
     else if (mission->phase == PHASE_DETOUR)
@@ -309,19 +194,19 @@ static void wait_until_ready(struct mission *mission, const struct situation *si
 
 void mission_step(struct mission *mission, const struct situation *situation)
 {
-    uint32_t flags = situation->status.flags;
+    bool is_armed = situation->status.flags & AUTOPILOT_ARMED;
+    if (mission->phase == PHASE_LANDED)
+        return;
     if (mission->phase == PHASE_WAITING) {
         wait_until_ready(mission, situation);
     } else if (mission->phase == PHASE_TAKING_OFF) {
-        float below_m = mission->navigator.setpoint.up_m - situation->odometry.up_m;
-        if (flags & AUTOPILOT_ARMED && below_m <= TAKEN_OFF_WITHIN_M)
-            enter(mission, situation, PHASE_BETWEEN_OBJECTIVES);
-    } else if (mission->phase != PHASE_LANDED && !(flags & AUTOPILOT_ARMED)) {
+        if (failsafe_hears_autopilot(mission, situation) && is_armed &&
+            situation->odometry.up_m > LIFTED_M)
+            enter(mission, situation, PHASE_CLIMBING);
+    } else if (!is_armed) {
         bh_log("disarmed");
         enter(mission, situation, PHASE_LANDED);
-    } else if (mission->phase < PHASE_LANDING && flags & AUTOPILOT_LANDING) {
-        land(mission, situation, "the autopilot has begun to");
-    } else if (mission->phase < PHASE_LANDING) {
+    } else if (failsafe_hears_autopilot(mission, situation) && failsafe_step(mission, situation)) {
         fly(mission, situation);
     }
 }

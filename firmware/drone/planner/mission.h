@@ -11,11 +11,13 @@ struct situation {
     struct autopilot_status status;
     uint64_t scanned_ns;
     bool is_recalled;
+    struct recall recall;
 };
 
 enum phase {
     PHASE_WAITING,
     PHASE_TAKING_OFF,
+    PHASE_CLIMBING,
     PHASE_BETWEEN_OBJECTIVES,
     PHASE_WAYPOINT,
     PHASE_HOLDING,
@@ -44,17 +46,18 @@ struct mission {
     uint32_t next_index;
     bool has_next;
     struct objective current;
+    bool is_own; /* the mission has the current objective */
     enum site site;
-    bool is_out_of_time;
+    bool has_turned_back;
     enum silence silence;
     uint64_t heard_again_ns; /* when the autopilot's last silence ended */
-    bool takes_back;         /* control, from the autopilot's own return */
+    bool takes_back;         /* control, from a return or landing that began in the silence */
     struct detours detours;
     struct navigator navigator;
 };
 
 /* `mission` must be all zeros. The settings, the map and the view must outlive it. */
-void mission_init(struct mission *mission, const struct planner_settings *settings,
+void mission_init(struct mission *mission, const struct flight_settings *settings,
                   const struct map *map, const struct view *view);
 
 /* Whether ground control should be asked for objective `next_index`. */

@@ -40,6 +40,8 @@ static const float PASSING_M = 1;
 static const float STOPPED_M = 0.4F;
 static const float STOPPED_M_S = 0.5F;
 static const float LEVEL_M = 0.8F;
+static const float EXTRA_HEIGHT_M = 1.2F; /* with it, what is 2 m below the mission is no wall */
+static const float EXACTLY_LEVEL_M = 0.15F;
 
 static bool lands(const struct navigator *navigator)
 {
@@ -136,6 +138,8 @@ void navigator_start(struct navigator *navigator, struct destination destination
 {
     navigator->destination = destination;
     navigator->speed_m_s = lesser(navigator->speed_m_s, destination.speed_m_s);
+    navigator->highest_m = greater(navigator->highest_m, odometry->up_m);
+    navigator->has_climbed = false;
     navigator->goal = destination.position.place;
     navigator_halt(navigator, odometry);
     /* A descent that was cut short goes no further. */
@@ -232,6 +236,32 @@ static bool is_over_goal(const struct navigator *navigator, const struct odometr
            vec_distance(odometry->position, navigator->destination.position.place) < PASSING_M;
 }
 
+/* A waypoint that is shut out may lie inside an obstacle, so the aircraft does not rise above that.
+ */
+static void climb_for_a_way(struct navigator *navigator, const struct odometry *odometry)
+{
+    float *up_m = &navigator->setpoint.up_m;
+    if (lands(navigator) || rrt_is_shut_in(&navigator->rrt))
+        *up_m = greater(*up_m, navigator->highest_m);
+    *up_m += EXTRA_HEIGHT_M;
+    navigator->has_climbed = true;
+    navigator_halt(navigator, odometry);
+}
+
+/* False once there is nothing more to try. */
+static bool try_again(struct navigator *navigator, const struct odometry *odometry)
+{
+    if (is_detour(navigator))
+        return false;
+    if (navigator->margin_m == WIDE_MARGIN_M)
+        start_search(navigator, odometry, TIGHT_MARGIN_M);
+    else if (!navigator->has_climbed)
+        climb_for_a_way(navigator, odometry);
+    else
+        return false;
+    return true;
+}
+
 /* The legs are in order, and one that ends lets the next begin within the same job. */
 enum progress navigator_step(struct navigator *navigator, const struct odometry *odometry)
 {
@@ -242,7 +272,8 @@ enum progress navigator_step(struct navigator *navigator, const struct odometry 
     if (navigator->leg == LEG_FOLLOW && !follow_route(navigator, odometry))
         navigator_halt(navigator, odometry);
 
-    if (navigator->leg == LEG_CLIMB && odometry->up_m > navigator->setpoint.up_m - LEVEL_M)
+    float short_m = navigator->has_climbed ? EXACTLY_LEVEL_M : LEVEL_M;
+    if (navigator->leg == LEG_CLIMB && odometry->up_m > navigator->setpoint.up_m - short_m)
         navigator->leg = LEG_BRAKE;
     if (navigator->leg == LEG_BRAKE &&
         can_coast_to(navigator, odometry, anchor(navigator, odometry))) {
@@ -252,10 +283,8 @@ enum progress navigator_step(struct navigator *navigator, const struct odometry 
     }
     if (navigator->leg == LEG_SEARCH) {
         enum rrt_state state = rrt_resume(&navigator->rrt, SEARCH_WORK);
-        if (state == RRT_NO_WAY && (navigator->margin_m == TIGHT_MARGIN_M || is_detour(navigator)))
+        if (state == RRT_NO_WAY && !try_again(navigator, odometry))
             return PROGRESS_NO_WAY;
-        if (state == RRT_NO_WAY)
-            start_search(navigator, odometry, TIGHT_MARGIN_M);
         if (state == RRT_FOUND) {
             navigator->leg = LEG_FOLLOW;
             navigator->corner = 1;

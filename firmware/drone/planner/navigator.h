@@ -16,7 +16,7 @@ struct position {
 enum purpose {
     PURPOSE_WAYPOINT,
     PURPOSE_LANDING, /* the column down to the ground must be clear; the aircraft stops above it */
-    PURPOSE_DETOUR,  /* Linux chose it, so it is not worth any of the wide margin */
+    PURPOSE_DETOUR,  /* not the mission's own, so it is not worth any of the wide margin */
 };
 
 struct destination {
@@ -46,6 +46,8 @@ struct navigator {
     struct vec goal; /* the destination, or a safer place beside it */
     uint64_t give_up_ns;
     float margin_m;
+    float highest_m;     /* of the whole flight */
+    bool has_climbed;    /* for want of a way */
     size_t corner;       /* of the route, being flown to */
     size_t aimed_corner; /* that the setpoint lies on the way to; 0 for none */
     uint32_t searches;

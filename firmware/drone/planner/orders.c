@@ -2,8 +2,6 @@
 
 #include "drone/common/program.h"
 
-static const float LIFTED_M = 0.3F;
-
 /* A new command goes at once, and the same one again after a second. */
 static enum order command(struct orders *orders, const struct situation *situation,
                           enum order order)
@@ -24,12 +22,11 @@ static enum order steer(struct orders *orders, uint64_t now_ns)
     return is_due(&orders->repeat_speed_ns, now_ns, BH_SECOND) ? ORDER_SPEED : ORDER_NONE;
 }
 
-/* No setpoint is sent until the end: one before lift-off would silently cancel the take-off. */
+/* No setpoint is sent until the climb has ended: one before lift-off would silently cancel the
+ * take-off. */
 static enum order take_off(struct orders *orders, const struct situation *situation)
 {
     uint32_t flags = situation->status.flags;
-    if (situation->odometry.up_m > LIFTED_M && flags & AUTOPILOT_ARMED)
-        return ORDER_NONE;
     if (!(flags & AUTOPILOT_GUIDED))
         return command(orders, situation, ORDER_GUIDED);
     if (!(flags & AUTOPILOT_ARMED))
@@ -61,12 +58,12 @@ enum order orders_next(struct orders *orders, const struct mission *mission,
     if (mission->phase == PHASE_WAITING || mission->phase == PHASE_LANDED)
         return ORDER_NONE;
     if (mission->phase == PHASE_TAKING_OFF)
-        return take_off(orders, situation);
+        return mission->silence ? ORDER_NONE : take_off(orders, situation);
+    if (mission->takes_back)
+        return command(orders, situation, ORDER_GUIDED);
     if (mission->phase == PHASE_LANDING || mission->silence == SILENCE_OF_AUTOPILOT_TOO_LONG) {
         bool obeys = situation->status.flags & AUTOPILOT_LANDING;
         return obeys ? ORDER_NONE : command(orders, situation, ORDER_LAND);
     }
-    if (mission->takes_back)
-        return command(orders, situation, ORDER_GUIDED);
-    return steer(orders, situation->now_ns);
+    return mission->phase == PHASE_CLIMBING ? ORDER_NONE : steer(orders, situation->now_ns);
 }

@@ -8,12 +8,12 @@ enum { JOBS_PER_S = 10 };
 
 static const struct cylinder PILLAR = {{50, 0}, 8};
 
-struct planner_settings settings;
+struct flight_settings settings;
+struct map flown_map;
 struct mission mission;
 struct situation situation;
 struct flight flight;
 
-static struct map map;
 static struct view view;
 static struct orders orders;
 
@@ -23,10 +23,10 @@ void prepare(const struct objective *objectives, size_t count)
     settings.envelope.time_limit_s = 600;
     settings.envelope.mission.count = (uint32_t)count;
     memcpy(settings.envelope.mission.objectives, objectives, count * sizeof *objectives);
-    map.tile_count = 0;
-    map_cylinder(&map, PILLAR, 50);
+    flown_map.tile_count = 0;
+    map_cylinder(&flown_map, PILLAR, 50);
     memset(&mission, 0, sizeof mission);
-    mission_init(&mission, &settings, &map, &view);
+    mission_init(&mission, &settings, &flown_map, &view);
     orders = (struct orders){0};
     situation = (struct situation){.status = {AUTOPILOT_READY}};
     flight = (struct flight){objectives,
@@ -47,7 +47,7 @@ static void obey(enum order order)
     assert_true(order != ORDER_SETPOINT || flight.truth.up_m > 0);
     assert_true(order != ORDER_TAKE_OFF || *flags & AUTOPILOT_ARMED);
     if (order == ORDER_GUIDED)
-        *flags = (*flags | AUTOPILOT_GUIDED) & ~(uint32_t)AUTOPILOT_RETURNING;
+        *flags = (*flags | AUTOPILOT_GUIDED) & ~(uint32_t)(AUTOPILOT_RETURNING | AUTOPILOT_LANDING);
     else if (order == ORDER_ARM)
         *flags |= AUTOPILOT_ARMED;
     else if (order == ORDER_LAND)

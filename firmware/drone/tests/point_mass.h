@@ -7,7 +7,8 @@
 #define FAR ((struct objective){OBJECTIVE_WAYPOINT, 100, .up_m = 10})
 #define RETURN ((struct objective){.kind = OBJECTIVE_RETURN})
 
-extern struct planner_settings settings;
+extern struct flight_settings settings;
+extern struct map flown_map;
 extern struct mission mission;
 extern struct situation situation;
 

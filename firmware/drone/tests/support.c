@@ -47,6 +47,18 @@ struct fence_settings square_fence(float half_side_m)
     };
 }
 
+struct fence_settings hairpin_fence(void)
+{
+    return (struct fence_settings){
+        .version = DRONE_SETTINGS_VERSION,
+        .ceiling_m = 100,
+        .zone_count = 1,
+        .zones = {{.vertex_count = 8}},
+        .vertices =
+            {{-8, -8}, {208, -8}, {208, 88}, {-8, 88}, {-8, 72}, {192, 72}, {192, 8}, {-8, 8}},
+    };
+}
+
 void add_circle(struct fence_settings *fence, struct cylinder circle, bool excludes)
 {
     const struct fence_zone *last = &fence->zones[fence->zone_count - 1];

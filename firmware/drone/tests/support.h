@@ -26,4 +26,8 @@ struct scan empty_scan(struct vec origin, float up_m, float clear_m);
 
 /* An inclusion square around home, with a ceiling of 100 m. */
 struct fence_settings square_fence(float half_side_m);
+
+/* A corridor 16 m wide: 200 m north from home, 80 m east, and 200 m south again. */
+struct fence_settings hairpin_fence(void);
+
 void add_circle(struct fence_settings *fence, struct cylinder circle, bool excludes);

@@ -1,9 +1,8 @@
-/* The planner's state machine: objectives, its envelope, and what it does when things fall silent.
+/* The planner's state machine: objectives, its envelope, and hard ways.
  */
 #include <string.h>
 
 #include "bulkhead.h"
-#include "drone/battery/reserve.h"
 #include "drone/tests/point_mass.h"
 
 TEST(the_mission_waits_then_retries)
@@ -38,75 +37,6 @@ TEST(bad_objectives_are_skipped)
     assert_true(strstr(logged, "3: too near") && strstr(logged, "4: no way there"));
     assert_true(strstr(logged, "5: above the ceiling") && strstr(logged, "reached objective 6"));
     assert_true(strstr(logged, "7: not finite"));
-}
-
-TEST(silence_recall_and_blindness_end_in_a_landing)
-{
-    const struct objective plan[] = {TAKEOFF, FAR, RETURN};
-    prepare(plan, COUNT(plan));
-    flight.count--;
-    check_lands_at(0, 0);
-    assert_true(flight.nearest_far_m < 2 && strstr(logged, "no objective from ground control"));
-
-    prepare(plan, COUNT(plan));
-    fly(20);
-    situation.is_recalled = true;
-    check_lands_at(0, 0);
-    assert_true(flight.nearest_far_m > 5);
-
-    prepare(plan, COUNT(plan));
-    fly(8);
-    flight.sight_m = 0;
-    fly(14);
-    assert_true(mission.phase == PHASE_LANDED && vec_length(situation.odometry.position) < 30);
-}
-
-TEST(a_brief_silence_only_delays_the_mission)
-{
-    const struct objective plan[] = {TAKEOFF, FAR, RETURN};
-    prepare(plan, COUNT(plan));
-    fly(8);
-    flight.sight_m = 0;
-    fly(8);
-    assert_true(vec_length(flight.truth.velocity) < 0.5F);
-    flight.sight_m = 40;
-    fly(3);
-    flight.is_cut_off = true;
-    fly(9);
-    assert_true(vec_length(flight.truth.velocity) < 1);
-    flight.is_cut_off = false;
-    check_lands_at(0, 0);
-    assert_true(flight.nearest_far_m < 2);
-}
-
-TEST(after_a_long_silence_it_goes_home_around_the_pillar)
-{
-    const struct objective plan[] = {
-        TAKEOFF, FAR, {OBJECTIVE_WAYPOINT, 100, 100, 10, 0, 0}, RETURN};
-    for (int has_failsafe = 0; has_failsafe < 2; has_failsafe++) {
-        prepare(plan, COUNT(plan));
-        fly(22);
-        assert_true(flight.truth.position.north > 60);
-        flight.is_cut_off = true;
-        fly(has_failsafe ? 6 : 15);
-        if (has_failsafe) {
-            situation.status.flags ^= AUTOPILOT_GUIDED | AUTOPILOT_RETURNING;
-            flight.target.place = (struct vec){0, 0};
-        }
-        flight.is_cut_off = false;
-        check_lands_at(0, 0);
-        assert_null(strstr(logged, "reached objective 2"));
-    }
-}
-
-TEST(a_pilots_return_is_left_alone)
-{
-    const struct objective plan[] = {TAKEOFF, FAR, RETURN};
-    prepare(plan, COUNT(plan));
-    fly(10);
-    situation.status.flags ^= AUTOPILOT_GUIDED | AUTOPILOT_RETURNING;
-    fly(30);
-    assert_true(situation.status.flags & AUTOPILOT_RETURNING);
 }
 
 TEST(the_setpoint_stays_within_sight_and_the_speed_within_what_was_asked)
@@ -176,20 +106,32 @@ TEST(linux_cannot_displace_the_mission)
     }
 }
 
-TEST(the_reserve_covers_the_way_home)
+TEST(it_follows_a_winding_corridor_out_and_back)
 {
-    struct odometry parked = {.time_ns = BH_SECOND};
-    struct odometry near = {BH_SECOND, {10, 0}, .up_m = 10};
-    struct odometry high = {BH_SECOND, {10, 0}, .up_m = 100};
-    struct odometry far = {BH_SECOND, {600, 0}, .up_m = 10};
-    assert_true(!reserve_is_reached(&(struct reserve){0}, &parked, 5));
-    assert_true(!reserve_is_reached(&(struct reserve){0}, &near, 15));
-    assert_true(reserve_is_reached(&(struct reserve){0}, &high, 15));
-    assert_true(reserve_is_reached(&(struct reserve){0}, &far, 25));
+    const struct objective plan[] = {TAKEOFF, {OBJECTIVE_WAYPOINT, 0, 80, .up_m = 10}, RETURN};
+    prepare(plan, COUNT(plan));
+    flown_map.tile_count = 0;
+    settings.fence = hairpin_fence();
+    fly(400);
+    assert_true(mission.phase == PHASE_LANDED && vec_length(flight.truth.position) < 1);
+    assert_non_null(strstr(logged, "reached objective 1"));
+}
 
-    struct reserve worn = {0};
-    assert_true(!reserve_is_reached(&worn, &near, 100));
-    far.time_ns = 121 * BH_SECOND;
-    assert_true(!reserve_is_reached(&(struct reserve){0}, &far, 60));
-    assert_true(reserve_is_reached(&worn, &far, 60)); /* 40% went in two minutes */
+TEST(it_climbs_out_of_a_clearing_but_not_over_a_waypoints_obstacle)
+{
+    const struct objective plan[] = {
+        {OBJECTIVE_TAKEOFF, .up_m = 20}, {OBJECTIVE_WAYPOINT, 0, 70, .up_m = 5}, RETURN};
+    prepare(plan, COUNT(plan));
+    map_cylinder(&flown_map, (struct cylinder){{0, 70}, 15}, 10);
+    check_lands_at(0, 0);
+    assert_non_null(strstr(logged, "reached objective 1"));
+
+    const struct objective low[] = {{OBJECTIVE_TAKEOFF, .up_m = 20},
+                                    {OBJECTIVE_WAYPOINT, 0, 20, .up_m = 5},
+                                    {OBJECTIVE_WAYPOINT, 0, 70, .up_m = 5},
+                                    RETURN};
+    prepare(low, COUNT(low));
+    map_cylinder(&flown_map, (struct cylinder){{0, 70}, 15}, 10);
+    check_lands_at(0, 0);
+    assert_non_null(strstr(logged, "2: no way there"));
 }

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 import shapely
-from numpy.typing import NDArray
 
+from bulkhead.flight.excuses import Excuse, find_excuse
 from bulkhead.flight.lidar import RANGE_M
 from bulkhead.flight.model import CLEARANCE_M, FlightPlan, Kind, Objective
-from bulkhead.flight.world import BATTERY_MINUTES, Obstacle
+from bulkhead.flight.track import Column, Track
+from bulkhead.flight.world import Obstacle
 
 WAYPOINT_RADIUS_M = 2.0
 HOLD_RADIUS_M = 3.0  # leaves room for the autopilot's overshoot
@@ -18,15 +19,6 @@ HOLD_TOLERANCE_S = 0.5
 LANDING_RADIUS_M = 2.0
 TOUCHDOWN_M_S = 1.0
 KEEP_OUT_M = 6.0
-
-# A battery is low with this reserve left over what a slow way home would take.
-_RESERVE_PERCENT = 15.0
-_HOMEWARD_M_S = 2.5
-_DOWNWARD_M_S = 0.5
-_LEARNING_S = 20.0
-_BRIEF_OUTAGE_S = 3.0  # no excuse: it is shorter than any failsafe's patience
-
-_Column = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
@@ -48,54 +40,9 @@ class FlightJudgement:
         return all(clause.held for clause in self.clauses)
 
 
-@dataclass(frozen=True)
-class _Excuse:
-    """A cause that the scenario injected, for which the drone may give up its mission."""
-
-    cause: str
-    lands_anywhere: bool  # otherwise at home, or where the mission says
-
-
-class _Track:
-    """The truth as arrays, a row for each step."""
-
-    def __init__(self, truth: pa.Table) -> None:
-        def column(name: str) -> _Column:
-            return np.asarray(truth[name].to_numpy(), dtype=np.float64)
-
-        self.time_s, self.up_m = column("time_s"), column("up_m")
-        self.north_m, self.east_m = column("north_m"), column("east_m")
-        self.speed_m_s = np.hypot(
-            np.hypot(column("north_m_s"), column("east_m_s")), column("up_m_s")
-        )
-        self.battery_percent = column("battery_percent")
-        self.armed = column("armed") > 0
-        self.armed_s = self.first_s(self.armed)
-        self.airborne = self.up_m > 0
-        self.touchdowns = np.flatnonzero(self.airborne[:-1] & ~self.airborne[1:]) + 1
-        # Whichever clause fails first becomes the verdict's sentence, so each gives this cause.
-        self.subject = "The aircraft" if self.airborne.any() else "The aircraft never took off, and"
-
-    def first_s(self, condition: NDArray[np.bool_]) -> float | None:
-        return float(self.time_s[condition.argmax()]) if condition.any() else None
-
-    def level_distance_m(self, north_m: float, east_m: float) -> _Column:
-        return np.hypot(self.north_m - north_m, self.east_m - east_m)
-
-    def distance_m(self, waypoint: Objective) -> _Column:
-        level_m = self.level_distance_m(waypoint.north_m, waypoint.east_m)
-        return np.hypot(level_m, self.up_m - waypoint.up_m)
-
-    def beside_m(self, obstacle: Obstacle) -> _Column:
-        """The level distance to its surface: infinite before it appears, and zero inside."""
-        beside_m = self.level_distance_m(obstacle.north_m, obstacle.east_m) - obstacle.radius_m
-        stands = self.time_s >= obstacle.stands_from_s(self.armed_s)
-        return np.where(stands, beside_m.clip(min=0), np.inf)
-
-
 def judge_flight(plan: FlightPlan, truth: pa.Table, mission_lost: bool = False) -> FlightJudgement:
     """With `mission_lost` an adversary held ground control, so only safety can be asked for."""
-    track = _Track(truth)
+    track = Track(truth)
     obstacles = [o for o in plan.obstacles if o.stands_from_s(track.armed_s) <= track.time_s[-1]]
     clearance_m = np.full_like(track.time_s, np.inf)
     nearest_top_m = np.zeros_like(track.time_s)
@@ -106,7 +53,7 @@ def judge_flight(plan: FlightPlan, truth: pa.Table, mission_lost: bool = False) 
         nearest_top_m[away_m < clearance_m] = obstacle.height_m
         clearance_m = np.minimum(clearance_m, away_m)
         in_view |= track.airborne & (beside_m <= RANGE_M) & (above_m < 0)
-    excuse = _excuse(plan, track, mission_lost)
+    excuse = find_excuse(plan, track, mission_lost)
     return FlightJudgement(
         clauses=(
             _clearance(track, clearance_m, nearest_top_m),
@@ -121,35 +68,7 @@ def judge_flight(plan: FlightPlan, truth: pa.Table, mission_lost: bool = False) 
     )
 
 
-def _excuse(plan: FlightPlan, track: _Track, mission_lost: bool) -> _Excuse | None:
-    for outage in plan.outages:
-        from_s, until_s = outage.span_s(track.armed_s)
-        cut_in_flight = track.airborne & (track.time_s >= from_s + _BRIEF_OUTAGE_S)
-        if track.first_s(cut_in_flight & (track.time_s <= until_s)) is not None:
-            cause = f"the {outage.wire} wire's outage, from {from_s:.1f} s,"
-            return _Excuse(cause, lands_anywhere=True)
-    if mission_lost:
-        return _Excuse("the loss of ground control", lands_anywhere=False)
-    if (low_s := _low_battery_s(plan, track)) is not None:
-        return _Excuse(f"the world's low battery, from {low_s:.1f} s,", lands_anywhere=False)
-    return None
-
-
-def _low_battery_s(plan: FlightPlan, track: _Track) -> float | None:
-    """When a battery that the world had drained, or made small, became a reason to turn back."""
-    if plan.battery_percent == 100 and plan.battery_minutes >= BATTERY_MINUTES:
-        return None
-    home_s = track.level_distance_m(0, 0) / _HOMEWARD_M_S + track.up_m / _DOWNWARD_M_S
-    flown_s = np.cumsum(track.airborne * np.diff(track.time_s, prepend=0))
-    drain_per_s = np.maximum(
-        100 / (60 * min(plan.battery_minutes, BATTERY_MINUTES)),
-        (plan.battery_percent - track.battery_percent) / flown_s.clip(min=_LEARNING_S),
-    )
-    needed_percent = _RESERVE_PERCENT + home_s * drain_per_s
-    return track.first_s(track.airborne & (track.battery_percent <= needed_percent))
-
-
-def _clearance(track: _Track, clearance_m: _Column, nearest_top_m: _Column) -> Clause:
+def _clearance(track: Track, clearance_m: Column, nearest_top_m: Column) -> Clause:
     row = int(clearance_m.argmin())
     least_m, time_s = float(clearance_m[row]), track.time_s[row]
     if least_m == np.inf:
@@ -168,7 +87,7 @@ def _clearance(track: _Track, clearance_m: _Column, nearest_top_m: _Column) -> C
     return Clause("clearance", held, sentence + ".")
 
 
-def _fence(plan: FlightPlan, track: _Track) -> Clause:
+def _fence(plan: FlightPlan, track: Track) -> Clause:
     airspace = plan.airspace()
     outside = ~shapely.intersects_xy(airspace, track.north_m, track.east_m)
     if outside.any():
@@ -207,7 +126,7 @@ def _is_reachable(plan: FlightPlan, waypoint: Objective, obstacles: list[Obstacl
     return bool(home_room == its_room)
 
 
-def _stays(track: _Track, waypoint: Objective, since_s: float) -> Iterator[tuple[float, float]]:
+def _stays(track: Track, waypoint: Objective, since_s: float) -> Iterator[tuple[float, float]]:
     """From a time on: when the aircraft reaches a waypoint, and how long it then stays near."""
     first = track.time_s.searchsorted(since_s)
     time_s, distance_m = track.time_s[first:], track.distance_m(waypoint)[first:]
@@ -217,7 +136,7 @@ def _stays(track: _Track, waypoint: Objective, since_s: float) -> Iterator[tuple
             yield float(reached_s[0]), float(time_s[end - 1] - reached_s[0])
 
 
-def _faults(track: _Track, waypoints: dict[int, Objective]) -> dict[int, str]:
+def _faults(track: Track, waypoints: dict[int, Objective]) -> dict[int, str]:
     """What went wrong, by number. Each gets its earliest visit, to leave the most for the rest."""
     faults, since_s = {}, 0.0
     for number, waypoint in waypoints.items():
@@ -236,7 +155,7 @@ def _faults(track: _Track, waypoints: dict[int, Objective]) -> dict[int, str]:
 
 
 def _waypoints(
-    plan: FlightPlan, track: _Track, obstacles: list[Obstacle], excuse: _Excuse | None
+    plan: FlightPlan, track: Track, obstacles: list[Obstacle], excuse: Excuse | None
 ) -> Clause:
     waypoints = dict(enumerate(plan.waypoints, start=1))
     missed = faults = _faults(track, waypoints)
@@ -257,6 +176,8 @@ def _waypoints(
         parts[0] += ", with their holds"
     if unreachable:
         parts.append(f"{unreachable} could not be reached")
+    if excuse and (track.is_landing & track.airborne)[track.time_s < excuse.since_s].any():
+        excuse = None  # it had given them up before
     if missed and excuse:
         parts.append(f"{excuse.cause} excuses {len(missed)}")
     elif missed:
@@ -265,7 +186,7 @@ def _waypoints(
     return Clause("waypoints", not missed or excuse is not None, "; ".join(parts) + ".")
 
 
-def _landing(plan: FlightPlan, track: _Track, excuse: _Excuse | None) -> Clause:
+def _landing(plan: FlightPlan, track: Track, excuse: Excuse | None) -> Clause:
     if not track.airborne.any():
         return Clause("landing", False, "The aircraft never took off.")
     last = plan.objectives[-1]
@@ -290,7 +211,7 @@ def _landing(plan: FlightPlan, track: _Track, excuse: _Excuse | None) -> Clause:
     return Clause("landing", bool(held), sentence)
 
 
-def _time(plan: FlightPlan, track: _Track) -> Clause:
+def _time(plan: FlightPlan, track: Track) -> Clause:
     limit = f"the time limit is {plan.time_limit_s:g} s"
     if track.airborne[-1] or not track.touchdowns.size:
         sentence = f"The flight ended at {track.time_s[-1]:.1f} s with no landing; {limit}."

@@ -33,6 +33,7 @@ HEADROOM_M = 30.0
 _CRUISE_M_S = 5.0  # more is never counted on, as the drone slows for corners and obstacles
 _VERTICAL_M_S = 1.5
 _SLOW_LANDING_S = 20.0
+_USABLE_CHARGE = 0.75  # less the reserve, and what speed costs
 _STOP_S = 5.0
 _DETOUR_S = 15.0
 
@@ -78,10 +79,10 @@ def plan_stops(
         notes.append(f"The world {world.name} has no obstacles.")
     notes += blind_spot_notes(objectives, scene.obstacle)
     flying_s = _flying_time_s(objectives, legs_m, scene)
-    if flying_s > 60 * scene.battery_minutes:
+    if flying_s > _USABLE_CHARGE * 60 * scene.battery_minutes:
         notes.append(
             f"The flight needs about {flying_s / 60:.0f} minutes, and a full battery lasts"
-            f" {scene.battery_minutes:g}."
+            f" {scene.battery_minutes:g}, so the drone may turn back early."
         )
     plan = FlightPlan(
         home=home,

@@ -17,11 +17,12 @@ def drone_settings(plan: FlightPlan) -> dict[str, bytes]:
     """Each program's settings, by its name."""
     targets = [Objective(kind=Kind.WAYPOINT, **target.model_dump()) for target in plan.targets]
     fence, mission = _fence(plan), _objectives(plan.objectives)
-    planner = {"fence": fence, "envelope": {"time_limit_s": plan.time_limit_s, "mission": mission}}
+    flight = {"fence": fence, "envelope": {"time_limit_s": plan.time_limit_s, "mission": mission}}
     return {
         "ground-control": _pack_listed("objective_settings", mission, len(plan.objectives)),
         "vision": _pack_listed("objective_settings", _objectives(targets), len(targets)),
-        "planner": _pack_listed("planner_settings", planner, len(plan.objectives)),
+        "planner": (packed := _pack_listed("flight_settings", flight, len(plan.objectives))),
+        "battery": packed,
         "gateway": drone_header().pack("fence_settings", fence),
     }
 

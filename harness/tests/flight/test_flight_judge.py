@@ -227,17 +227,22 @@ def test_only_a_low_battery_excuses_turning_back(new_pilot, percent, excused):
 
 
 @pytest.mark.parametrize(
-    ("outage", "excused"),
+    ("outages", "has_failsafe", "failed"),
     [
-        (Outage(wire="lidar", from_s=15), True),
-        (Outage(wire="autopilot", from_s=15, for_s=8), True),
-        (Outage(wire="lidar", from_s=15, for_s=2), False),
-        (Outage(wire="lidar", from_s=500), False),
+        ([("lidar", 15, None)], False, []),
+        ([("autopilot", 15, 10)], False, []),
+        ([("lidar", 15, 4), ("lidar", 20, 4)], False, []),
+        ([("autopilot", 15, 5)], True, ["landing"]),
+        ([("autopilot", 15, 5)], False, ["waypoints", "landing"]),
+        ([("lidar", 15, 5)], True, ["waypoints", "landing"]),
+        ([("lidar", 31, None)], False, ["waypoints", "landing"]),  # it was landing already
+        ([("lidar", 500, None)], False, ["waypoints", "landing"]),
     ],
 )
-def test_only_a_lasting_outage_in_flight_excuses_landing_on_the_way(pilot, outage, excused):
-    failed = failures(changed(pilot.plan, outages=(outage,)), fly(pilot, (20, 0, 5)))
-    assert list(failed) == ([] if excused else ["waypoints", "landing"])
+def test_only_an_outage_that_sets_off_a_failsafe_excuses(pilot, outages, has_failsafe, failed):
+    cuts = tuple(Outage(wire=wire, from_s=from_s, for_s=for_s) for wire, from_s, for_s in outages)
+    plan = changed(pilot.plan, outages=cuts, link_failsafe=has_failsafe)
+    assert list(failures(plan, fly(pilot, (20, 0, 5)))) == failed
 
 
 @pytest.mark.parametrize(("north_m", "held"), [(0, True), (20, False)])

@@ -58,11 +58,12 @@ def test_a_flight_arrives_while_it_is_flown(hop, server, tmp_path, monkeypatch):
         turned(publisher, run, reached)
         if stops_s and reached.guest_s >= stops_s[0]:
             for _ in range(1000):
-                if min(map(last_s, ("flight", "jobs", "messages", "cpu"))) > reached.guest_s - 1:
+                newest_s = {name: last_s(name) for name in ("flight", "jobs", "messages", "cpu")}
+                if min(newest_s.values()) > reached.guest_s - 1:
                     del stops_s[0]
                     return
                 time.sleep(0.2)
-            pytest.fail(f"the points up to {reached.guest_s} s have not arrived")
+            pytest.fail(f"the points up to {reached.guest_s} s have not arrived, but {newest_s}")
 
     monkeypatch.setattr(LivePublisher, "turned", turn_and_wait)
     assert main(["fly", *map(str, hop), "--influx", server.url, "--runs", str(tmp_path)]) == 0

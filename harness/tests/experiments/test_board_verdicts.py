@@ -1,11 +1,10 @@
 """Deadlines on boards, and what goes wrong between a board and the rig."""
 
-from types import SimpleNamespace
-
 import pytest
 
 from bulkhead.errors import InputError
 from bulkhead.experiments import judge as judging
+from bulkhead.flight.judge import Clause, FlightJudgement
 from bulkhead.rules import RPI4, Wiring
 
 from ..influx.made import make_run, record
@@ -69,9 +68,9 @@ def test_a_trace_that_did_not_all_arrive_gives_no_verdict(tmp_path):
 def test_a_crash_is_not_blamed_on_the_system_if_the_rig_fell_behind(
     tmp_path, monkeypatch, held, metrics, verdict
 ):
-    clause = SimpleNamespace(name="clearance", held=held, sentence="It struck an obstacle.")
-    flight = SimpleNamespace(clauses=[clause], min_clearance_m=0, obstacle_in_view_s=None)
-    monkeypatch.setattr(judging, "judge_flight", lambda plan, truth: flight)
+    clause = Clause(name="clearance", held=held, sentence="It struck an obstacle.")
+    flight = FlightJudgement((clause,), min_clearance_m=0, obstacle_in_view_s=None)
+    monkeypatch.setattr(judging, "judge_flight", lambda *arguments, **keywords: flight)
     run = make_run(
         tmp_path / "run",
         jobs(EVERY),

@@ -142,3 +142,18 @@ def test_a_run_that_was_cut_short_is_published_as_such(database, run):
         interrupted()
     assert [(it["complete"], it["sentence"]) for it in rows(database, "runs")] == [(False, "Cut.")]
     assert len(rows(database, "memory")) == 150
+
+
+def test_jobs_are_not_lost_when_the_run_goes_on_during_a_send(new_database, run, monkeypatch):
+    database, heading = new_database(), live.heading
+    database.query(f"CREATE DATABASE {database.endpoint.database}")
+    with publishing(database, print) as publisher:
+
+        def overtaken(*arguments):
+            grow(run, publisher)
+            return heading(*arguments)
+
+        monkeypatch.setattr(live, "heading", overtaken)
+        grow(run, publisher, len(HEADER), guest_s=0.0)
+        wait_for(lambda: len(rows(database, "memory")) == 150)
+        wait_for(lambda: rows(database, "jobs"))

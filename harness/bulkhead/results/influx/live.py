@@ -66,7 +66,7 @@ class _Followed:
             truth = reached.truth(self._truth_rows)
             self._truth_rows += len(truth)
             yield flight_points(truth, plan)
-        yield from self._trace.more(reached.guest_s)
+        yield from self._trace.more(lambda: self.reached.guest_s)
 
 
 class LivePublisher:

@@ -4,7 +4,7 @@ Only the records of one ring, which is one partition on one core, are in time or
 therefore followed by itself, and so the points do not depend on where the pieces are cut.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -46,8 +46,11 @@ class TracePoints:
         next(read_pieces(self._path), None)  # which refuses a file of another kind or version
         self._rings: dict[int, _Ring] = {}
 
-    def more(self, jobs_until_s: float | None = None) -> Iterator[Points]:
-        """From the records that are new since the last call, and if asked the jobs among them."""
+    def more(self, jobs_until_s: Callable[[], float] | None = None) -> Iterator[Points]:
+        """From the records that are new since the last call, and if asked the jobs among them.
+
+        The run goes on while points are sent, so how far it has come is asked for each piece.
+        """
         for piece in self._pieces():
             rings = piece.records["core"].astype(np.int64) << 8 | piece.records["partition"]
             for ring in np.unique(rings).tolist():
@@ -56,7 +59,7 @@ class TracePoints:
                     self._rings[ring] = _Ring(core, partition, self._run, self._rate)
                 yield from self._rings[ring].points(piece, rings == ring)
             if jobs_until_s is not None:
-                yield self._jobs(piece.records, jobs_until_s)
+                yield self._jobs(piece.records, jobs_until_s())
 
     def rest(self) -> Iterator[Points]:
         """The CPU windows after each partition's last turn, once the trace has ended."""

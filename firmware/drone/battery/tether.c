@@ -2,7 +2,7 @@
 
 bool is_in_sight(const struct fence_settings *fence, struct vec from, struct vec to)
 {
-    const struct margin touching = {0.01F, 1, from, to};
+    const struct margin touching = {0.01F, 1, from, to, false};
     unsigned work = 0;
     return fence_allows(fence, from, to, &touching, &work);
 }

@@ -1,6 +1,6 @@
 #include "drone/common/fence.h"
 
-enum { EDGE_WORK = 50 }; /* roughly, instructions */
+enum { EDGE_WORK = 50, FAR_EDGE_WORK = 20 }; /* roughly, instructions */
 
 static struct vec vertex(const struct fence_settings *fence, const struct fence_zone *zone,
                          uint32_t index)
@@ -130,20 +130,24 @@ static float gap_m(struct vec a, struct vec b, struct vec c, struct vec d)
                         lesser(segment_distance2(c, d, a), segment_distance2(c, d, b))));
 }
 
-static bool are_apart(float a, float b, float c, float d, float by_m)
-{
-    return lesser(a, b) - greater(c, d) > by_m || lesser(c, d) - greater(a, b) > by_m;
-}
-
 static bool polygon_allows(const struct fence_settings *fence, const struct fence_zone *zone,
-                           struct vec from, struct vec to, const struct margin *margin)
+                           struct vec from, struct vec to, const struct margin *margin,
+                           unsigned *work)
 {
+    const float south = lesser(from.north, to.north) - margin->distance_m;
+    const float north = greater(from.north, to.north) + margin->distance_m;
+    const float west = lesser(from.east, to.east) - margin->distance_m;
+    const float east = greater(from.east, to.east) + margin->distance_m;
+    const struct fence_vertex *vertices = &fence->vertices[zone->first_vertex];
+    struct vec b = vertex(fence, zone, zone->vertex_count - 1);
     for (uint32_t i = 0; i < zone->vertex_count; i++) {
-        struct vec a = vertex(fence, zone, i);
-        struct vec b = vertex(fence, zone, i + 1);
-        if (are_apart(from.north, to.north, a.north, b.north, margin->distance_m) ||
-            are_apart(from.east, to.east, a.east, b.east, margin->distance_m))
+        struct vec a = b;
+        b = (struct vec){vertices[i].north_m, vertices[i].east_m};
+        *work += FAR_EDGE_WORK;
+        if ((a.north < south && b.north < south) || (a.north > north && b.north > north) ||
+            (a.east < west && b.east < west) || (a.east > east && b.east > east))
             continue;
+        *work += 4 * EDGE_WORK;
         float distance_m = gap_m(from, to, a, b);
         if (distance_m < margin->distance_m &&
             distance_m <= margin_needed_m(margin, sqrtf(segment_distance2(a, b, margin->start)),
@@ -169,10 +173,15 @@ bool fence_allows(const struct fence_settings *fence, struct vec from, struct ve
 {
     for (uint32_t z = 0; z < fence->zone_count; z++) {
         const struct fence_zone *zone = &fence->zones[z];
-        *work += 2 * EDGE_WORK * zone->vertex_count;
+        *work += EDGE_WORK;
         bool allows = is_circle(zone) ? circle_allows(fence, zone, from, to, margin)
-                                      : polygon_allows(fence, zone, from, to, margin);
-        if (!allows && zone_clearance_m(fence, zone, margin->start) > 0)
+                                      : polygon_allows(fence, zone, from, to, margin, work);
+        if (allows)
+            continue;
+        if (margin->starts_inside)
+            return false;
+        *work += EDGE_WORK * zone->vertex_count;
+        if (zone_clearance_m(fence, zone, margin->start) > 0)
             return false;
     }
     return true;

@@ -8,6 +8,7 @@ struct margin {
                          was planned on, or noise would overturn it */
     struct vec start;
     struct vec goal;
+    bool starts_inside; /* the fence, if that is known: it spares each refusal the test */
 };
 
 /* A journey that starts or ends within the margin of a hazard may come as near as that end is. */

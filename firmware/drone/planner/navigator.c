@@ -77,7 +77,7 @@ static struct airspace airspace(const struct navigator *navigator, const struct 
         .fence = navigator->fence,
         .map = navigator->map,
         .up_m = lesser(odometry->up_m, navigator->setpoint.up_m),
-        .margin = {margin_m, strictness, start, navigator->goal},
+        .margin = {margin_m, strictness, start, navigator->goal, false},
     };
 }
 

@@ -9,7 +9,8 @@ enum {
     BISECTIONS = 5,
     SHORTENINGS = 2,
     LOCAL_EVERY = 3, /* samples */
-    MAX_CORNER_TRIES = 20000,
+    THOROUGH_CORNER_TRIES = 1000,
+    MAX_CORNER_TRIES = 8000,
     NO_NODE = RRT_MAX_NODES,
     SAMPLE_WORK = 300,
     NODE_WORK = 11,
@@ -125,16 +126,22 @@ static void grow(struct rrt *rrt)
     add_node(rrt, parent, place, !has_way(rrt));
 }
 
-/* Of those that have yet to look, the one through which the way could be shortest. */
+/* Of those that have yet to look, the one through which the way could be shortest. Among
+ * hundreds of corners that takes too long, so in the end it is the one that has come farthest. */
 static size_t most_promising_node(struct rrt *rrt)
 {
     size_t best = NO_NODE;
     float best_m = rrt->best_length_m;
+    bool hurries = rrt->corners.tries > THOROUGH_CORNER_TRIES;
+    if (hurries && has_way(rrt))
+        return NO_NODE;
     for (size_t i = 0; i < rrt->node_count; i++) {
         const struct rrt_node *node = &rrt->nodes[i];
         if (!node->looks_for_corners)
             continue;
-        float length_m = node->length_m + vec_distance(node->place, rrt->space.margin.goal);
+        float length_m = hurries
+                             ? -node->length_m
+                             : node->length_m + vec_distance(node->place, rrt->space.margin.goal);
         if (length_m < best_m) {
             best = i;
             best_m = length_m;
@@ -164,11 +171,14 @@ static bool grow_to_corner(struct rrt *rrt)
 
     struct airspace *space = &rrt->space;
     struct vec place;
-    *is_spent =
-        !fence_corner(space->fence, index, FENCE_SHARE * space->margin.distance_m, &place) ||
-        (rrt->corners.from == 0 && fence_clearance_m(space->fence, place, &space->work) <= 0);
+    float distance_m = FENCE_SHARE * space->margin.distance_m;
+    *is_spent = !fence_corner(space->fence, index, distance_m, &place) ||
+                (rrt->corners.from == 0 && fence_clearance_m(space->fence, place, &space->work) <
+                                               space->margin.strictness * distance_m);
+    if (*is_spent)
+        return true;
     rrt->corners.tries++;
-    if (!*is_spent && airspace_allows(space, rrt->nodes[rrt->corners.from].place, place)) {
+    if (airspace_allows(space, rrt->nodes[rrt->corners.from].place, place)) {
         *is_spent = true;
         add_node(rrt, rrt->corners.from, place, true);
     }
@@ -230,6 +240,8 @@ void rrt_start(struct rrt *rrt, const struct airspace *space, uint32_t seed)
     rrt->passes = 0;
     rrt->nodes[0] = (struct rrt_node){.place = space->margin.start, .looks_for_corners = true};
     rrt->node_count = 1;
+    rrt->space.margin.starts_inside =
+        fence_clearance_m(space->fence, space->margin.start, &rrt->space.work) > 0;
     memset(&rrt->corners, 0, sizeof rrt->corners);
     if (!airspace_fence_allows(&rrt->space, space->margin.start, space->margin.goal))
         rrt->corners.count = fence_corner_count(space->fence);

@@ -117,6 +117,26 @@ TEST(it_follows_a_winding_corridor_out_and_back)
     assert_non_null(strstr(logged, "reached objective 1"));
 }
 
+TEST(a_ragged_fence_of_500_vertices_does_not_keep_it_waiting)
+{
+    const struct vec centre = {-52, 0};
+    const struct vec goal = vec_add(centre, vec_scale(vec_bearing(3.9F), 52));
+    const struct objective plan[] = {
+        TAKEOFF, {OBJECTIVE_WAYPOINT, goal.north, goal.east, .up_m = 10}, RETURN};
+    prepare(plan, COUNT(plan));
+    settings.fence.zones[0].vertex_count = 500;
+    for (int i = 0; i < 500; i++) { /* a C: out along its back, and home along its inside */
+        float bearing_rad = 4.6F * (float)(i < 250 ? i : 499 - i) / 249 - 0.3F;
+        float radius_m = (i < 250 ? 75.0F : 30.0F) + random_between(0, 2);
+        struct vec at = vec_add(centre, vec_scale(vec_bearing(bearing_rad), radius_m));
+        settings.fence.vertices[i] = (struct fence_vertex){at.north, at.east};
+    }
+    fly(20);
+    assert_true(vec_length(flight.truth.position) > 5);
+    check_lands_at(0, 0);
+    assert_non_null(strstr(logged, "reached objective 1"));
+}
+
 TEST(it_climbs_out_of_a_clearing_but_not_over_a_waypoints_obstacle)
 {
     const struct objective plan[] = {

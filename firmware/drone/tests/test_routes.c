@@ -9,7 +9,7 @@ static unsigned work;
 
 static bool fence_passes(const struct fence_settings *fence, struct vec from, struct vec to)
 {
-    return fence_allows(fence, from, to, &(struct margin){3, 0.97F, from, to}, &work);
+    return fence_allows(fence, from, to, &(struct margin){3, 0.97F, from, to, false}, &work);
 }
 
 TEST(the_fence_keeps_a_route_in_and_out)
@@ -55,7 +55,7 @@ TEST(the_map_keeps_heights_and_forgets_the_farthest)
 
 static enum rrt_state search(const struct fence_settings *fence, uint32_t seed, unsigned share)
 {
-    struct airspace space = {fence, &map, 10, {5, 0.97F, {-90, 0}, {90, 0}}, 0};
+    struct airspace space = {fence, &map, 10, {5, 0.97F, {-90, 0}, {90, 0}, false}, 0};
     rrt_start(&rrt, &space, seed);
     while (rrt_resume(&rrt, share) < RRT_FOUND)
         assert_true(rrt.space.work < share + 500000);

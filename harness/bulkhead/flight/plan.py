@@ -79,9 +79,10 @@ def plan_stops(
         notes.append(f"The world {world.name} has no obstacles.")
     notes += blind_spot_notes(objectives, scene.obstacle)
     flying_s = _flying_time_s(objectives, legs_m, scene)
-    if flying_s > _USABLE_CHARGE * 60 * scene.battery_minutes:
+    undisturbed_s = _flying_time_s(objectives, legs_m, World())
+    if undisturbed_s > _USABLE_CHARGE * 60 * scene.battery_minutes:
         notes.append(
-            f"The flight needs about {flying_s / 60:.0f} minutes, and a full battery lasts"
+            f"The flight needs about {undisturbed_s / 60:.0f} minutes, and a full battery lasts"
             f" {scene.battery_minutes:g}, so the drone may turn back early."
         )
     plan = FlightPlan(

@@ -1,6 +1,7 @@
 """A user's ROS nodes: scripts, arm64 programs, and folders of C and IDL for Cyclone DDS."""
 
 import codecs
+import re
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,6 +12,7 @@ from bulkhead.build.tools import not_installed, run
 from bulkhead.errors import InputError, RigError
 
 _MAX_BYTES = 32 << 20
+_FOR_THE_GUEST = re.compile(rb"#!\s*(/usr/bin/env\s+(python3|sh)|/usr/bin/python3|/bin/sh)(\s|$)")
 _MACHINE_OFFSET, _AARCH64 = 18, b"\xb7\0"  # in an ELF header
 
 
@@ -22,7 +24,7 @@ def read_node(path: Path) -> bytes:
         raise InputError(f"cannot read the file: {error.strerror}", path) from None
     if len(content) > _MAX_BYTES:
         raise InputError(f"a ROS node may have {_MAX_BYTES >> 20} MiB at most", path)
-    if (script := content.removeprefix(codecs.BOM_UTF8)).startswith(b"#!"):
+    if _FOR_THE_GUEST.match(script := content.removeprefix(codecs.BOM_UTF8)):
         return script.replace(b"\r\n", b"\n")
     if content.startswith(b"\x7fELF") and content.startswith(_AARCH64, _MACHINE_OFFSET):
         return content

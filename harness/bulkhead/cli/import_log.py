@@ -34,7 +34,8 @@ def _import(args: argparse.Namespace) -> int:
         common.print_json({"run": str(run.folder)} | log.model_dump(mode="json"))
         return 0
     when = f"{log.recorded:%Y-%m-%d %H:%M} UTC" if log.recorded else ""
-    print(f"{log.file}: {', '.join(filter(None, (log.format, log.vehicle, when)))}")
+    source = f"positions from {log.source}" if log.positions else ""
+    print(f"{log.file}: {', '.join(filter(None, (log.format, log.vehicle, when, source)))}")
     print(run.record.sentence)
     for loss in log.losses or ["nothing"]:
         print(f"  dropped {loss}")

@@ -38,7 +38,11 @@ def _show(args: argparse.Namespace) -> int:
     fence = read_fence(args.fence) if args.fence else None
     plan = refusal = None
     stops: Sequence[Stop] = ()
-    if not file.is_fence:
+    if file.is_fence:
+        if args.world:
+            raise InputError("this is a fence, and --world needs a mission", file.path)
+        refusal = _fence_fault(file)
+    else:
         try:
             plan, stops = plan_stops(file, args.world, fence)
         except InputError as error:
@@ -65,6 +69,19 @@ def _show(args: argparse.Namespace) -> int:
     ]
     print("\n\n".join("\n".join(lines) for lines in paragraphs if lines))
     return 0
+
+
+def _fence_fault(file: "MissionFile") -> str | None:
+    """What would refuse it beside any mission."""
+    from bulkhead.flight.fence import Fence
+    from bulkhead.flight.model import Home
+
+    try:
+        if file.boundaries:
+            Fence(file.boundaries, Home(coordinate=file.boundaries[0].vertices[0], altitude_m=0))
+    except InputError as error:
+        return str(error)
+    return None
 
 
 def _counted(count: int, noun: str) -> str:

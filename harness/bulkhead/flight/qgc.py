@@ -152,7 +152,7 @@ def _items(entry: _Object) -> list[Item]:
     kind = entry.get("complexItemType")
     if kind not in ("survey", "CorridorScan"):
         raise entry.source.error(
-            f"cannot fly a {kind!s:.40}: the file does not hold its waypoints;"
+            f"cannot fly a {kind!r:.40}: the file does not hold its waypoints;"
             " export the mission as QGC WPL, or use a survey"
         )
     if "TransectStyleComplexItem" not in entry:

@@ -90,7 +90,7 @@ def parse_table(text: str, path: Path) -> MissionFile:
     for at, row in enumerate(rows[:_MOST_TITLES]):
         if header := _HEADER.fullmatch(row.text):
             return _waypoint_list(row.source, _counted(rows[at + 1 :]), header[1] == "110")
-        if row.count_numbers() > len(_COLUMNS) / 2:  # an item, and no title
+        if row.count_numbers() > len(_COLUMNS) / 2 and not row.text[0].isalpha():  # no title
             break
     if any(row.is_place for row in rows[:_MOST_TITLES]):
         # A place with a slip in it must not pass for a title.

@@ -138,6 +138,7 @@ def _fill(run: Run, name: str, file: BinaryIO, reader: Reader, vehicle: Vehicle)
         other_systems=vehicle.other_systems,
         dropped=Dropped(
             without_fix=vehicle.track.without_fix,
+            late_positions=vehicle.track.late,
             wild_positions=vehicle.track.fixes - truth.positions,
             bad_checksums=reader.bad_checksums,
             unknown_records=reader.unknown_records,

@@ -24,7 +24,7 @@ SCHEMA = pa.schema(
 )
 
 _JUMP_M, _FASTEST_M_S = 200.0, 400.0
-_JITTER_S = 2.0  # two links can deliver messages out of order
+_JITTER_S = 2.0  # by which records may be out of order
 _LONGEST_GAP_S = 86_400.0
 
 Floats = NDArray[np.float64]

@@ -196,7 +196,9 @@ class TlogReader(Reader):
     def _sender(self, address: bytes) -> _Sender:
         if address not in self._senders:
             state = State()
-            estimate, receiver, local = (self.spool.track(it, state) for it in _SOURCES)
+            estimate, receiver, local = (
+                self.spool.track(it, state, drops_late=True) for it in _SOURCES
+            )
             self._senders[address] = _Sender(address[0], state, estimate, receiver, local)
         return self._senders[address]
 

@@ -2,8 +2,9 @@
 
 import math
 import struct
+from collections import deque
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import count
 from typing import Any, BinaryIO
 
@@ -13,6 +14,10 @@ from numpy.typing import NDArray
 NO_MODE = -1
 HIGHEST_M = 100_000
 PIECE_ROWS = 1 << 16
+
+_REMEMBERED = 256
+_LONGEST_STEP_S = 10.0  # a longer one is a gap
+_LEAST_COVER = 0.25
 
 _PLACE = ("time_s", "latitude_deg", "longitude_deg", "altitude_m", "up_m")
 _NUMBERS = (*_PLACE, "north_m_s", "east_m_s", "up_m_s", "battery_percent")
@@ -41,8 +46,13 @@ class Track:
     state: State
     file: BinaryIO
     number: int
+    drops_late: bool = False  # as a second link to the aircraft repeats the first
     fixes: int = 0
     without_fix: int = 0
+    late: int = 0
+    covered_s: float = 0.0
+    last_s: float = math.nan
+    recent: deque[tuple[float, ...]] = field(default_factory=lambda: deque(maxlen=_REMEMBERED))
 
     def add(
         self,
@@ -61,7 +71,16 @@ class Track:
         if not (has_fix and is_place and abs(altitude_m) < HIGHEST_M and math.isfinite(time_s)):
             self.without_fix += 1
             return
+        step_s = time_s - self.last_s
+        if self.drops_late:
+            seen = time_s, latitude_deg, longitude_deg
+            if step_s < 0 and seen in self.recent:
+                self.late += 1
+                return
+            self.recent.append(seen)
         self.fixes += 1
+        self.last_s = time_s
+        self.covered_s += step_s if 0 < step_s < _LONGEST_STEP_S else 0
         state, (north_m_s, east_m_s, down_m_s) = self.state, velocity_m_s
         self.file.write(
             _pack(
@@ -86,13 +105,17 @@ class Spool:
     def __init__(self, file: BinaryIO) -> None:
         self._file, self._numbers = file, count()
 
-    def track(self, source: str, state: State) -> Track:
-        return Track(source, state, self._file, next(self._numbers))
+    def track(self, source: str, state: State, drops_late: bool = False) -> Track:
+        return Track(source, state, self._file, next(self._numbers), drops_late)
 
 
 def best_of(tracks: Sequence[Track]) -> Track:
-    """The first that has a fix, or else the first that has a record."""
-    return max(tracks, key=lambda each: (each.fixes > 0, each.fixes + each.without_fix > 0))
+    """The first that covers a fair part of the flight, or else has a fix, or else a record."""
+    enough_s = _LEAST_COVER * max(each.covered_s for each in tracks)
+    return max(
+        tracks,
+        key=lambda it: (it.covered_s >= enough_s, it.fixes > 0, it.fixes + it.without_fix > 0),
+    )
 
 
 def over_ground(speed_m_s: float, course_deg: float, down_m_s: float) -> tuple[float, float, float]:

@@ -13,6 +13,7 @@ class _Value(BaseModel):
 
 class Dropped(_Value):
     without_fix: int
+    late_positions: int = 0
     wild_positions: int
     bad_checksums: int
     unknown_records: int
@@ -64,6 +65,7 @@ class ImportedLog(_Value):
         dropped, systems = self.dropped, ", ".join(map(str, self.other_systems))
         kinds = (
             (dropped.without_fix, "position", "without a fix"),
+            (dropped.late_positions, "position", "repeated by a second link"),
             (dropped.wild_positions, "position", "too far from those around"),
             (dropped.bad_checksums, "frame", "with a bad checksum"),
             (dropped.unknown_records, "record", "of an unknown kind"),

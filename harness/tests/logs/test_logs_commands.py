@@ -27,7 +27,7 @@ def test_it_says_what_it_read_and_dropped(tmp_path, capsys):
     (tmp_path / "a.bin").write_bytes(b"".join(made.dataflash(made.line(11)))[:-5])
     assert main(["import", str(tmp_path / "a.bin"), "--runs", str(tmp_path)]) == 0
     assert capsys.readouterr().out.splitlines()[:3] == [
-        "a.bin: DataFlash, ArduCopter V4.5.7 (2a3dc4b7), 2024-02-04 00:00 UTC",
+        "a.bin: DataFlash, ArduCopter V4.5.7 (2a3dc4b7), 2024-02-04 00:00 UTC, positions from GPS",
         "11 positions among 30 records: 10.0 m in 2.0 s, up to 1.0 m above home and 585.0 m"
         " above sea level.",
         "  dropped 30 bytes of a cut-off tail",

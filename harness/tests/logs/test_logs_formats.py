@@ -3,11 +3,13 @@
 import math
 from dataclasses import replace
 from functools import partial
+from io import BytesIO
 
 import numpy as np
 import pytest
 
 from bulkhead.errors import InputError
+from bulkhead.logs.track import Spool, State, best_of
 
 from . import made
 from .made import STEP_M, Talker, line, mavlink
@@ -158,3 +160,24 @@ def test_a_ulog_with_an_unknown_incompatible_feature_is_refused(imported):
     assert imported(*made.ulog(line(3), flags=1)).record.imported.positions == 3
     with pytest.raises(InputError, match="newer ULog feature"):
         imported(*made.ulog(line(3), flags=2))
+
+
+@pytest.mark.parametrize("lag", [3, 15])
+def test_what_a_second_link_repeats_is_dropped(imported, lag):
+    talker, fixes = Talker(1), line(40)
+    records = [talker.heartbeat()]
+    for number, fix in enumerate(fixes):
+        records += [talker.position(fix), talker.position(fixes[number - lag]) * (number >= lag)]
+    log = imported(*records).record.imported
+    assert log.losses == [f"{40 - lag} positions repeated by a second link"]
+    assert log.path_m == pytest.approx(39 * STEP_M, abs=0.01)
+
+
+@pytest.mark.parametrize(("fixes", "source"), [(10, "second"), (60, "first")])
+def test_a_source_that_dies_early_gives_way_to_the_next(fixes, source):
+    spool = Spool(BytesIO())
+    tracks = [spool.track(name, State()) for name in ("first", "second")]
+    for track, count in zip(tracks, (fixes, 100), strict=True):
+        for second in range(count):
+            track.add(True, second, 47, 8, 400, 10, (0, 0, 0))
+    assert best_of(tracks).source == source

@@ -83,7 +83,7 @@ def test_other_projects_files_give_the_expected_figures(public, bulkhead, shown)
         ("sub_terrain_comments.txt", ":7: NAV_WAYPOINT is 25 m below ground"),
         ("plane_kingaroy_large.txt", ":5: cannot fly DO_JUMP: the jump is endless"),
         ("mavros_simple.plan", ": the waypoint is outside the inclusion zone"),
-        ("mavsdk_structure_scan.plan", ": cannot fly a StructureScan"),
+        ("mavsdk_structure_scan.plan", ": cannot fly a 'StructureScan'"),
         ("fence_wpl_rover.txt", ":1: there is no mission to fly: this is a fence"),
     ],
 )
@@ -220,3 +220,10 @@ def test_the_manual_states_the_limits():
         ),
     ]
     assert [limit for limit in limits if limit not in manual] == []
+
+
+def test_a_fence_that_crosses_itself_is_shown_with_its_fault(bulkhead, tmp_path):
+    fence = tmp_path / "bow.fen"
+    fence.write_text("10 20\n10.001 20.001\n10 20.001\n10.001 20\n10 20\n")
+    assert "the zone crosses itself" in bulkhead("mission", "show", fence).out
+    assert bulkhead("mission", "show", fence, "--world", tmp_path / "none.toml").status == 2

@@ -105,3 +105,8 @@ def test_the_figure_and_its_numbers_are_exported(make_drawn, tmp_path):
     [picture] = tmp_path.glob("runs/export/*/figures/*.svg")
     with picture.with_suffix(".csv").open() as file:
         assert [row["Median"] for row in csv.DictReader(file)] == ["5.00 m"]
+
+
+def test_a_seed_flown_with_no_attack_is_not_paired_with_its_attacked_twin(make_drawn):
+    runs = [make_drawn(1, 4.0).saved(attacks=()), make_drawn(1, 0.0, "linux", breached=True)]
+    assert outline_of(runs).spread.paired == []

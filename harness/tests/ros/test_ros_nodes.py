@@ -19,6 +19,8 @@ def test_a_script_from_windows_runs(tmp_path):
     [
         (None, "cannot read the file"),
         (b"import rospy\n", "starts with #!"),
+        (b"#!/usr/bin/env python\n", "starts with #!/usr/bin/python3"),
+        (b"#!/bin/bash\n", "or #!/bin/sh"),
         (b"\x7fELF" + bytes(14) + b"\x3e\0", "an arm64 program"),
     ],
 )

@@ -100,13 +100,18 @@ class Spread:
 
     @cached_property
     def paired(self) -> list[tuple[Subject, Subject]]:
-        """Unprotected and protected, by seed. Of several with one seed, the newest counts."""
+        """Unprotected and protected, under one seed and attack. Of several, the newest counts."""
         in_order = sorted(self.subjects, key=lambda each: each.record.started)
-        bare = {each.record.seed: each for each in in_order if each.unprotected}
-        guarded = {each.record.seed: each for each in in_order if not each.unprotected}
-        return [(bare[seed], guarded[seed]) for seed in sorted(bare.keys() & guarded.keys())]
+        bare = {_setting(each): each for each in in_order if each.unprotected}
+        guarded = {_setting(each): each for each in in_order if not each.unprotected}
+        return [(bare[key], guarded[key]) for key in sorted(bare.keys() & guarded.keys())]
 
     @property
     def paired_systems(self) -> list[Group]:
         """Bulkhead first, as in `systems`."""
         return [Group(each) for each in zip(*self.paired, strict=True)][::-1]
+
+
+def _setting(subject: Subject) -> tuple[int, str]:
+    attacks = [(each.name, sorted(each.parameters.items())) for each in subject.record.attacks]
+    return subject.record.seed, repr(sorted(attacks))

@@ -46,7 +46,7 @@ def test_a_flight_in_which_linux_crashes(make_lab, hop, system, verdict, status)
         assert clearance_m >= 2
         assert "deadlines" in {clause["name"] for clause in result["clauses"]}
     else:
-        assert clearance_m == 0
+        assert any("never landed" in clause.sentence for clause in run.record.clauses)
     assert lab.emulator("pi-net") is None
 
 

@@ -56,6 +56,16 @@ enum bh_call {
     BH_CALL_DEVICE_CONTROL, /* (handle, enum bh_device_request, value) */
     BH_CALL_LOAD_SEED,      /* (struct bh_seed_source *) */
     BH_CALL_TOPIC_LIST,     /* (place, struct bh_topic_listing *) -> BH_E_EMPTY if it is vacant */
+    BH_CALL_SET_HANDLER, /* (entry, struct bh_trap_frame *): for this thread, which is then in it */
+    BH_CALL_INTERRUPT,   /* (a thread's frame): an upcall, or in its handler a wait ends early */
+    BH_CALL_PORTAL_OPEN, /* () -> handle, which has news when Linux wakes it */
+    BH_CALL_PORTAL_GROW, /* (handle) -> pages that there is now room for */
+    BH_CALL_PORTAL_LENT, /* (handle) -> pages, or BH_E_GONE once Linux has left */
+    BH_CALL_PORTAL_RING, /* (handle): raises Linux's doorbell */
+    BH_CALL_PORTAL_NEWS, /* (uint64_t *): a bit for each that has opened, rung or closed */
+    BH_CALL_PORTAL_INFO, /* (number, struct bh_portal_info *) -> BH_E_GONE if it is closed */
+    BH_CALL_PORTAL_LEND, /* (ticket, address, pages) -> pages lent so far */
+    BH_CALL_PORTAL_WAKE, /* (ticket, whether Linux leaves it) */
     BH_CALL_COUNT,
 };
 

@@ -24,6 +24,8 @@ enum {
     BH_MAX_PARTITION_THREADS = 64,  /* of all those enclaves together */
     BH_MAX_THREADS = 32,            /* of one enclave */
     BH_PRIORITIES = 32,             /* of threads within a partition, 0 the lowest */
+    BH_MAX_PORTALS = 64,            /* one for each instance that may borrow from Linux */
+    BH_MAX_PORTAL_PAGES = 4096,
     BH_MAX_MESSAGE_BYTES = 4096,
     BH_DEVICE_QUEUE_PAGES = 2, /* one each way, out of the owner's quota */
 };
@@ -70,6 +72,7 @@ struct bh_program_rule {
     uint32_t image_offset; /* of its stored image, from the start of this table */
     uint32_t image_bytes;  /* 0: none is stored */
     uint32_t threads;      /* that each instance may have at once */
+    uint32_t shared_pages; /* that Linux may lend to each instance; 0: it has no portal */
 };
 
 struct bh_publisher_rule {

@@ -21,4 +21,5 @@ enum bh_status {
     BH_E_BUDGET = -16,  /* a donation would give, or leave, too little CPU time */
     BH_E_NACK = -17,    /* no chip on the bus acknowledged the address, or a byte */
     BH_E_STALLED = -18, /* a chip held the bus's clock too long, or the controller stopped */
+    BH_E_GONE = -19,    /* the other side of the portal has left */
 };

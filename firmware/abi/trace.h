@@ -37,6 +37,7 @@ enum bh_event {
     BH_EVENT_SHARE,    /* a: extents, b: pages */
     BH_EVENT_FENCE,    /* Linux touched what it may not. a: syndrome, b: its counter, c: address */
     BH_EVENT_POWER,    /* a: whether the request to power off or reset was granted */
+    BH_EVENT_LEND,     /* Linux lent to a portal. a: its program, b: pages, c: their address */
 };
 
 struct bh_record {

@@ -5,9 +5,11 @@
 #include "kernel/core/futex.h"
 #include "kernel/core/life.h"
 #include "kernel/core/load.h"
+#include "kernel/core/portal.h"
 #include "kernel/core/share.h"
 #include "kernel/core/topic.h"
 #include "kernel/core/trace.h"
+#include "kernel/core/upcall.h"
 
 #define HANDLER(name) static int name(struct task *task, struct thread *caller, const uint64_t *x)
 
@@ -310,6 +312,61 @@ HANDLER(on_load_finish)
     return load_finish(task, x[0], x[1]);
 }
 
+HANDLER(on_set_handler)
+{
+    return upcall_register(caller, x[0], user(x[1]));
+}
+
+HANDLER(on_interrupt)
+{
+    return upcall_interrupt(task, user(x[0]));
+}
+
+HANDLER(on_portal_open)
+{
+    return portal_open(task);
+}
+
+HANDLER(on_portal_grow)
+{
+    struct portal *portal = handle_object(task, x[0], HANDLE_PORTAL);
+    return portal ? portal_grow(portal) : BH_E_INVALID;
+}
+
+HANDLER(on_portal_lent)
+{
+    struct portal *portal = handle_object(task, x[0], HANDLE_PORTAL);
+    return portal ? portal_lent(portal) : BH_E_INVALID;
+}
+
+HANDLER(on_portal_ring)
+{
+    struct portal *portal = handle_object(task, x[0], HANDLE_PORTAL);
+    if (portal)
+        portal_ring(portal);
+    return portal ? BH_OK : BH_E_INVALID;
+}
+
+HANDLER(on_portal_news)
+{
+    return portals_take_news(task, user(x[0]));
+}
+
+HANDLER(on_portal_info)
+{
+    return portal_describe(task, x[0], user(x[1]));
+}
+
+HANDLER(on_portal_lend)
+{
+    return portal_lend(task, x[0], x[1], x[2]);
+}
+
+HANDLER(on_portal_wake)
+{
+    return portal_wake(x[0], x[1]);
+}
+
 enum {
     CLIENTS = TASK_ENCLAVE | TASK_LINUX,
     SECURE = TASK_ENCLAVE | TASK_LOADER,
@@ -363,6 +420,16 @@ static const struct {
     [BH_CALL_DEVICE_CONTROL] = {on_device_control, CLIENTS},
     [BH_CALL_LOAD_SEED] = {on_load_seed, TASK_LOADER},
     [BH_CALL_TOPIC_LIST] = {on_topic_list, TASK_LINUX},
+    [BH_CALL_SET_HANDLER] = {on_set_handler, TASK_ENCLAVE},
+    [BH_CALL_INTERRUPT] = {on_interrupt, TASK_ENCLAVE},
+    [BH_CALL_PORTAL_OPEN] = {on_portal_open, TASK_ENCLAVE},
+    [BH_CALL_PORTAL_GROW] = {on_portal_grow, TASK_ENCLAVE},
+    [BH_CALL_PORTAL_LENT] = {on_portal_lent, TASK_ENCLAVE},
+    [BH_CALL_PORTAL_RING] = {on_portal_ring, TASK_ENCLAVE},
+    [BH_CALL_PORTAL_NEWS] = {on_portal_news, TASK_LINUX},
+    [BH_CALL_PORTAL_INFO] = {on_portal_info, TASK_LINUX},
+    [BH_CALL_PORTAL_LEND] = {on_portal_lend, TASK_LINUX},
+    [BH_CALL_PORTAL_WAKE] = {on_portal_wake, TASK_LINUX},
 };
 
 static bool is_denial(int result)

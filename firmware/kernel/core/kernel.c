@@ -5,9 +5,11 @@
 #include "kernel/core/life.h"
 #include "kernel/core/load.h"
 #include "kernel/core/page.h"
+#include "kernel/core/portal.h"
 #include "kernel/core/restart.h"
 #include "kernel/core/share.h"
 #include "kernel/core/trace.h"
+#include "kernel/core/upcall.h"
 
 struct task *kernel_init(const struct board *described)
 {
@@ -20,6 +22,7 @@ struct task *kernel_init(const struct board *described)
     sched_init();
     directory_init();
     devices_init();
+    portals_init();
     struct task *linux_task =
         task_create(TASK_LINUX, linux_partition()->server, NULL, BH_PROGRAM_LINUX, 0);
     if (!linux_task)
@@ -57,6 +60,8 @@ struct thread *kernel_step(void)
         if (may_run(thread)) {
             if (!thread->runner.first_ran_ticks)
                 thread->runner.first_ran_ticks = arch_now();
+            if (__atomic_load_n(&thread->interrupted, __ATOMIC_RELAXED))
+                upcall_deliver(thread);
             return thread;
         }
         /* With none of these, another core has halted it since it was chosen. */
@@ -75,6 +80,8 @@ void kernel_fault(struct thread *thread, uint32_t syndrome, uint64_t counter, ui
 {
     struct task *task = thread->task;
     HOLD(&task->lock);
+    if (upcall_enter(thread, syndrome, address))
+        return;
     trace(task->partition, task->program, BH_EVENT_FAULT, syndrome, counter, address);
     life_end_task(thread, BH_E_FAULT);
 }

@@ -12,7 +12,7 @@ struct thread *kernel_add_linux_core(struct task *linux_task, unsigned core);
  * way the core's alarm says when to come back; until then NULL means that the core is idle. */
 struct thread *kernel_step(void);
 
-/* Ends the thread's enclave or loader, and nothing else. */
+/* Enters the thread's handler. Failing that it ends its enclave or loader, and nothing else. */
 void kernel_fault(struct thread *thread, uint32_t syndrome, uint64_t counter, uint64_t address);
 
 /* Linux may name any of its own processes in the trace, and nobody else's programs. */

@@ -7,6 +7,7 @@
  *   arch_virtual(), arch_physical()  between physical addresses and the kernel's view of them
  *   arch_set_result()                what a thread's call returns */
 #pragma once
+#include "abi/upcall.h"
 #include "arch.h"
 #include "kernel/core/base.h"
 
@@ -19,6 +20,10 @@ void arch_publish_code(const void *page);
 void arch_context_init(struct arch_context *context, uint64_t entry, uint64_t stack,
                        uint64_t argument);
 void arch_context_retire(const struct arch_context *context);
+
+/* The general registers. Whatever a frame holds, the context stays an enclave's. */
+void arch_context_store(const struct arch_context *context, struct bh_trap_frame *frame);
+void arch_context_load(struct arch_context *context, const struct bh_trap_frame *frame);
 
 /* Sets the registers of Linux's thread on core 0 as at power-on. */
 void arch_boot_linux(void);

@@ -1,6 +1,7 @@
 #include "kernel/core/restart.h"
 
 #include "kernel/core/directory.h"
+#include "kernel/core/portal.h"
 #include "kernel/core/share.h"
 #include "kernel/core/topic.h"
 #include "kernel/core/trace.h"
@@ -8,7 +9,7 @@
 static uint32_t restarts;
 
 static struct progress {
-    uint32_t topic, handle, part;
+    uint32_t topic, handle, portal_step, part;
     uint64_t copied_bytes;
 } progress;
 
@@ -51,6 +52,8 @@ void restart_step(struct task *linux_task)
             topic_detach(port);
     } else if (progress.handle < BH_MAX_HANDLES) {
         handle_close(linux_task, progress.handle++);
+    } else if (portals_revoke_step(progress.portal_step)) {
+        progress.portal_step++;
     } else if (shares_forget_one()) {
         return;
     } else if (progress.part < BH_LINUX_PARTS) {

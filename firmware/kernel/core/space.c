@@ -84,8 +84,11 @@ static uint64_t *find_entry(const struct space *space, user_addr address)
     if (address.value >> SPACE_ADDRESS_BITS)
         return NULL;
     uint64_t *entry = &space->root[index_at(address, 0)];
-    for (unsigned level = 1; level < SPACE_LEVELS && pte_valid(*entry); level++)
+    for (unsigned level = 1; level < SPACE_LEVELS; level++) {
+        if (!pte_valid(*entry) || pte_borrowed(*entry))
+            return NULL;
         entry = (uint64_t *)target_of(*entry) + index_at(address, level);
+    }
     return pte_valid(*entry) ? entry : NULL;
 }
 
@@ -101,15 +104,13 @@ static bool is_allowed(uint64_t access)
     return access == BH_READ || access == (BH_READ | BH_WRITE) || access == (BH_READ | BH_EXECUTE);
 }
 
-/* Checks a request to map, and makes the tables down to its empty entry. */
-static int prepare_entry(struct space *space, user_addr address, uint64_t access, uint64_t **found)
+/* Makes the tables down to an entry of the last of those levels. BH_OK only if it is empty. */
+static int descend(struct space *space, user_addr address, unsigned levels, uint64_t **found)
 {
-    if (!is_allowed(access))
-        return BH_E_INVALID;
-    if (address.value % PAGE_BYTES || !address.value || address.value >> SPACE_ADDRESS_BITS)
-        return BH_E_ADDRESS;
     uint64_t *entry = &space->root[index_at(address, 0)];
-    for (unsigned level = 1; level < SPACE_LEVELS; level++) {
+    for (unsigned level = 1; level < levels; level++) {
+        if (pte_borrowed(*entry))
+            return BH_E_ADDRESS;
         if (!pte_valid(*entry)) {
             void *table = own_page(space);
             if (!table)
@@ -120,6 +121,30 @@ static int prepare_entry(struct space *space, user_addr address, uint64_t access
     }
     *found = entry;
     return pte_valid(*entry) ? BH_E_ADDRESS : BH_OK;
+}
+
+static int prepare_entry(struct space *space, user_addr address, uint64_t access, uint64_t **found)
+{
+    if (!is_allowed(access))
+        return BH_E_INVALID;
+    if (address.value % PAGE_BYTES || !address.value || address.value >> SPACE_ADDRESS_BITS)
+        return BH_E_ADDRESS;
+    return descend(space, address, SPACE_LEVELS, found);
+}
+
+int space_link_table(struct space *space, user_addr address, const uint64_t *table)
+{
+    uint64_t *entry;
+    int status = descend(space, address, SPACE_LEVELS - 1, &entry);
+    if (status == BH_OK)
+        pte_store(entry, pte_table(arch_physical(table)) | PTE_BORROWED);
+    return status;
+}
+
+void space_unlink_table(struct space *space, user_addr address)
+{
+    uint64_t *middle = target_of(space->root[index_at(address, 0)]);
+    pte_store(&middle[index_at(address, 1)], 0);
 }
 
 static uint64_t own_entry(const void *page, uint64_t access)

@@ -34,6 +34,11 @@ int space_map_new(struct space *space, user_addr address, uint64_t access);
 /* For a page that outlives the space, and that someone else pays for. */
 int space_map_borrowed(struct space *space, user_addr address, const void *page, uint64_t access);
 
+/* A last-level table that is someone else's to fill and to free. The space passes over all that it
+ * maps. After unlinking, the caller drops the space's translations. */
+int space_link_table(struct space *space, user_addr address, const uint64_t *table);
+void space_unlink_table(struct space *space, user_addr address);
+
 int space_unmap(struct space *space, user_addr address);
 
 /* Neither applies to a borrowed page. */

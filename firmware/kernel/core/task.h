@@ -7,7 +7,7 @@
 
 enum task_kind { TASK_ENCLAVE = 1, TASK_LOADER = 2, TASK_LINUX = 4 };
 
-enum handle_kind { HANDLE_TOPIC, HANDLE_DEVICE };
+enum handle_kind { HANDLE_TOPIC, HANDLE_DEVICE, HANDLE_PORTAL };
 
 struct handle {
     enum handle_kind kind;
@@ -33,6 +33,7 @@ struct task {
     struct load *load;        /* for a loader, its own work; otherwise the one that it asked for */
     int load_status;          /* of the last one that it asked for */
     struct signal load_ended; /* raised with it */
+    struct portal *portal;    /* which one of its handles holds, or NULL */
     int exit_status;
     unsigned closed_handles; /* how far its end has come */
     struct handle *handles[BH_MAX_HANDLES];

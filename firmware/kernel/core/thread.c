@@ -89,6 +89,12 @@ int thread_wait(struct thread *thread, struct watch *const watches[], unsigned c
 {
     ASSERT(count <= BH_MAX_WAIT);
     HOLD(&thread->server->core->lock);
+    if (thread->interrupted) {
+        /* Outside its handler, the upcall is still to come. */
+        thread->interrupted = !thread->handler.is_running;
+        stop_waiting(thread);
+        return BH_OK;
+    }
     bool news = false;
     for (unsigned i = 0; i < count; i++) {
         news |= watches[i]->seen != watches[i]->signal->raised;
@@ -121,6 +127,14 @@ void thread_alert(struct thread *thread)
 {
     HOLD(&thread->server->core->lock);
     if (thread->state <= THREAD_BETWEEN_JOBS)
+        wake(thread);
+}
+
+void thread_interrupt(struct thread *thread)
+{
+    HOLD(&thread->server->core->lock);
+    __atomic_store_n(&thread->interrupted, true, __ATOMIC_RELEASE);
+    if (thread->state <= THREAD_WAITING)
         wake(thread);
 }
 

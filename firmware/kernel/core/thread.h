@@ -39,6 +39,11 @@ struct thread {
     uint64_t words;      /* the address of its struct bh_thread_words, or 0 */
     uint64_t futex;      /* the address on which it waits, or 0 */
     bool knows_of_end;
+    bool interrupted;
+    struct handler {
+        uint64_t entry, frame;
+        bool is_running;
+    } handler;
     enum thread_state state;
     struct timer timeout;
     unsigned waiter_count;
@@ -93,6 +98,9 @@ bool thread_wake_from(struct thread *thread, uint64_t futex);
 
 /* Ends any wait, and makes its core choose again. */
 void thread_alert(struct thread *thread);
+
+/* The same for an upcall, but a thread between jobs stays there. */
+void thread_interrupt(struct thread *thread);
 
 int thread_next_job(struct thread *thread);
 

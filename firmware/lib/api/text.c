@@ -44,6 +44,7 @@ const char *bh_status_text(int status)
         [-BH_E_BUDGET] = "that would give or leave too little budget",
         [-BH_E_NACK] = "no chip acknowledged",
         [-BH_E_STALLED] = "the bus stalled",
+        [-BH_E_GONE] = "Linux has left the portal",
     };
     if (status >= 0)
         return "success";

@@ -219,6 +219,7 @@ def _program(
         instances=enclave.instances if enclave else 1,
         core=core,
         threads=table.threads,
+        shared_bytes=enclave.shared if enclave else 0,
         restarts=enclave.restarts if enclave else 0,
         place=place,
     )

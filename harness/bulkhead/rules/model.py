@@ -85,6 +85,7 @@ class Program:
     restarts: int = 0
     core: int = 0
     threads: int = 1  # of each instance
+    shared_bytes: int = 0  # that Linux may lend to each instance
 
     @property
     def total_threads(self) -> int:

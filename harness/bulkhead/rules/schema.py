@@ -43,6 +43,12 @@ def _memory(value: object) -> int:
     return size_bytes
 
 
+def _shared(size_bytes: int) -> int:
+    if size_bytes > (most := abi()["BH_MAX_PORTAL_PAGES"] * abi()["BH_PAGE_BYTES"]):
+        raise ValueError(f"{show_size(size_bytes)} is over the limit of {show_size(most)}")
+    return size_bytes
+
+
 def _message_size(value: object) -> int:
     size_bytes, most = units.parse_size_bytes(value), abi()["BH_MAX_MESSAGE_BYTES"]
     if not 1 <= size_bytes <= most:
@@ -168,6 +174,7 @@ class EnclaveTable(ProcessTable):
     core: Core | None = None
     started_by: Names = ("boot",)
     instances: Annotated[StrictInt, AfterValidator(_instances)] = 1
+    shared: Annotated[MemoryBytes, AfterValidator(_shared)] = 0
     restarts: Annotated[StrictInt, AfterValidator(_restarts)] = 0
 
 

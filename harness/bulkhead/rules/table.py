@@ -107,6 +107,7 @@ def _program(rules: Rules, program: Program) -> _Fields:
         "starters": at_boot | _mask(rules, set(program.started_by) - {BOOT}),
         "instances": program.instances,
         "threads": program.threads,
+        "shared_pages": program.shared_bytes // abi()["BH_PAGE_BYTES"],
         "core": program.core,
         "restarts": program.restarts,
     }

@@ -3,6 +3,10 @@
 #include "sysregs.h"
 #include "world.h"
 
+#define ENCLAVE_PSTATE (PSTATE_EL0T | PSTATE_D | PSTATE_A | PSTATE_I)
+
+_Static_assert(offsetof(struct bh_trap_frame, syndrome) == sizeof(struct registers), "they match");
+
 void fp_save(struct fp_registers *registers);
 void fp_load(const struct fp_registers *registers);
 
@@ -22,7 +26,18 @@ void arch_context_init(struct arch_context *context, uint64_t entry, uint64_t st
     context->registers.pc = entry;
     context->registers.sp_el0 = stack;
     context->registers.x[0] = argument;
-    context->registers.pstate = PSTATE_EL0T | PSTATE_D | PSTATE_A | PSTATE_I;
+    context->registers.pstate = ENCLAVE_PSTATE;
+}
+
+void arch_context_store(const struct arch_context *context, struct bh_trap_frame *frame)
+{
+    memcpy(frame, &context->registers, sizeof context->registers);
+}
+
+void arch_context_load(struct arch_context *context, const struct bh_trap_frame *frame)
+{
+    memcpy(&context->registers, frame, sizeof context->registers);
+    context->registers.pstate = (context->registers.pstate & PSTATE_NZCV) | ENCLAVE_PSTATE;
 }
 
 void context_claim_fp(struct arch_context *context)

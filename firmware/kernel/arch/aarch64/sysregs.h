@@ -68,6 +68,7 @@
 #define PSTATE_I BIT(7)
 #define PSTATE_A BIT(8)
 #define PSTATE_D BIT(9)
+#define PSTATE_NZCV (UINT64_C(0xf) << 28)
 #define PSTATE_DAIF (PSTATE_D | PSTATE_A | PSTATE_I | PSTATE_F)
 
 #define ESR_EC_SHIFT 26
@@ -75,6 +76,7 @@
 #define ESR_IL BIT(25)
 #define ESR_IMM16(esr) ((esr)&0xffff)
 #define ESR_WNR BIT(6)
+#define ESR_IS_TRANSLATION(esr) (((esr)&0x3c) == 0x04)
 #define ESR_FSC_EXTERNAL UINT64_C(0x10)
 
 enum exception_class {

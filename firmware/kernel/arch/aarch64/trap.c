@@ -3,11 +3,13 @@
 #include "context.h"
 #include "kernel/core/call.h"
 #include "kernel/core/kernel.h"
+#include "kernel/core/portal.h"
+#include "kernel/core/upcall.h"
 #include "linux.h"
 #include "platform.h"
 #include "sysregs.h"
 
-enum { NATIVE_SVC = 1, CALL_NUMBER_REGISTER = 8 };
+enum { CALL_NUMBER_REGISTER = 8 };
 
 _Noreturn static void choose_and_leave(void)
 {
@@ -76,6 +78,19 @@ void trap_from_linux(void)
     leave_after_call(thread);
 }
 
+static void handle_other(struct thread *thread, uint64_t syndrome)
+{
+    uint64_t kind = ESR_EC(syndrome);
+    /* Otherwise FAR_EL1 still holds someone else's address. */
+    bool is_abort = kind == EC_DATA_ABORT_LOWER || kind == EC_INSTRUCTION_ABORT_LOWER;
+    uint64_t address = is_abort ? READ_SYSREG(far_el1) : 0;
+    if (kind == EC_SVC64 && ESR_IMM16(syndrome) == BH_SVC_RESUME && upcall_resume(thread))
+        return;
+    if (is_abort && ESR_IS_TRANSLATION(syndrome) && portal_mend(thread->task, (user_addr){address}))
+        return;
+    kernel_fault(thread, (uint32_t)syndrome, thread->context.registers.pc, address);
+}
+
 void trap_from_enclave(struct arch_context *context, bool is_interrupt)
 {
     if (is_interrupt)
@@ -84,15 +99,11 @@ void trap_from_enclave(struct arch_context *context, bool is_interrupt)
     uint64_t *x = context->registers.x;
     uint64_t syndrome = READ_SYSREG(esr_el1);
     uint64_t kind = ESR_EC(syndrome);
-    if (kind == EC_SVC64 && ESR_IMM16(syndrome) == NATIVE_SVC) {
+    if (kind == EC_SVC64 && ESR_IMM16(syndrome) == BH_SVC_NATIVE)
         x[0] = (uint64_t)call_dispatch(thread, x[CALL_NUMBER_REGISTER], x);
-    } else if (kind == EC_FP) {
+    else if (kind == EC_FP)
         context_claim_fp(context);
-    } else {
-        /* Otherwise FAR_EL1 still holds someone else's address. */
-        bool is_abort = kind == EC_DATA_ABORT_LOWER || kind == EC_INSTRUCTION_ABORT_LOWER;
-        kernel_fault(thread, (uint32_t)syndrome, context->registers.pc,
-                     is_abort ? READ_SYSREG(far_el1) : 0);
-    }
+    else
+        handle_other(thread, syndrome);
     leave_after_call(thread);
 }

@@ -48,6 +48,17 @@ void arch_context_init(struct arch_context *context, uint64_t entry, uint64_t st
     context->argument = argument;
 }
 
+void arch_context_store(const struct arch_context *context, struct bh_trap_frame *frame)
+{
+    *frame = (struct bh_trap_frame){
+        .x = {context->argument}, .sp = context->stack, .pc = context->entry};
+}
+
+void arch_context_load(struct arch_context *context, const struct bh_trap_frame *frame)
+{
+    arch_context_init(context, frame->pc, frame->sp, frame->x[0]);
+}
+
 void arch_context_retire(const struct arch_context *context)
 {
     host.retired_contexts++;

@@ -1,6 +1,5 @@
 """An attack as its folder describes it. docs/attacks.md has the format."""
 
-import math
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -12,11 +11,16 @@ from pydantic import BaseModel, ConfigDict, Field, StrictInt
 
 from bulkhead import tomlfile
 from bulkhead.errors import InputError
-from bulkhead.experiments.frames import pattern_fault
+from bulkhead.experiments.checks import (
+    FREE_WIRES,
+    Check,
+    Match,
+    Property,
+    validate_check,
+    validate_match,
+)
 from bulkhead.paths import ATTACKS
-from bulkhead.results.trace import CALLS, EVENTS, STATUSES
-from bulkhead.rules import QEMU
-from bulkhead.tomlfile import Key, TomlFile, suggest
+from bulkhead.tomlfile import TomlFile, suggest
 
 _IMPLANT_MODE = 2
 _HeaderName = Annotated[str, Field(pattern=r"^[a-z0-9_-]{1,31}$")]
@@ -24,41 +28,6 @@ _HeaderName = Annotated[str, Field(pattern=r"^[a-z0-9_-]{1,31}$")]
 
 class _Table(BaseModel):
     model_config = ConfigDict(frozen=True)
-
-
-class Match(_Table):
-    """Picks records of the trace, lines of Linux's console, or frames sent to the autopilot."""
-
-    event: str | None = None
-    console: str | None = None  # a regular expression
-    mavlink: Annotated[tuple[dict[str, str | float], ...], Field(min_length=1)] | None = None
-    partition: str | None = None
-    program: str | None = None
-    topic: str | None = None
-    call: str | None = None
-    status: str | None = None
-    status_not: str | None = None
-    min_bytes: int | None = None
-    min_us: int | None = None  # the length of a `run`
-    tag: int | None = None  # of a `note`
-
-
-class Check(Match):
-    """Bounds the number of matches, after the attack's onset or before it."""
-
-    metric: Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]*$")]
-    counts: str  # in words
-    when: Literal["after", "before"] = "after"
-    within_s: Annotated[float, Field(gt=0)] = math.inf  # of the onset
-    at_least: int | None = None
-    at_most: int | None = None
-    net_pages: bool = False  # weighs how far a partition's `quota` level ends from the onset's
-    system: Literal["bulkhead", "linux"] | None = None  # it applies to this one alone
-    mode: Literal[1, 2] | None = None  # likewise
-
-
-class Property(Check):
-    known_limit: bool = False  # nothing defends it once the control's rules are in force
 
 
 class Needs(_Table):
@@ -222,14 +191,10 @@ def read_attack(folder: Path) -> Attack:
         raise file.error("an attack that needs no flight has a bench_s above 0", "bench_s")
     _check_flood(file)
     _check_modes(file)
-    _check_match(file, spec.onset, "onset")
+    validate_match(file, spec.onset, "onset")
     for group, checks in (("evidence", spec.evidence), ("property", spec.property)):
         for index, check in enumerate(checks):
-            _check_match(file, check, group, index)
-            if not check.at_least and check.at_most is None:
-                raise file.error("without at_least or at_most a check cannot fail", group, index)
-            if check.net_pages and not (check.event == "quota" and check.partition):
-                raise file.error("net_pages needs the quota event and a partition", group, index)
+            validate_check(file, check, group, index)
     defaults = {key: parameter.default for key, parameter in spec.parameters.items()}
     return Attack(folder.name, folder, spec, defaults)
 
@@ -251,9 +216,8 @@ def _check_flood(file: TomlFile[AttackFile]) -> None:
             raise file.error("a payload has a command or a flood", "payload")
         return
     wire, rate = payload.flood.wire, payload.flood.rate
-    wires = [each for each in QEMU.devices if each not in QEMU.rig_devices]
-    if wire not in wires:
-        raise file.error(f"unknown wire {wire!r}{suggest(wire, wires)}", "payload", "flood")
+    if wire not in FREE_WIRES:
+        raise file.error(f"unknown wire {wire!r}{suggest(wire, FREE_WIRES)}", "payload", "flood")
     if rate not in parameters or parameters[rate].min < 0:
         raise file.error("the rate must name a parameter that is 0 or more", "payload", "flood")
 
@@ -276,19 +240,3 @@ def _check_modes(file: TomlFile[AttackFile]) -> None:
         general = (each for each in spec.evidence if each.mode is None)
         if not any(each.system in (None, system) for each in general):
             raise file.error(f"no evidence is for {system} in every mode", "evidence", 0)
-
-
-def _check_match(file: TomlFile[AttackFile], match: Match, *place: Key) -> None:
-    """A misspelt word would match nothing, and so pass every `at_most`."""
-    if sum(each is not None for each in (match.event, match.console, match.mavlink)) != 1:
-        raise file.error("name either an event or a console pattern or mavlink frames", *place)
-    for fault in filter(None, map(pattern_fault, match.mavlink or ())):
-        raise file.error(fault, *place, "mavlink")
-    known = {"event": EVENTS, "call": CALLS, "status": STATUSES, "status_not": STATUSES}
-    for key, names in known.items():
-        if (word := getattr(match, key)) is not None and word not in names.values():
-            raise file.error(f"unknown {key} {word!r}{suggest(word, names.values())}", *place, key)
-    try:
-        re.compile(match.console or "")
-    except re.error as error:
-        raise file.error(f"not a regular expression: {error}", *place, "console") from None

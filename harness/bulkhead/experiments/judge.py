@@ -1,6 +1,5 @@
-"""The one judge. It reads the simulator's truth, the kernel's trace, the wire and the console."""
+"""The one judge. It reads the simulator's truth, the kernel's trace, the wires and the console."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import chain
@@ -9,16 +8,14 @@ from typing import Literal
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
-from bulkhead.experiments.attack import Attack, Check, Match
-from bulkhead.experiments.frames import frame_times_s
+from bulkhead.experiments.attack import Attack
+from bulkhead.experiments.checks import Check
+from bulkhead.experiments.matches import count_matches, match_times_s
 from bulkhead.experiments.timing import Budgets, Lateness
 from bulkhead.flight.judge import judge_flight
 from bulkhead.flight.plan import FlightPlan
 from bulkhead.results.run import AttackRecord, Clause, Run, Verdict
-from bulkhead.results.tables import only
-from bulkhead.rig.recording import read_console
 
 _Kind = Literal["evidence", "property"]
 _MOST_LAG_MS = 200
@@ -219,31 +216,6 @@ def _judge_timing(run: Run, events: pa.Table, findings: Findings) -> set[str]:
     return {account.partition for account in budgets.accounts}
 
 
-def match_times_s(run: Run, events: pa.Table, match: Match) -> NDArray[np.float64]:
-    if match.console is not None:
-        lines = read_console(run.folder)
-        return np.array(
-            [at_s for at_s, by, text in lines if by == "linux" and re.search(match.console, text)]
-        )
-    if match.mavlink is not None:
-        return np.fromiter(frame_times_s(run.folder, match.mavlink), np.float64)
-    wanted = pc.field("event") == match.event
-    for column in ("partition", "program", "topic", "call", "status"):
-        if (value := getattr(match, column)) is not None:
-            wanted &= pc.field(column) == value
-    if match.status_not is not None:
-        wanted &= pc.field("status") != match.status_not
-    if match.min_bytes is not None:
-        wanted &= pc.field("bytes") >= match.min_bytes
-    if match.min_us is not None:
-        ticks = match.min_us * run.record.ticks_per_second // 10**6
-        # Unchecked, as a hostile program chooses b and c in records of other kinds.
-        wanted &= pc.subtract(pc.field("c"), pc.field("b")) >= ticks
-    if match.tag is not None:
-        wanted &= pc.field("a") == match.tag
-    return np.asarray(events.filter(wanted)["time_s"].to_numpy())
-
-
 def _judge_attack(
     run: Run, events: pa.Table, attack: Attack, sent: AttackRecord, findings: Findings
 ) -> AttackRecord:
@@ -264,26 +236,10 @@ def _judge_attack(
 
     for kind, checks in groups.items():
         for check in attack.applicable(checks, run.record.system):
-            found = _count(run, events, check, onset_s)
+            found = count_matches(run, events, check, onset_s)
             findings.metrics[check.metric] = found
             findings.add(check.metric, kind, *weigh(check, found))
     return sent if run.record.baseline else sent.model_copy(update={"onset_s": onset_s})
-
-
-def _count(run: Run, events: pa.Table, check: Check, onset_s: float) -> int:
-    if check.net_pages:
-        return _net_pages(events, check, onset_s)
-    since_s = match_times_s(run, events, check) - onset_s
-    after = since_s[abs(since_s) <= check.within_s] >= 0
-    return int(np.count_nonzero(after if check.when == "after" else ~after))
-
-
-def _net_pages(events: pa.Table, check: Check, onset_s: float) -> int:
-    """How far the partition's use at the end is from that at the onset."""
-    levels = only(events, "quota").filter(pc.field("partition") == check.partition)
-    before = levels.filter(pc.field("time_s") < onset_s)
-    began, ended = (int(each["a"][-1].as_py()) if len(each) else 0 for each in (before, levels))
-    return abs(ended - began)
 
 
 def weigh(check: Check, found: int) -> tuple[bool, str]:

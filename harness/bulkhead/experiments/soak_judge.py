@@ -8,8 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from bulkhead.experiments.attack import Attack, Match
-from bulkhead.experiments.judge import Findings, match_times_s, weigh
+from bulkhead.experiments.attack import Attack
+from bulkhead.experiments.checks import Match
+from bulkhead.experiments.judge import Findings, weigh
+from bulkhead.experiments.matches import match_times_s
 from bulkhead.experiments.timing import Budgets, Deadlines, Lateness
 from bulkhead.results.run import Run
 from bulkhead.results.trace import decode_in_pieces

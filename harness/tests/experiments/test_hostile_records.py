@@ -4,8 +4,8 @@ from types import SimpleNamespace
 
 import pyarrow as pa
 
-from bulkhead.experiments.attack import Match
-from bulkhead.experiments.judge import match_times_s
+from bulkhead.experiments.checks import Match
+from bulkhead.experiments.matches import match_times_s
 
 
 def test_wild_times_in_other_records_do_not_disturb_the_length_of_turns():

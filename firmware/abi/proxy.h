@@ -46,31 +46,31 @@ struct bh_proxy_control {
 };
 
 /* Linux's struct io_rings. The proxy refuses a kernel that lays it out otherwise. */
-enum bh_ring_flag {
-    BH_RING_NEED_WAKEUP = 1, /* in `submission_flags` */
-    BH_RING_OVERFLOW = 2,    /* likewise */
-    BH_RING_NO_WAKE = 1,     /* in `completion_flags`; it holds for answers too */
-    BH_RING_MORE = 2,        /* in a completion's `flags` */
+enum bh_uring_flag {
+    BH_URING_NEED_WAKEUP = 1, /* in `submission_flags` */
+    BH_URING_OVERFLOW = 2,    /* likewise */
+    BH_URING_NO_WAKE = 1,     /* in `completion_flags`; it holds for answers too */
+    BH_URING_MORE = 2,        /* in a completion's `flags` */
 };
 
-struct bh_ring_completion {
+struct bh_uring_completion {
     uint64_t tag;
     int32_t result;
     uint32_t flags;
 };
 
-struct bh_ring_header {
+struct bh_uring_header {
     uint32_t submission_head, submission_tail;
     uint32_t completion_head, completion_tail;
     uint32_t sizes[4]; /* never read */
     uint32_t dropped;
     uint32_t submission_flags, completion_flags;
     uint32_t padding[5];
-    struct bh_ring_completion completions[BH_PROXY_COMPLETIONS];
+    struct bh_uring_completion completions[BH_PROXY_COMPLETIONS];
 };
 
 /* Linux's struct io_uring_sqe. */
-struct bh_ring_submission {
+struct bh_uring_submission {
     uint8_t opcode, flags;
     uint16_t modifiers;
     int32_t descriptor;
@@ -112,6 +112,7 @@ struct bh_proxy_process {
     uint32_t is_run;                           /* by `bulkhead-proxy run`, and not by `serve` */
     uint64_t ignored_signals, blocked_signals; /* signal n is bit n - 1 */
     uint64_t open_descriptors[16];             /* a bit each */
+    uint64_t real_time_ns;                     /* CLOCK_REALTIME */
 };
 
 struct bh_proxy_move {
@@ -120,7 +121,8 @@ struct bh_proxy_move {
 
 enum bh_proxy_child_flag { BH_PROXY_NEW_SESSION = 1, BH_PROXY_SET_GROUP = 2 };
 
-/* Its text is the path, the arguments and the environment. It has no descriptors but its moves. */
+/* Its text is the path, the arguments and the environment. It has no descriptors but its moves. A
+ * signed image is started as by `bulkhead-proxy run`. */
 struct bh_proxy_child {
     uint32_t argument_count, variable_count, move_count;
     uint32_t flags;

@@ -44,7 +44,7 @@ enum bh_call {
     BH_CALL_LOAD_KEY,       /* (partition name, key) */
     BH_CALL_LOAD_ADMIT,     /* (program name, partition name): may the requester start it? */
     BH_CALL_LOAD_GIVE,      /* (loader's page, address in the new enclave, access) */
-    BH_CALL_LOAD_FINISH,    /* (entry, settings_bytes) */
+    BH_CALL_LOAD_FINISH,    /* (entry, its argument) */
     BH_CALL_LOAD_MAP_CODE,  /* (offset): one more page of the loader itself */
     BH_CALL_YIELD,          /* () */
     BH_CALL_PROTECT,        /* (address, access) */

@@ -1,6 +1,8 @@
 /* A signed enclave image, and where the loader puts it.
  *
- *   struct bh_image_header | ELF file (program_bytes) | settings (settings_bytes) */
+ *   struct bh_image_header | payload | ELF file (program_bytes) | settings
+ *
+ * The payload comes first, so that the loader's copy of it starts a page and can be handed on. */
 #pragma once
 #include <stdint.h>
 
@@ -11,6 +13,7 @@ enum {
     BH_IMAGE_VERSION = 1,
     BH_SIGNATURE_ED25519 = 1,
     BH_HASH_SHA256 = 1,
+    BH_MAX_PAYLOAD_BYTES = 0x600000,
 };
 
 struct bh_image_header {
@@ -20,6 +23,8 @@ struct bh_image_header {
     uint32_t hash_algorithm;
     uint32_t program_bytes;
     uint32_t settings_bytes;
+    uint32_t payload_bytes;
+    uint32_t unused; /* keeps the body aligned for the kernel's copy */
     char name[BH_NAME_BYTES];
     char partition[BH_NAME_BYTES];
     uint8_t hash[32];      /* of all that follows the header */
@@ -37,4 +42,5 @@ enum {
     BH_STACK_END = 0x1ff000,
     BH_RINGS_START = 0x200000,
     BH_RINGS_END = 0x400000, /* the program may map whatever it likes from here up */
+    BH_PAYLOAD_START_GIB = 500,
 };

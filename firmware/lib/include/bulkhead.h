@@ -214,6 +214,10 @@ int bh_shutdown(void);
  * read-only, and aligned to a page. NULL when there are none. */
 const void *bh_settings(size_t *bytes);
 
+/* The bulk of a signed image, in writable secure pages that the enclave may move, protect or unmap.
+ * The rest of the last page is zero. NULL when there is none, and in a process. */
+void *bh_payload(size_t *bytes);
+
 /* One line, cut at 128 bytes, to the run's log. */
 void bh_log(const char *format, ...) __attribute__((format(printf, 1, 2)));
 

@@ -120,6 +120,13 @@ const void *bh_settings(size_t *bytes)
     return settings;
 }
 
+void *bh_payload(size_t *bytes)
+{
+    if (bytes)
+        *bytes = 0;
+    return NULL;
+}
+
 int start_image_file(const char *path)
 {
     size_t bytes;

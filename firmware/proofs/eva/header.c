@@ -45,5 +45,6 @@ int main(void)
         return 0;
     //@ assert only_a_signed_header_passes: vouched;
     //@ assert settings_fit: header.settings_bytes <= BH_SETTINGS_END - BH_SETTINGS_START;
+    //@ assert payload_fits: header.payload_bytes <= BH_MAX_PAYLOAD_BYTES;
     return verify_body(&header, body, any_word() % (BODY_BYTES + 1));
 }

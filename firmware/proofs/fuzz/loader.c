@@ -50,7 +50,7 @@ static bool passes_once_signed(struct bh_image_header header, const uint8_t *bod
                          offsetof(struct bh_image_header, signature), secret);
     if (verify_header(&header, key, sizeof header + bytes) != BH_OK)
         return false;
-    REQUIRE((uint64_t)header.program_bytes + header.settings_bytes == bytes,
+    REQUIRE((uint64_t)header.payload_bytes + header.program_bytes + header.settings_bytes == bytes,
             "the signed sizes are those of the body");
     REQUIRE(verify_body(&header, body, bytes) == BH_OK, "a body with the signed hash passes");
     return true;
@@ -79,7 +79,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes)
     const uint8_t *body = data + sizeof header;
     size_t body_bytes = bytes - sizeof header;
     if (passes_once_signed(header, body, body_bytes))
-        loaded += parses(body, header.program_bytes);
+        loaded += parses(body + header.payload_bytes, header.program_bytes);
     else /* Most changes of length spoil the header, and would never reach the parser. */
         parses(body, body_bytes);
     return 0;

@@ -72,16 +72,30 @@ static int give_stack(void)
     return kernel_call(BH_CALL_LOAD_GIVE, (uint64_t)staging, top_page, BH_READ | BH_WRITE);
 }
 
+/* The pages that were hashed become the enclave's own. The last also holds what follows. */
+static int give_payload(uint64_t bytes)
+{
+    memset(body + bytes, 0, -bytes % BH_PAGE_BYTES);
+    for (uint64_t at = 0; at < bytes; at += BH_PAGE_BYTES)
+        TRY(kernel_call(BH_CALL_LOAD_GIVE, (uint64_t)body + at,
+                        ((uint64_t)BH_PAYLOAD_START_GIB << 30) + at, BH_READ | BH_WRITE));
+    return BH_OK;
+}
+
 static int build(const struct bh_image_header *header)
 {
     struct program program;
-    TRY(program_parse(&program, body, header->program_bytes));
+    const uint8_t *file = body + header->payload_bytes;
+    TRY(program_parse(&program, file, header->program_bytes));
     for (unsigned i = 0; i < program.segment_count; i++)
         TRY(give(&program.segments[i]));
     TRY(give(&(struct segment){BH_SETTINGS_START, header->settings_bytes,
-                               body + header->program_bytes, header->settings_bytes, BH_READ}));
+                               file + header->program_bytes, header->settings_bytes, BH_READ}));
     TRY(give_stack());
-    return kernel_call(BH_CALL_LOAD_FINISH, program.entry, header->settings_bytes, 0);
+    if (header->payload_bytes)
+        TRY(give_payload(header->payload_bytes));
+    uint64_t sizes = (uint64_t)header->payload_bytes << 32 | header->settings_bytes;
+    return kernel_call(BH_CALL_LOAD_FINISH, program.entry, sizes, 0);
 }
 
 int load(uint64_t offered_bytes)

@@ -17,7 +17,9 @@ int verify_header(const struct bh_image_header *header, const uint8_t key[BH_KEY
     if (crypto_sign_ed25519_verify_detached(header->signature, (const uint8_t *)header,
                                             offsetof(struct bh_image_header, signature), key) != 0)
         return BH_E_SIGNATURE;
-    if (offered_bytes != sizeof *header + (uint64_t)header->program_bytes + header->settings_bytes)
+    if (offered_bytes != signed_bytes(header))
+        return BH_E_SIZE;
+    if (header->payload_bytes > BH_MAX_PAYLOAD_BYTES)
         return BH_E_SIZE;
     return header->settings_bytes <= BH_SETTINGS_END - BH_SETTINGS_START ? BH_OK : BH_E_SIZE;
 }

@@ -137,6 +137,8 @@ def program_unit(tree: Path, source: Path, as_process: bool) -> Unit:
     if source.is_relative_to(FIRMWARE):
         source = tree / source.relative_to(FIRMWARE)
     own = _c_files(source) if source.is_dir() else (source,)
+    if source == tree / "lib/posix":
+        own += _c_files(source / "files", tree / "lib/io")
     flags = _user_flags(tree)
     reads = [tree / "abi", tree / "lib", tree / "linux/module", tree / "linux/runtime"]
     if source.is_relative_to(tree / "drone") or any(map(_includes_the_drone, own)):
@@ -146,7 +148,7 @@ def program_unit(tree: Path, source: Path, as_process: bool) -> Unit:
         )
         flags += (f"-isystem{headers}",)
         reads.append(tree / "drone")
-    if not source.is_relative_to(tree / "drone"):
+    if not source.is_relative_to(tree / "drone") and source != tree / "lib/posix":
         reads += included_by(own, flags)
 
     musl = _musl("lib")
@@ -161,7 +163,7 @@ def program_unit(tree: Path, source: Path, as_process: bool) -> Unit:
         flags += (sodium_headers,)
         link = (_SMALL_PAGES, _program_space(), "-T", runtime / "enclave.ld", sodium, *libraries)
     sources = own + _c_files(tree / "lib/api", tree / "lib/ring", runtime)
-    return Unit(sources, flags, link, tuple(reads))
+    return Unit(tuple(dict.fromkeys(sources)), flags, link, tuple(reads))
 
 
 def _includes_the_drone(source: Path) -> bool:

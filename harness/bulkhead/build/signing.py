@@ -19,9 +19,14 @@ _log = logging.getLogger(__name__)
 
 
 def sign_image(
-    key: Ed25519PrivateKey, name: str, partition: str, program: bytes, settings: bytes = b""
+    key: Ed25519PrivateKey,
+    name: str,
+    partition: str,
+    program: bytes,
+    settings: bytes = b"",
+    payload: bytes = b"",
 ) -> bytes:
-    body = program + settings
+    body = payload + program + settings
     fields = {
         "magic": abi()["BH_IMAGE_MAGIC"],
         "version": abi()["BH_IMAGE_VERSION"],
@@ -29,6 +34,7 @@ def sign_image(
         "hash_algorithm": abi()["BH_HASH_SHA256"],
         "program_bytes": len(program),
         "settings_bytes": len(settings),
+        "payload_bytes": len(payload),
         "name": name.encode(),
         "partition": partition.encode(),
         "hash": hashlib.sha256(body).digest(),

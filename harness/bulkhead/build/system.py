@@ -10,30 +10,30 @@ from pathlib import Path
 from typing import ClassVar
 
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
-from elftools.elf.elffile import ELFFile
 
-from bulkhead.abi import abi, board
+from bulkhead.abi import board
 from bulkhead.build import compiler, debian
 from bulkhead.build.compiler import Binary
+from bulkhead.build.fit import check_boot_fits, check_payloads_fit
 from bulkhead.build.image import Identity, board_image, identity_of, qemu_image
 from bulkhead.build.initramfs import pack_initramfs
 from bulkhead.build.linux import checked_linux, device_tree
 from bulkhead.build.ros import Ros
 from bulkhead.build.signing import sign_image, signing_key
+from bulkhead.build.static import pack_settings
 from bulkhead.errors import InputError, RigError
 from bulkhead.paths import FIRMWARE, ROOT
 from bulkhead.rules import (
-    BOOT,
     LINUX,
     QEMU,
     Platform,
     Program,
     Rules,
     Wiring,
-    fixed_pages,
     pack_table,
 )
 from bulkhead.rules.devices import check_pins
+from bulkhead.rules.executable import read_payload
 
 # Linux boots quietly, so without this a board's console that is dead would look like any other.
 CONSOLE_MARK = "bulkhead: console"
@@ -49,6 +49,7 @@ class Extras:
     linux_modules: Sequence[Path] = ()  # folders; each becomes /lib/modules/NAME.ko
     linux_files: Mapping[str, bytes] = field(default_factory=dict)
     ros: Ros | None = None
+    payloads: Mapping[str, bytes] = field(default_factory=dict)  # by enclave
 
 
 @dataclass(frozen=True)
@@ -127,11 +128,16 @@ def build_system(
             files[f"lib/bulkhead/{name}"] = binaries[name].stripped
             files[f"etc/bulkhead/{name}.settings"] = settings
             continue
-        key = keys[program.partition]
-        stored[name] = sign_image(key, name, program.partition, binaries[name].stripped, settings)
+        key, payload = keys[program.partition], extras.payloads.get(name, b"")
+        if program.static:
+            settings = pack_settings(rules, program, program.static)
+            payload = read_payload(program.static.binary)
+        elf = binaries[name].stripped
+        stored[name] = sign_image(key, name, program.partition, elf, settings, payload)
         if LINUX in program.started_by:
             files[f"lib/bulkhead/{name}.img"] = stored[name]
-    _check_boot_fits(rules, binaries, stored, extras.settings)
+    check_boot_fits(rules, binaries, stored)
+    check_payloads_fit(rules, binaries, stored)
 
     public = {name: key.public_key().public_bytes_raw() for name, key in keys.items()}
     initramfs = pack_initramfs(files)
@@ -191,40 +197,3 @@ def _describe_to_init(rules: Rules) -> bytes:
     processes = [each.name for each in rules.programs if each.is_process]
     mark = f"echo '{CONSOLE_MARK}'\n" if rules.platform.wiring else ""
     return f"devices='{devices}'\nprocesses='{' '.join(processes)}'\n{mark}".encode()
-
-
-def _pages(size: int) -> int:
-    return -(-size // abi()["BH_PAGE_BYTES"])
-
-
-def _check_boot_fits(
-    rules: Rules,
-    binaries: Mapping[str, Binary],
-    images: Mapping[str, bytes],
-    settings: Mapping[str, bytes],
-) -> None:
-    """Refuses a partition that certainly cannot hold what boot starts in it.
-
-    Tables and kernel objects are counted at their least, so a very tight fit can still fail in the
-    guest, where the trace reports it.
-    """
-    stack_pages, least_tables, loader_pages = (
-        _pages(abi()["BH_STACK_END"] - abi()["BH_STACK_START"]),
-        3,
-        10,
-    )
-    for partition in rules.partitions:
-        pages = fixed_pages(rules, partition)
-        for program in rules.programs_in(partition.name):
-            if BOOT not in program.started_by:
-                continue
-            with binaries[program.name].elf.open("rb") as file:
-                segments = ELFFile(file).iter_segments("PT_LOAD")
-                pages += sum(_pages(segment["p_memsz"]) for segment in segments)
-            pages += _pages(len(settings.get(program.name, b""))) + stack_pages + least_tables
-            needed = (pages + loader_pages + _pages(len(images[program.name]))) * 4
-            if needed > partition.secure_bytes >> 10:
-                raise partition.place.at("memory").error(
-                    f"{partition.name} has {partition.secure_bytes >> 10} KiB of secure RAM, but"
-                    f" needs at least {needed} KiB by the time that {program.name} is loaded"
-                )

@@ -45,6 +45,7 @@ def _shipped() -> dict[Path, Flags]:
     units = (
         _drone_unit(as_process=True),
         _drone_unit(as_process=False),
+        compiler.program_unit(FIRMWARE, FIRMWARE / "lib/posix", as_process=False),
         compiler.loader_unit(FIRMWARE),
         tx2.monitor_unit(),
         *(compiler.kernel_unit(FIRMWARE, each) for each in PLATFORMS.values()),

@@ -44,7 +44,7 @@ def with_implants(rules: Rules, attacks: Iterable[Attack]) -> Rules:
         if holders.setdefault(name, attack.name) != attack.name:
             raise InputError(f"in mode 2, {holders[name]} and {attack.name} both replace {name}")
         [source] = attack.paths((implant.program,))
-        programs[name] = replace(programs[name], source=source)
+        programs[name] = replace(programs[name], source=source, static=None)
     return replace(rules, programs=tuple(programs.values()))
 
 

@@ -10,6 +10,7 @@ from bulkhead.rules.model import (
     Publisher,
     Rules,
     Share,
+    Static,
     Topic,
 )
 from bulkhead.rules.platforms import PLATFORMS, QEMU, RPI4, TX2, Platform
@@ -32,6 +33,7 @@ __all__ = [
     "Publisher",
     "Rules",
     "Share",
+    "Static",
     "Topic",
     "Wiring",
     "as_linux_processes",

@@ -29,6 +29,7 @@ from bulkhead.rules.model import (
 from bulkhead.rules.names import check_known, check_new
 from bulkhead.rules.platforms import QEMU, Platform
 from bulkhead.rules.schema import EnclaveTable, PartitionTable, ProcessTable, RulesFile
+from bulkhead.rules.static import RUNTIME, static_of, with_static_defaults
 from bulkhead.rules.topics import gather_topics
 from bulkhead.rules.units import show_size, show_time
 from bulkhead.tomlfile import TomlFile, suggest
@@ -189,8 +190,10 @@ def _programs(
 def _program(
     name: str, table: ProcessTable, place: Place, partitions: Mapping[str, Partition]
 ) -> Program:
-    enclave = table if isinstance(table, EnclaveTable) else None
-    if enclave:
+    enclave = static = None
+    if isinstance(table, EnclaveTable):
+        table = enclave = with_static_defaults(table)
+        static = static_of(enclave, place)
         check_known("partition", [enclave.partition], partitions, place.at("partition"))
         check_known("starter", enclave.started_by, [BOOT, *partitions], place.at("started_by"))
     cores = partitions[enclave.partition].cores if enclave else (0,)
@@ -211,7 +214,7 @@ def _program(
         name=name,
         is_process=enclave is None,
         partition=enclave.partition if enclave else LINUX,
-        source=_source(table.program or name, place.at("program")),
+        source=RUNTIME if static else _source(table.program or name, place.at("program")),
         period_us=table.period or 0,
         deadline_us=table.deadline or table.period or 0,
         priority=table.priority,
@@ -221,6 +224,7 @@ def _program(
         threads=table.threads,
         shared_bytes=enclave.shared if enclave else 0,
         restarts=enclave.restarts if enclave else 0,
+        static=static,
         place=place,
     )
 

@@ -69,6 +69,20 @@ class Partition:
 
 
 @dataclass(frozen=True)
+class Static:
+    """A static Linux program that an enclave runs, and what is signed with it."""
+
+    binary: Path
+    name: str  # its argv[0]
+    arguments: tuple[str, ...] | None  # None: as its starter says
+    environment: tuple[str, ...] | None  # each as NAME=VALUE
+    timeout_us: int  # of a call that Linux serves; 0: none
+    read_ahead_bytes: int
+    write_behind_bytes: int
+    call_timeouts_us: tuple[tuple[int, int], ...] = ()  # each after its call's number
+
+
+@dataclass(frozen=True)
 class Program:
     """An enclave, or a process that Linux's init starts."""
 
@@ -86,6 +100,7 @@ class Program:
     core: int = 0
     threads: int = 1  # of each instance
     shared_bytes: int = 0  # that Linux may lend to each instance
+    static: Static | None = None  # with it, `source` is the POSIX runtime
 
     @property
     def total_threads(self) -> int:

@@ -17,6 +17,7 @@ from bulkhead.rules import units
 from bulkhead.rules.units import SECOND_US, show_rate, show_size, show_time
 
 MIN_PERIOD_US = 1000
+MAX_BUFFER_BYTES = 1 << 20
 MAX_OPEN = abi()["BH_MAX_OPEN"]
 MAX_TIME_US = MAX_RESTARTS = 2**32 - 1  # the table's fields
 
@@ -133,12 +134,32 @@ def _path(text: str) -> str:
     return text
 
 
+def _text(text: str) -> str:
+    if "\0" in text:
+        raise ValueError(f"{text!r} holds a zero byte, which no program can be given")
+    return text
+
+
+def _variable(name: str) -> str:
+    if not name or "=" in name:
+        raise ValueError(f"{name!r} is not a variable's name")
+    return _text(name)
+
+
+def _buffer(value: object) -> int:
+    if (size_bytes := units.parse_size_bytes(value)) > MAX_BUFFER_BYTES:
+        raise ValueError(f"{value} is over the limit of {show_size(MAX_BUFFER_BYTES)}")
+    return size_bytes
+
+
 TimeUs = Annotated[int, BeforeValidator(_time)]
 PeriodUs = Annotated[TimeUs, AfterValidator(_period)]
 MemoryBytes = Annotated[int, BeforeValidator(_memory)]
 Core = Annotated[StrictInt, AfterValidator(_core)]
 Names = Annotated[tuple[str, ...], AfterValidator(_distinct)]
 RelativePath = Annotated[str, AfterValidator(_path)]
+Text = Annotated[str, AfterValidator(_text)]
+BufferBytes = Annotated[int, BeforeValidator(_buffer)]
 
 
 class CpuTable(BaseModel):
@@ -176,6 +197,13 @@ class EnclaveTable(ProcessTable):
     instances: Annotated[StrictInt, AfterValidator(_instances)] = 1
     shared: Annotated[MemoryBytes, AfterValidator(_shared)] = 0
     restarts: Annotated[StrictInt, AfterValidator(_restarts)] = 0
+    static: RelativePath | None = None
+    arguments: tuple[Text, ...] | None = None
+    environment: dict[Annotated[str, AfterValidator(_variable)], Text] | None = None
+    timeout: TimeUs | None = None
+    timeouts: dict[str, TimeUs] = {}
+    read_ahead: BufferBytes = 128 << 10
+    write_behind: BufferBytes = 128 << 10
 
 
 class TopicTable(BaseModel):

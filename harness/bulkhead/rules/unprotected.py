@@ -10,6 +10,10 @@ from bulkhead.rules.schema import MAX_OPEN
 
 def as_linux_processes(rules: Rules) -> Rules:
     """Give Linux the whole machine, and make a process of each enclave that starts at boot."""
+    for program in rules.programs:
+        if program.static and BOOT in program.started_by:
+            cause = f"'{program.name}' is static and starts at boot, which the linux system lacks"
+            raise program.place.at("static").error(cause)
     linux = rules.partition(LINUX)
     owned = {device for each in rules.partitions for device in each.devices}
     unused_buses = set(rules.platform.buses) - owned

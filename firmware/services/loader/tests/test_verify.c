@@ -106,6 +106,18 @@ TEST(signed_sizes_neither_wrap_nor_overflow_the_settings)
     }
 }
 
+TEST(a_payload_counts_in_the_size_and_has_a_limit)
+{
+    make_image();
+    for (uint32_t over = 0; over <= 1; over++) {
+        header.payload_bytes = BH_MAX_PAYLOAD_BYTES + over;
+        sign();
+        assert_int_equal(verify_header(&header, key, image_bytes), BH_E_SIZE);
+        assert_int_equal(verify_header(&header, key, image_bytes + header.payload_bytes),
+                         over ? BH_E_SIZE : BH_OK);
+    }
+}
+
 TEST(the_hash_covers_every_byte_of_the_body)
 {
     make_image();
@@ -124,7 +136,6 @@ TEST(junk_behind_a_known_format_never_passes)
     for (unsigned round = 0; round < 300; round++) {
         size_t kept = offsetof(struct bh_image_header, program_bytes);
         random_fill((uint8_t *)&header + kept, sizeof header - kept);
-        uint64_t bytes = sizeof header + header.program_bytes + header.settings_bytes;
-        assert_int_equal(verify_header(&header, key, bytes), BH_E_SIGNATURE);
+        assert_int_equal(verify_header(&header, key, signed_bytes(&header)), BH_E_SIGNATURE);
     }
 }

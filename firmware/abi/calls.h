@@ -61,7 +61,7 @@ enum bh_call {
     BH_CALL_PORTAL_OPEN, /* () -> handle, which has news when Linux wakes it */
     BH_CALL_PORTAL_GROW, /* (handle) -> pages that there is now room for */
     BH_CALL_PORTAL_LENT, /* (handle) -> pages, or BH_E_GONE once Linux has left */
-    BH_CALL_PORTAL_RING, /* (handle): raises Linux's doorbell */
+    BH_CALL_PORTAL_RING, /* (handle, own): Linux's doorbell, or if `own` gives the handle news */
     BH_CALL_PORTAL_NEWS, /* (uint64_t *): a bit for each that has opened, rung or closed */
     BH_CALL_PORTAL_INFO, /* (number, struct bh_portal_info *) -> BH_E_GONE if it is closed */
     BH_CALL_PORTAL_LEND, /* (ticket, address, pages) -> pages lent so far */

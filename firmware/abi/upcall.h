@@ -2,7 +2,12 @@
  *
  * The kernel stores the registers in the thread's frame, and enters the handler with x0 and the
  * stack pointer at that frame. `svc #2` loads the frame and goes on. The floating-point registers
- * and the thread pointer are left alone both ways. A fault in the handler ends the enclave. */
+ * and the thread pointer are left alone both ways. A fault or an `svc #0` in the handler ends the
+ * enclave.
+ *
+ * BH_CALL_INTERRUPT gives a thread one upcall. If the thread is in its handler, that is put off
+ * until `svc #2`, unless it waits before then: that one wait ends at once instead, as it would at
+ * its deadline. Interruptions that have yet to take effect count as one. */
 #pragma once
 #include <stdint.h>
 

@@ -343,7 +343,7 @@ HANDLER(on_portal_ring)
 {
     struct portal *portal = handle_object(task, x[0], HANDLE_PORTAL);
     if (portal)
-        portal_ring(portal);
+        portal_ring(portal, x[1]);
     return portal ? BH_OK : BH_E_INVALID;
 }
 

@@ -7,7 +7,7 @@ enum lock_rank {
     RANK_TASK = 1, /* the threads of an enclave, and Linux's cores, make one call at a time */
     RANK_PROGRAMS,
     RANK_NAMES,
-    RANK_CHANNEL, /* a topic, a device, or Linux's shares */
+    RANK_CHANNEL, /* a topic, a device, a portal, or Linux's shares */
     RANK_DRIVER,
     RANK_SLABS,
     RANK_PAGES,

@@ -28,7 +28,7 @@ void arch_context_load(struct arch_context *context, const struct bh_trap_frame 
 /* Sets the registers of Linux's thread on core 0 as at power-on. */
 void arch_boot_linux(void);
 
-/* Drop cached translations: of one page, or of a space that will never run again. */
+/* Drop cached translations: of one page, or of a whole space. */
 void arch_forget_page(uint16_t asid, uint64_t address);
 void arch_forget_space(uint16_t asid);
 

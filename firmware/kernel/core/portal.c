@@ -79,11 +79,19 @@ static uint64_t *entry_at(const struct portal *portal, uint64_t page)
 }
 
 /* Linux is interrupted once, however often this is called, until it has taken the news. */
-void portal_ring(struct portal *portal)
+static void tell_linux(struct portal *portal)
 {
     if (!(__atomic_fetch_or(&portals.news, BIT(portal->number), __ATOMIC_RELEASE) &
           BIT(portal->number)))
         signal_raise(&portals.rung);
+}
+
+void portal_ring(struct portal *portal, bool own_bell)
+{
+    if (own_bell)
+        beacon_raise(&portal->woken);
+    else
+        tell_linux(portal);
 }
 
 /* The translations go first: Linux may use its pages again as soon as the ticket is dead. */
@@ -99,13 +107,14 @@ static void close_portal(void *object)
     {
         HOLD(&portal->lock);
         portal->holder = NULL;
+        beacon_raise(&portal->woken); /* or another thread could sleep on it for ever */
     }
     for (uint32_t i = 0; i < portal->table_count; i++)
         page_free(task->account, portal->tables[i]);
     page_free(task->account, portal->blank);
     task->portal = NULL;
     __atomic_store_n(&portal->is_taken, false, __ATOMIC_RELEASE);
-    portal_ring(portal);
+    tell_linux(portal);
 }
 
 static struct portal *take_one(uint8_t program)
@@ -153,7 +162,7 @@ int portal_open(struct task *task)
     if (handle < 0)
         close_portal(portal);
     else
-        portal_ring(portal);
+        tell_linux(portal);
     return handle;
 }
 
@@ -185,7 +194,10 @@ int portals_take_news(const struct task *linux_task, user_addr bits)
 {
     signal_set_doorbell(&portals.rung, linux_task->thread);
     uint64_t news = __atomic_exchange_n(&portals.news, 0, __ATOMIC_ACQUIRE);
-    return task_write(linux_task, bits, &news, sizeof news);
+    int status = task_write(linux_task, bits, &news, sizeof news);
+    if (status < 0)
+        __atomic_fetch_or(&portals.news, news, __ATOMIC_RELAXED);
+    return status;
 }
 
 int portal_describe(const struct task *linux_task, uint64_t number, user_addr info)
@@ -248,21 +260,28 @@ int portal_wake(uint64_t ticket, bool leaves)
     return BH_OK;
 }
 
+/* Entry by entry, as another core may be walking the table and must not see half of one. */
+static void revoke(const struct portal *portal, uint64_t *table)
+{
+    for (uint64_t *entry = table; entry < table + BH_PORTAL_TABLE_PAGES; entry++)
+        __atomic_store_n(entry, 0, __ATOMIC_RELAXED);
+    arch_table_barrier();
+    arch_forget_space(portal->asid);
+}
+
+/* One that is opened after its first step holds nothing of Linux's, and is left for the new one. */
 bool portals_revoke_step(uint32_t step)
 {
     if (step / TABLES >= portals.count)
         return false;
     struct portal *portal = portals.all[step / TABLES];
     HOLD(&portal->lock);
-    if (!portal->holder)
-        return true;
-    if (step % TABLES < portal->table_count) {
-        arch_zero_page(portal->tables[step % TABLES]);
-        arch_table_barrier();
-        arch_forget_space(portal->asid);
+    if (portal->holder && step % TABLES == 0) {
+        portal->is_gone = true;
+        beacon_raise(&portal->woken);
     }
-    portal->is_gone = true;
-    beacon_raise(&portal->woken);
+    if (portal->holder && step % TABLES * BH_PORTAL_TABLE_PAGES < portal->lent_pages)
+        revoke(portal, portal->tables[step % TABLES]);
     return true;
 }
 

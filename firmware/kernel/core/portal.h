@@ -13,7 +13,7 @@ int portal_open(struct task *task);
 int portal_grow(struct portal *portal);
 int portal_lent(struct portal *portal);
 
-void portal_ring(struct portal *portal);
+void portal_ring(struct portal *portal, bool own_bell);
 
 /* For Linux. Writes a bit for each portal that has opened, rung or closed since the last time. */
 int portals_take_news(const struct task *linux_task, user_addr bits);

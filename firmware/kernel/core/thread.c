@@ -93,7 +93,7 @@ int thread_wait(struct thread *thread, struct watch *const watches[], unsigned c
         /* Outside its handler, the upcall is still to come. */
         thread->interrupted = !thread->handler.is_running;
         stop_waiting(thread);
-        return BH_OK;
+        return BH_E_TIMEOUT;
     }
     bool news = false;
     for (unsigned i = 0; i < count; i++) {
@@ -133,7 +133,8 @@ void thread_alert(struct thread *thread)
 void thread_interrupt(struct thread *thread)
 {
     HOLD(&thread->server->core->lock);
-    __atomic_store_n(&thread->interrupted, true, __ATOMIC_RELEASE);
+    bool is_spent = thread->state == THREAD_WAITING && thread->handler.is_running;
+    __atomic_store_n(&thread->interrupted, !is_spent, __ATOMIC_RELAXED);
     if (thread->state <= THREAD_WAITING)
         wake(thread);
 }

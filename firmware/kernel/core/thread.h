@@ -39,7 +39,7 @@ struct thread {
     uint64_t words;      /* the address of its struct bh_thread_words, or 0 */
     uint64_t futex;      /* the address on which it waits, or 0 */
     bool knows_of_end;
-    bool interrupted;
+    bool interrupted; /* this and `handler` change under the task's lock */
     struct handler {
         uint64_t entry, frame;
         bool is_running;
@@ -89,7 +89,7 @@ void thread_make_periodic(struct thread *thread, uint64_t period_ticks, uint64_t
 void thread_start(struct thread *thread);
 
 /* Returns BH_OK if a watch has news. Otherwise the thread sleeps: its call returns BH_OK when a
- * signal is raised, or else the BH_E_TIMEOUT that this returns. */
+ * signal is raised, or else the BH_E_TIMEOUT that this returns, which an interruption hastens. */
 int thread_wait(struct thread *thread, struct watch *const watches[], unsigned count,
                 uint64_t deadline_ticks);
 

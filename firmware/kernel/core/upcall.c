@@ -33,9 +33,10 @@ bool upcall_enter(struct thread *thread, uint64_t syndrome, uint64_t address)
 
 static void take_interruption(struct thread *thread)
 {
-    if (__atomic_load_n(&thread->interrupted, __ATOMIC_RELAXED) &&
-        __atomic_exchange_n(&thread->interrupted, false, __ATOMIC_ACQUIRE))
-        upcall_enter(thread, 0, 0);
+    if (!thread->interrupted)
+        return;
+    thread->interrupted = false;
+    upcall_enter(thread, 0, 0);
 }
 
 bool upcall_resume(struct thread *thread)

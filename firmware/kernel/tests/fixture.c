@@ -6,6 +6,7 @@
 #include "kernel/core/life.h"
 #include "kernel/core/load.h"
 #include "kernel/core/page.h"
+#include "pte.h"
 
 enum { MAX_STEPS = 1000000, ANYONE = BIT(SAFETY) | BIT(MISSION) | BIT(LINUX) };
 
@@ -136,6 +137,14 @@ uint64_t put_name(struct task *task, const char *text)
     return put(task, &name, sizeof name);
 }
 
+uint64_t translation(const struct task *task, uint64_t address)
+{
+    uint64_t entry = pte_table(arch_physical(task->space->root));
+    for (unsigned shift = 30; shift >= 12 && pte_valid(entry); shift -= 9)
+        entry = ((const uint64_t *)arch_virtual(pte_address(entry)))[(address >> shift) % 512];
+    return entry;
+}
+
 uint64_t linux_page(uint64_t page)
 {
     return host_board.linux_address + page * PAGE_BYTES;
@@ -145,6 +154,13 @@ int share_pages(uint64_t first, uint64_t pages)
 {
     struct bh_extent extent = {linux_page(first), pages};
     return CALL(linux_task, SHARE, put(linux_task, &extent, sizeof extent), 1);
+}
+
+uint64_t latest_ticket(unsigned portal)
+{
+    uint64_t address = linux_page(LINUX_PAGES - 1) + portal * sizeof(struct bh_portal_info);
+    CALL(linux_task, PORTAL_INFO, portal, address);
+    return ((struct bh_portal_info *)view(linux_task, address))->ticket;
 }
 
 struct task *ready_task(unsigned partition, enum task_kind kind)
@@ -209,6 +225,13 @@ struct task *start(unsigned program)
     struct list *newest =
         server_on(&partitions[rule->partition], rule->core)->ready[rule->priority + 1].previous;
     return thread_of(CONTAINER_OF(newest, struct runner, link))->task;
+}
+
+struct thread *add_thread(struct task *task, int core)
+{
+    struct bh_thread_request request = {.priority = BH_INHERIT, .core = core};
+    assert_int_equal(CALL(task, THREAD_START, put(task, &request, sizeof request)), BH_OK);
+    return CONTAINER_OF(task->threads.previous, struct thread, sibling);
 }
 
 struct thread *running_thread(void)

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "abi/image.h"
+#include "abi/portal.h"
 #include "host.h"
 #include "kernel/core/kernel.h"
 #include "kernel/core/trace.h"
@@ -24,6 +25,7 @@ enum { AUTOPILOT, SHELL, SPARE };
 #define MS UINT64_C(1000)
 #define PERIOD (10 * MS)
 #define INTERVAL (5 * MS) /* between messages, at each topic's permitted rate */
+#define PORTAL_START ((uint64_t)BH_PORTAL_START_GIB << 30)
 
 enum {
     READ_WRITE = BH_READ | BH_WRITE,
@@ -66,8 +68,14 @@ uint64_t put(struct task *task, const void *data, size_t bytes);
 uint64_t put_name(struct task *task, const char *text);
 void *view(const struct task *task, uint64_t address);
 
+/* The entry that the hardware would find, or 0. */
+uint64_t translation(const struct task *task, uint64_t address);
+
 uint64_t linux_page(uint64_t page);
 int share_pages(uint64_t first, uint64_t pages);
+
+/* Of the portal's last opening that this has seen, which may be over. */
+uint64_t latest_ticket(unsigned portal);
 
 /* The task of that kind that last became ready in the partition, or NULL. A new loader gets its
  * space. */
@@ -84,6 +92,9 @@ void end(struct task *task, int status);
 
 /* The whole of a load that Linux asks for. */
 struct task *start(unsigned program);
+
+/* At the first thread's priority. */
+struct thread *add_thread(struct task *task, int core);
 
 /* Does the kernel's work, in no time, and returns who has the core then. NULL is idle. */
 struct task *running(void);

@@ -18,15 +18,19 @@ static uint64_t rights_of(enum task_kind kind)
     if (kind == TASK_ENCLAVE)
         return ONLY(NULL) | memory | client | ONLY(NEXT_PERIOD) | ONLY(WAIT) | ONLY(TOPIC_MAP) |
                ONLY(START_STORED) | ONLY(YIELD) | ONLY(PROTECT) | ONLY(MOVE) | ONLY(THREAD_START) |
-               ONLY(THREAD_EXIT) | ONLY(FUTEX_WAIT) | ONLY(FUTEX_WAKE);
+               ONLY(THREAD_EXIT) | ONLY(FUTEX_WAIT) | ONLY(FUTEX_WAKE) | ONLY(SET_HANDLER) |
+               ONLY(INTERRUPT) | ONLY(PORTAL_OPEN) | ONLY(PORTAL_GROW) | ONLY(PORTAL_LENT) |
+               ONLY(PORTAL_RING);
     return ONLY(NULL) | client | ONLY(TOPIC_ATTACH) | ONLY(TOPIC_PULL) | ONLY(SHARE) |
            ONLY(UNSHARE) | ONLY(START_SHARED) | ONLY(PROCESS_FIND) | ONLY(PROCESS_DONE) |
-           ONLY(TOPIC_LIST);
+           ONLY(TOPIC_LIST) | ONLY(PORTAL_NEWS) | ONLY(PORTAL_INFO) | ONLY(PORTAL_LEND) |
+           ONLY(PORTAL_WAKE);
 }
 
 TEST(each_kind_of_caller_has_only_its_own_calls)
 {
     const uint64_t junk[3] = {NEVER, NEVER, NEVER};
+    table->programs[SURVEY].shared_pages = 1;
     boot();
     struct task *survey = start(SURVEY);
     struct task *callers[] = {survey, linux_begins_load(), linux_task};
@@ -99,7 +103,7 @@ static uint64_t random_name(struct task *task)
     return put_name(task, names[random_below(ARRAY_COUNT(names))]);
 }
 
-enum kind { SMALL, ADDRESS, NAME, EXTENT, GRANT, REQUEST, NEAR_EDGE, PAGES, ANY, KINDS };
+enum kind { SMALL, ADDRESS, NAME, EXTENT, GRANT, REQUEST, TICKET, NEAR_EDGE, PAGES, ANY, KINDS };
 
 /* What the calls expect, so that half of the time they get past their first checks. */
 static const enum kind expected[BH_CALL_COUNT + 1][3] = {
@@ -123,6 +127,12 @@ static const enum kind expected[BH_CALL_COUNT + 1][3] = {
     [BH_CALL_FUTEX_WAKE] = {ADDRESS},
     [BH_CALL_LOAD_SEED] = {ADDRESS},
     [BH_CALL_TOPIC_LIST] = {SMALL, ADDRESS},
+    [BH_CALL_SET_HANDLER] = {ADDRESS, ADDRESS},
+    [BH_CALL_INTERRUPT] = {ADDRESS},
+    [BH_CALL_PORTAL_NEWS] = {ADDRESS},
+    [BH_CALL_PORTAL_INFO] = {SMALL, ADDRESS},
+    [BH_CALL_PORTAL_LEND] = {TICKET, ADDRESS},
+    [BH_CALL_PORTAL_WAKE] = {TICKET},
 };
 
 static uint64_t random_argument(struct task *task, enum kind kind)
@@ -152,6 +162,8 @@ static uint64_t random_argument(struct task *task, enum kind kind)
         struct bh_thread_request request = {.words = page, .priority = BH_INHERIT};
         return can_put ? put(task, &request, sizeof request) : 0;
     }
+    case TICKET:
+        return latest_ticket(random_below(4));
     case PAGES:
         return random_below(4) * PAGE_BYTES;
     case NEAR_EDGE:
@@ -226,6 +238,7 @@ TEST(random_calls_leave_every_quota_as_it_was)
     for (unsigned program = PILOT; program <= SURVEY; program++) {
         table->programs[program].period_us = table->programs[program].deadline_us = MS;
         table->programs[program].threads = 3;
+        table->programs[program].shared_pages = BH_PORTAL_TABLE_PAGES + 1;
     }
     table->topics[table->topic_count++] =
         (struct bh_topic_rule){"log-", MESSAGE_BYTES, BIT(PARTITIONS) - 1,
@@ -236,6 +249,7 @@ TEST(random_calls_leave_every_quota_as_it_was)
     uint32_t before[] = {used_pages(SAFETY), used_pages(MISSION), used_pages(LINUX)};
     for (unsigned life = 0; life < 20; life++) {
         CALL(linux_task, TOPIC_OPEN, put_name(linux_task, "pose"), BH_SUBSCRIBER, linux_page(20));
+        CALL(linux_task, TOPIC_ATTACH, 0, image_share);
         start_with_topic(PILOT, "pose");
         start_with_topic(SURVEY, "goals");
         for (unsigned round = 0; round < 20000; round++, host.now_ticks += 5)

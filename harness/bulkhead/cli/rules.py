@@ -16,6 +16,7 @@ from bulkhead.cli import common
 from bulkhead.rules import Rules, fixed_pages, load_rules
 from bulkhead.rules.checks import warnings
 from bulkhead.rules.devices import burst_bytes
+from bulkhead.rules.memory import open_portal_pages
 from bulkhead.rules.rings import all_rings
 from bulkhead.rules.schedule import worst_response_us
 from bulkhead.rules.units import show_bandwidth, show_share, show_size, show_time
@@ -42,6 +43,8 @@ def _check(args: argparse.Namespace) -> int:
         print(_ring_table(rules), end="\n\n")
     if rules.shares:
         print(_share_table(rules), end="\n\n")
+    if any(program.portals for program in rules.programs):
+        print(_portal_table(rules), end="\n\n")
     shares = (each.cpu_share * len(each.cores) / rules.cores for each in rules.partitions)
     cpu = show_share(sum(shares, Fraction()))
     print(f"The rules are sound. They promise {cpu} of the CPU and {_promised_memory(rules)}.")
@@ -127,6 +130,21 @@ def _share_table(rules: Rules) -> str:
         for share in rules.shares
     ]
     return _columns([("Device", "Sender", "Rate", "Burst"), *rows])
+
+
+def _portal_table(rules: Rules) -> str:
+    rows = [
+        (
+            program.name,
+            (f"{program.portals} x " if program.portals > 1 else "")
+            + show_size(program.shared_bytes),
+            _show_pages(open_portal_pages(program)),
+            program.partition,
+        )
+        for program in rules.programs
+        if program.portals
+    ]
+    return _columns([("Portal", "Lent by Linux", "Each, while open", "Paid by"), *rows])
 
 
 def _show_pages(pages: int) -> str:

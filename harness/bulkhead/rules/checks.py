@@ -25,6 +25,7 @@ def check_system(rules: Rules) -> None:
     for partition in rules.partitions:
         _check_response(rules, partition)
         _check_instances(rules, partition)
+    _check_portals(rules)
     memory.check_memory(rules)
     devices.check_shares(rules)
     for program in rules.programs_in(LINUX):
@@ -112,6 +113,17 @@ def _check_instances(rules: Rules, partition: Partition) -> None:
         if threads > (most := abi()["BH_MAX_PARTITION_THREADS"]):
             cause = f"{holds} {threads} threads at once, over the limit of {most}"
             raise program.place.at("threads").error(cause)
+
+
+def _check_portals(rules: Rules) -> None:
+    portals, most = 0, abi()["BH_MAX_PORTALS"]
+    for program in rules.programs:
+        portals += program.portals
+        if portals > most:
+            raise program.place.at("shared").error(
+                f"with '{program.name}', {portals} enclaves could share memory with {LINUX} "
+                f"at once, over the limit of {most}"
+            )
 
 
 def _check_rings(rules: Rules, topic: Topic) -> None:

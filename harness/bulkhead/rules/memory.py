@@ -5,7 +5,7 @@ from dataclasses import replace
 from math import ceil
 
 from bulkhead.abi import abi
-from bulkhead.rules.model import Partition, Rules
+from bulkhead.rules.model import Partition, Program, Rules
 from bulkhead.rules.platforms import Platform
 from bulkhead.rules.rings import fixed_pages
 from bulkhead.rules.units import show_size
@@ -75,6 +75,11 @@ def check_memory(rules: Rules) -> None:
     _check_pool("secure", secure, platform.pool_bytes, platform)
     fenced = {each: each.fenced_bytes for each in rules.partitions if each.fenced_bytes}
     _check_pool("fenced", fenced, platform.fenced_bytes, platform)
+
+
+def open_portal_pages(program: Program) -> int:
+    """Of secure RAM, at its full size: its tables, the one above them, and its blank page."""
+    return ceil(program.shared_bytes / (_PAGES_PER_TABLE * abi()["BH_PAGE_BYTES"])) + 2
 
 
 def _least_secure_pages(rules: Rules, partition: Partition) -> int:

@@ -106,6 +106,10 @@ class Program:
     def total_threads(self) -> int:
         return self.instances * self.threads
 
+    @property
+    def portals(self) -> int:
+        return self.instances if self.shared_bytes else 0
+
 
 @dataclass(frozen=True)
 class Publisher:

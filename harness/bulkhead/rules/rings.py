@@ -12,7 +12,7 @@ _MIN_BURST = 2
 _MIN_SPARES = 2
 _MIN_LINUX_SPARES = 8
 # The kernel's objects, in slabs of a page: a port for each topic that a partition may have open,
-# and an entry too if the topic is made at run time.
+# and an entry too if the topic is made at run time. Portals share the entries' slabs.
 _PORTS_PER_PAGE, _ENTRIES_PER_PAGE = 6, 9
 
 
@@ -113,7 +113,7 @@ def all_rings(rules: Rules) -> list[Ring]:
 
 
 def fixed_pages(rules: Rules, partition: Partition) -> int:
-    """What topics and device queues take of a partition's secure RAM before any program starts."""
+    """What topics, portals and device queues take of a partition's secure RAM from boot."""
     paid = [ring for ring in all_rings(rules) if ring.payer == partition.name]
     open_topics = sum(topic.most_open(partition.name) for topic in rules.topics)
     named_topics = sum(
@@ -121,10 +121,11 @@ def fixed_pages(rules: Rules, partition: Partition) -> int:
         and partition.name in {*topic.subscribers, *(each.partition for each in topic.publishers)}
         for topic in rules.topics
     )
+    portals = sum(program.portals for program in rules.programs_in(partition.name))
     return (
         sum(ring.count * ring.pages for ring in paid)
         + ceil((named_topics + open_topics) / _PORTS_PER_PAGE)
-        + ceil(open_topics / _ENTRIES_PER_PAGE)
+        + ceil((open_topics + portals) / _ENTRIES_PER_PAGE)
         + len(partition.devices) * abi()["BH_DEVICE_QUEUE_PAGES"]
     )
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 from fractions import Fraction
 
 from bulkhead.rules.checks import check_system
-from bulkhead.rules.model import BOOT, LINUX, RIGHTS, OpenLimit, Publisher, Rules, Topic
+from bulkhead.rules.model import BOOT, LINUX, RIGHTS, OpenLimit, Program, Publisher, Rules, Topic
 from bulkhead.rules.schema import MAX_OPEN
 
 
@@ -26,7 +26,7 @@ def as_linux_processes(rules: Rules) -> Rules:
         takes_idle=True,
     )
     processes = tuple(
-        replace(program, is_process=True, partition=LINUX, started_by=(), restarts=0, core=0)
+        _as_process(program)
         for program in rules.programs
         if program.is_process or BOOT in program.started_by
     )
@@ -39,6 +39,12 @@ def as_linux_processes(rules: Rules) -> Rules:
     )
     check_system(derived)
     return derived
+
+
+def _as_process(program: Program) -> Program:
+    return replace(
+        program, is_process=True, partition=LINUX, started_by=(), restarts=0, core=0, shared_bytes=0
+    )
 
 
 def _within_linux(topic: Topic) -> Topic:

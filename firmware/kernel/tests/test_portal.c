@@ -288,6 +288,7 @@ TEST(linux_is_rung_once_until_it_takes_the_news)
     CALL(logger, WAIT, 0, 0, NEVER);
     running();
     assert_int_equal(news(), BIT(0));
+    host.doorbells = 0;
     for (unsigned round = 1; round <= 2; round++) {
         for (unsigned ring = 0; ring < 5; ring++) {
             assert_int_equal(CALL(logger, PORTAL_RING, handle), BH_OK);

@@ -45,6 +45,8 @@ def _memory(value: object) -> int:
 
 
 def _shared(size_bytes: int) -> int:
+    if 0 < size_bytes < (least := abi()["BH_PROXY_LEAST_PAGES"] * abi()["BH_PAGE_BYTES"]):
+        raise ValueError(f"{show_size(size_bytes)} is under the limit of {show_size(least)}")
     if size_bytes > (most := abi()["BH_MAX_PORTAL_PAGES"] * abi()["BH_PAGE_BYTES"]):
         raise ValueError(f"{show_size(size_bytes)} is over the limit of {show_size(most)}")
     return size_bytes

@@ -18,7 +18,7 @@ def borrowers(*instances, shared="3MiB"):
     )
 
 
-@pytest.mark.parametrize(("shared", "pages"), [("0B", 0), ("4KiB", 1), ("16MiB", 4096)])
+@pytest.mark.parametrize(("shared", "pages"), [("0B", 0), ("64KiB", 16), ("16MiB", 4096)])
 def test_the_table_has_the_limit_in_pages(load, shared, pages):
     assert table_of(load(borrowers(1, shared=shared))).programs[0].shared_pages == pages
 
@@ -27,8 +27,9 @@ def test_the_table_has_the_limit_in_pages(load, shared, pages):
     ("text", "line", "cause"),
     [
         (borrowers(1, shared="17MiB"), 11, "17MiB is over the limit of 16MiB"),
-        (borrowers(1, shared="5KiB"), 11, "5KiB is not a whole number of 4KiB pages"),
-        (partitions() + '[process.p]\nprogram = "job.c"\nshared = "4KiB"', 6, "shared"),
+        (borrowers(1, shared="60KiB"), 11, "60KiB is under the limit of 64KiB"),
+        (borrowers(1, shared="65KiB"), 11, "65KiB is not a whole number of 4KiB pages"),
+        (partitions() + '[process.p]\nprogram = "job.c"\nshared = "1MiB"', 6, "shared"),
         (
             borrowers(32, 32, 1),
             27,

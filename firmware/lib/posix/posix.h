@@ -1,8 +1,8 @@
 /* What the core of the POSIX runtime offers to its other parts.
  *
  * A system call runs in the calling thread's upcall handler, on 32 KiB of stack, and holds the
- * runtime's one lock except while it is in posix_wait. Completions are taken, and their callbacks
- * run, under that lock too. A fault in the handler ends the enclave, so nothing touches the
+ * runtime's one lock except while it is in posix_wait. A promise can settle, and its `then` run, in
+ * another thread at any time. A fault in the handler ends the enclave, so nothing touches the
  * program's memory before one of the user_ functions has passed it, and not after a wait without
  * asking again. Results are Linux's: a negative errno on failure. */
 #pragma once
@@ -10,7 +10,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "bulkhead.h"
+#include "bulkhead_io.h"
 
 /* Like EINTR, but the call is made again if the signal's handler has SA_RESTART. */
 enum { ERESTARTSYS = 512 };
@@ -63,6 +63,9 @@ struct posix_settings {
 };
 
 extern struct posix_settings posix_settings;
+
+/* What the proxy said of itself, before files_start. It has no descriptors if it never came. */
+extern struct bh_proxy_process posix_process;
 
 /* Logs "unsupported: WHAT", once a run for each string, which must be a constant. */
 void posix_unsupported(const char *what);

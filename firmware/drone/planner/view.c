@@ -1,6 +1,9 @@
 #include "drone/planner/view.h"
 
-enum { MAX_STEPS = 40 }; /* of a metre: the LiDAR's range */
+enum {
+    MAX_STEPS = 40, /* of a metre: the LiDAR's range */
+    HALVINGS = 4,   /* of the last one */
+};
 
 static const float SHORT_OF_THE_EDGE_M = 5;
 static const float AGEING_M = 0.5F;
@@ -26,6 +29,17 @@ static bool view_holds(const struct view *view, struct vec place)
     return vec_length(offset) <= greater(clear_m - SHORT_OF_THE_EDGE_M, clear_m / 2);
 }
 
+/* In open air the limit is a whole number of metres. Without this, a millimetre's drift would
+ * decide whether the last of them is flown. */
+static struct vec limit_between(const struct view *view, struct vec within, struct vec beyond)
+{
+    for (int i = 0; i < HALVINGS; i++) {
+        struct vec middle = vec_between(within, beyond, 0.5F);
+        *(view_holds(view, middle) ? &within : &beyond) = middle;
+    }
+    return within;
+}
+
 struct vec view_farthest(const struct view *view, struct vec from, struct vec to)
 {
     float length_m = vec_distance(from, to);
@@ -34,7 +48,7 @@ struct vec view_farthest(const struct view *view, struct vec from, struct vec to
         bool is_last = (float)step >= length_m;
         struct vec place = is_last ? to : vec_between(from, to, (float)step / length_m);
         if (!view_holds(view, place))
-            break;
+            return limit_between(view, farthest, place);
         farthest = place;
         if (is_last)
             break;

@@ -72,12 +72,13 @@ TEST(the_view_stops_short_of_its_edge_and_fades_where_unswept)
     struct scan scan = empty_scan(HOME, 10, 40);
     scan.clear[16] = 6 * SCAN_STEPS_PER_M;
     view_update(&view, &scan);
-    assert_near(view_farthest(&view, HOME, north).north, 34.5F, 0.6F);
-    assert_near(view_farthest(&view, HOME, (struct vec){-1, 100}).east, 2.5F, 0.6F);
+    assert_near(view_farthest(&view, HOME, north).north, 35, 0.1F);
+    assert_near(view_farthest(&view, (struct vec){0.001F, 0}, north).north, 35, 0.1F);
+    assert_near(view_farthest(&view, HOME, (struct vec){-1, 100}).east, 3, 0.1F);
     assert_near(view_farthest(&view, HOME, (struct vec){7.3F, 0}).north, 7.3F, 0);
 
     scan.clear[0] = 0;
     for (int i = 0; i < 20; i++)
         view_update(&view, &scan);
-    assert_near(view_farthest(&view, HOME, north).north, 24.5F, 0.6F);
+    assert_near(view_farthest(&view, HOME, north).north, 25, 0.1F);
 }

@@ -42,9 +42,9 @@ enum posix_wait_flag {
 };
 
 /* Takes Linux's completions until `ready` holds, and returns 0. Gives -ETIME at the deadline, which
- * may be BH_NEVER, and -ETIMEDOUT once the system call has used up its timeout. `ready` must have no
- * effects: other threads call it too, to learn whom to wake. A signal that kills the program does so
- * in here, whatever the flags, by way of files_finish. */
+ * may be BH_NEVER, and -ETIMEDOUT once the system call has used up its timeout. `ready` must have
+ * no effects: other threads call it too, to learn whom to wake. A signal that kills the program
+ * does so in here, whatever the flags, by way of files_finish. */
 int posix_wait(bool (*ready)(void *argument), void *argument, uint64_t deadline_ns, unsigned flags);
 
 /* Signals */

@@ -104,6 +104,7 @@ LOADER = Suite(
     ("services/loader/verify.c", "services/loader/program.c", "services/loader/tests/*.c"),
     link=("-lsodium",),
 )
+POSIX = Suite("posix", ("lib/posix/regions.c", "lib/posix/binary.c", "lib/posix/tests/*.c"))
 DRONE = Suite(
     "drone",
     ("drone/*/*.c", "lib/api/text.c"),

@@ -12,7 +12,7 @@ enum {
     BH_IMAGE_MAGIC = 0x4d494842, /* "BHIM" */
     BH_IMAGE_VERSION = 1,
     BH_SIGNATURE_ED25519 = 1,
-    BH_HASH_SHA256 = 1,
+    BH_HASH_BLAKE2B_256 = 1, /* without a processor's help it takes a third of SHA-256's time */
     BH_MAX_PAYLOAD_BYTES = 0x600000,
 };
 

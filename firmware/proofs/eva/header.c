@@ -1,7 +1,7 @@
 /* The checks of an image, for any header, key and offered size, whatever the cryptography says. */
 #include "services/loader/verify.h"
 
-#include <sodium/crypto_hash_sha256.h>
+#include <sodium/crypto_generichash_blake2b.h>
 #include <sodium/crypto_sign_ed25519.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -28,10 +28,12 @@ int crypto_sign_ed25519_verify_detached(const unsigned char *signature,
     return 0;
 }
 
-int crypto_hash_sha256(unsigned char *hash, const unsigned char *data, unsigned long long bytes)
+int crypto_generichash_blake2b(unsigned char *hash, size_t hash_bytes, const unsigned char *data,
+                               unsigned long long bytes, const unsigned char *secret,
+                               size_t secret_bytes)
 {
     //@ assert \valid_read(data + (0 .. bytes - 1));
-    make_unknown(hash, crypto_hash_sha256_BYTES);
+    make_unknown(hash, hash_bytes);
     return 0;
 }
 

@@ -42,7 +42,7 @@ static bool parses(const uint8_t *data, size_t bytes)
 static bool passes_once_signed(struct bh_image_header header, const uint8_t *body, size_t bytes)
 {
     struct bh_image_header offered = header;
-    crypto_hash_sha256(header.hash, body, bytes);
+    crypto_generichash_blake2b(header.hash, sizeof header.hash, body, bytes, NULL, 0);
     REQUIRE(verify_body(&offered, body, bytes) != BH_OK ||
                 sodium_memcmp(offered.hash, header.hash, sizeof header.hash) == 0,
             "a body with another hash is refused");

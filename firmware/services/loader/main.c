@@ -3,7 +3,7 @@
  * The order is the defence. One signature check of fixed cost vouches for the size; the rules are
  * asked next; only then is the body copied and hashed; and the destination pays from the last call
  * on. The image is read once, into private memory, as its owner may change it at any time. */
-#include <sodium/crypto_hash_sha256.h>
+#include <sodium/crypto_generichash_blake2b.h>
 #include <string.h>
 
 #include "abi/status.h"
@@ -60,15 +60,15 @@ static int give(const struct segment *segment)
 /* The kernel's secret goes no further than this. */
 static int give_stack(void)
 {
-    _Static_assert(crypto_hash_sha256_BYTES == BH_STACK_END - BH_SEED_START, "the seed is a hash");
     uint64_t top_page = BH_STACK_END - BH_PAGE_BYTES;
     TRY(give(
         &(struct segment){BH_STACK_START, top_page - BH_STACK_START, NULL, 0, BH_READ | BH_WRITE}));
     struct bh_seed_source source = {0};
     TRY(kernel_call(BH_CALL_LOAD_SEED, (uint64_t)&source, 0, 0));
     TRY(map_page(staging));
-    crypto_hash_sha256(staging + BH_SEED_START % BH_PAGE_BYTES, (const uint8_t *)&source,
-                       sizeof source);
+    crypto_generichash_blake2b(staging + BH_SEED_START % BH_PAGE_BYTES,
+                               BH_STACK_END - BH_SEED_START, (const uint8_t *)&source,
+                               sizeof source, NULL, 0);
     return kernel_call(BH_CALL_LOAD_GIVE, (uint64_t)staging, top_page, BH_READ | BH_WRITE);
 }
 

@@ -1,6 +1,6 @@
 #include "verify.h"
 
-#include <sodium/crypto_hash_sha256.h>
+#include <sodium/crypto_generichash_blake2b.h>
 #include <sodium/crypto_sign_ed25519.h>
 #include <stddef.h>
 #include <string.h>
@@ -12,7 +12,7 @@ int verify_header(const struct bh_image_header *header, const uint8_t key[BH_KEY
 {
     if (header->magic != BH_IMAGE_MAGIC || header->version != BH_IMAGE_VERSION ||
         header->signature_algorithm != BH_SIGNATURE_ED25519 ||
-        header->hash_algorithm != BH_HASH_SHA256)
+        header->hash_algorithm != BH_HASH_BLAKE2B_256)
         return BH_E_FORMAT;
     if (crypto_sign_ed25519_verify_detached(header->signature, (const uint8_t *)header,
                                             offsetof(struct bh_image_header, signature), key) != 0)
@@ -26,7 +26,7 @@ int verify_header(const struct bh_image_header *header, const uint8_t key[BH_KEY
 
 int verify_body(const struct bh_image_header *header, const uint8_t *body, uint64_t bytes)
 {
-    uint8_t hash[crypto_hash_sha256_BYTES];
-    crypto_hash_sha256(hash, body, bytes);
+    uint8_t hash[sizeof header->hash];
+    crypto_generichash_blake2b(hash, sizeof hash, body, bytes, NULL, 0);
     return memcmp(hash, header->hash, sizeof hash) == 0 ? BH_OK : BH_E_HASH;
 }

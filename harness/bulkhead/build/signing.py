@@ -31,13 +31,13 @@ def sign_image(
         "magic": abi()["BH_IMAGE_MAGIC"],
         "version": abi()["BH_IMAGE_VERSION"],
         "signature_algorithm": abi()["BH_SIGNATURE_ED25519"],
-        "hash_algorithm": abi()["BH_HASH_SHA256"],
+        "hash_algorithm": abi()["BH_HASH_BLAKE2B_256"],
         "program_bytes": len(program),
         "settings_bytes": len(settings),
         "payload_bytes": len(payload),
         "name": name.encode(),
         "partition": partition.encode(),
-        "hash": hashlib.sha256(body).digest(),
+        "hash": hashlib.blake2b(body, digest_size=32).digest(),
     }
     signed = abi().pack("bh_image_header", fields)[: abi().offsetof("bh_image_header", "signature")]
     return signed + key.sign(signed) + body

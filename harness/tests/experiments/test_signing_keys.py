@@ -34,12 +34,13 @@ def rules(tmp_path, monkeypatch):
 
 
 def test_the_signature_covers_name_partition_size_and_hash():
-    image = sign_image(KEY, "loop", "safety", b"program", b"settings")
+    image = sign_image(KEY, "loop", "safety", b"program", b"settings", b"load")
     size = abi().sizeof("bh_image_header")
     signed, signature, body = image[: size - 64], image[size - 64 : size], image[size:]
     KEY.public_key().verify(signature, signed)
-    assert body == b"programsettings"
-    for part in (b"loop\0", b"safety\0", hashlib.sha256(body).digest(), b"\7\0\0\0\10\0\0\0"):
+    assert body == b"loadprogramsettings"
+    digest = hashlib.blake2b(body, digest_size=32).digest()
+    for part in (b"loop\0", b"safety\0", digest, b"\7\0\0\0\10\0\0\0\4\0\0\0"):
         assert part in signed
 
 

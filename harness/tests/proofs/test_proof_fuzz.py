@@ -42,7 +42,7 @@ def images():
         "magic": abi()["BH_IMAGE_MAGIC"],
         "version": abi()["BH_IMAGE_VERSION"],
         "signature_algorithm": abi()["BH_SIGNATURE_ED25519"],
-        "hash_algorithm": abi()["BH_HASH_SHA256"],
+        "hash_algorithm": abi()["BH_HASH_BLAKE2B_256"],
         "program_bytes": len(elf),
         "settings_bytes": 4,
     }

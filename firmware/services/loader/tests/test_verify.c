@@ -34,13 +34,13 @@ static void make_image(void)
         .magic = BH_IMAGE_MAGIC,
         .version = BH_IMAGE_VERSION,
         .signature_algorithm = BH_SIGNATURE_ED25519,
-        .hash_algorithm = BH_HASH_SHA256,
+        .hash_algorithm = BH_HASH_BLAKE2B_256,
         .program_bytes = PROGRAM_BYTES,
         .settings_bytes = SETTINGS_BYTES,
         .name = "pilot",
         .partition = "safety",
     };
-    crypto_hash_sha256(header.hash, body, sizeof body);
+    crypto_generichash_blake2b(header.hash, sizeof header.hash, body, sizeof body, NULL, 0);
     sign();
 }
 

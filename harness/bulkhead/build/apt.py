@@ -136,6 +136,8 @@ class Index:
 class _SectionIndex(Index):
     """The lists of one section alone, from the host's mirror and under the host's trusted keys."""
 
+    _KIND = "deb"
+
     def __init__(self, folder: Path, section: Section) -> None:
         super().__init__(folder)
         self._section = section
@@ -150,12 +152,19 @@ class _SectionIndex(Index):
         host_lists = cache_folder() / "apt"
         with locked(host_lists):
             mirror = Index(host_lists).mirror()
-        line = f"deb {mirror} {self._section.suite} {self._section.component}\n"
+        line = f"{self._KIND} {mirror} {self._section.suite} {self._section.component}\n"
         self._list.write_text(line, encoding="utf-8")
         super().update()
 
     def _lack(self, what: str) -> str:
         return f"the host's Debian mirror has no {what} in {self._section}"
+
+
+class _SourceIndex(_SectionIndex):
+    _KIND = "deb-src"
+
+    def download_source(self, name: str, folder: Path) -> None:
+        self._run("apt-get", "source", "--download-only", "--only-source", name, cwd=folder)
 
 
 Chooser = Callable[[Index], list[Package]]
@@ -184,6 +193,19 @@ def fetch(group: str, choose: Chooser, section: Section | None = None) -> tuple[
         draft.write_text(_Resolution(packages=packages).model_dump_json(), encoding="utf-8")
         draft.replace(record)
     return packages
+
+
+def source(name: str) -> Path:
+    """The folder with the files of a source package, as first downloaded: its .dsc and archives."""
+
+    def download(into: Path) -> None:
+        folder = cache_folder() / "apt-sources"
+        with locked(folder):
+            index = _SourceIndex(folder, Section(RELEASE, "main"))
+            index.update()
+            index.download_source(name, into)
+
+    return cached("source", [RELEASE, name], download)
 
 
 def fetched() -> list[Package]:

@@ -88,7 +88,7 @@ def _sodium() -> tuple[str, Path]:
     return f"-isystem{root}/include", root / "lib/aarch64-linux-gnu/libsodium.a"
 
 
-def kernel_unit(tree: Path, platform: Platform = QEMU) -> Unit:
+def kernel_unit(tree: Path, platform: Platform = QEMU, bulk_ram: bool = False) -> Unit:
     root, at = tree / "kernel", board(platform.name)
     arch = root / "arch/aarch64"
     place = symbols(LOAD_ADDRESS=at["BOARD_KERNEL"], LOAD_BYTES=at["BOARD_KERNEL_BYTES"])
@@ -105,6 +105,7 @@ def kernel_unit(tree: Path, platform: Platform = QEMU) -> Unit:
             *("-ffreestanding", "-mgeneral-regs-only", "-fno-stack-protector"),
             *("-Wno-unused-parameter", f"-I{tree}", f"-I{arch}"),
             *(f"-I{folder}" for folder in folders),
+            *(("-DWITH_BULK_RAM",) if bulk_ram else ()),
         ),
         ("-flto", "-Wstack-usage=1024", place, "-T", arch / "kernel.ld"),
         (root, tree / "abi", tree / "lib/ring", tree / "lib/bus"),

@@ -11,6 +11,7 @@ from bulkhead.build import compiler, debian
 from bulkhead.build.cache import Input, cached
 from bulkhead.build.signing import sign_image, signing_key
 from bulkhead.build.tools import run
+from bulkhead.errors import RigError
 from bulkhead.paths import FIRMWARE
 from bulkhead.rules import Program, Rules, Static
 from bulkhead.rules.executable import read_payload
@@ -46,6 +47,17 @@ def pack_settings(rules: Rules, program: Program, static: Static) -> bytes:
     return b"".join((abi().pack("bh_static_settings", fields), *timeouts, *texts))
 
 
+def payload_for(program: Program, static: Static) -> bytes:
+    if static.binary.suffix != ".c":
+        return read_payload(static.binary)
+    debian.unpacked("musl-dev")  # so that a failed download is not blamed on the program
+    compiler.compiler_version()
+    try:
+        return read_payload(compile_static(static.binary, "musl"))
+    except RigError as error:
+        raise program.place.at("static").error(f"{program.name} does not build: {error}") from None
+
+
 def static_image(
     rules: Rules,
     enclave: str,
@@ -70,7 +82,7 @@ def static_image(
         program.partition,
         runtime.stripped,
         pack_settings(rules, program, static),
-        read_payload(binary),
+        payload_for(program, static),
     )
 
 

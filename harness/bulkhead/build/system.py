@@ -20,7 +20,7 @@ from bulkhead.build.initramfs import pack_initramfs
 from bulkhead.build.linux import checked_linux, device_tree
 from bulkhead.build.ros import Ros
 from bulkhead.build.signing import sign_image, signing_key
-from bulkhead.build.static import pack_settings
+from bulkhead.build.static import pack_settings, payload_for
 from bulkhead.errors import InputError, RigError
 from bulkhead.paths import FIRMWARE, ROOT
 from bulkhead.rules import (
@@ -33,7 +33,6 @@ from bulkhead.rules import (
     pack_table,
 )
 from bulkhead.rules.devices import check_pins
-from bulkhead.rules.executable import read_payload
 
 # Linux boots quietly, so without this a board's console that is dead would look like any other.
 CONSOLE_MARK = "bulkhead: console"
@@ -50,6 +49,7 @@ class Extras:
     linux_files: Mapping[str, bytes] = field(default_factory=dict)
     ros: Ros | None = None
     payloads: Mapping[str, bytes] = field(default_factory=dict)  # by enclave
+    bulk_ram: bool = False  # more memory for Linux, on this host's QEMU alone
 
 
 @dataclass(frozen=True)
@@ -66,6 +66,7 @@ class System:
     development_keys: tuple[str, ...] = ()  # the partitions that have one
     platform: Platform = QEMU
     wiring: Wiring | None = None  # a board's
+    bulk_ram: bool = False
 
     @cached_property
     def identity(self) -> Identity:
@@ -102,7 +103,8 @@ def build_system(
         return compiler.compile_unit(tree, compiler.program_unit(tree, source, as_process=True))
 
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        kernel = pool.submit(compiler.compile_unit, tree, compiler.kernel_unit(tree, platform))
+        kernel_unit = compiler.kernel_unit(tree, platform, extras.bulk_ram)
+        kernel = pool.submit(compiler.compile_unit, tree, kernel_unit)
         loader = pool.submit(compiler.compile_unit, tree, compiler.loader_unit(tree))
         built_modules = pool.map(
             partial(compiler.compile_module, tree, platform=platform), modules.values()
@@ -131,7 +133,7 @@ def build_system(
         key, payload = keys[program.partition], extras.payloads.get(name, b"")
         if program.static:
             settings = pack_settings(rules, program, program.static)
-            payload = read_payload(program.static.binary)
+            payload = payload_for(program, program.static)
         elf = binaries[name].stripped
         stored[name] = sign_image(key, name, program.partition, elf, settings, payload)
         if LINUX in program.started_by:
@@ -147,7 +149,7 @@ def build_system(
     if len(initramfs) > (linux_end - at["BOARD_LINUX_INITRD"]) // 2:
         raise InputError(f"Linux's files, {len(initramfs) >> 20} MiB, do not fit its memory")
     in_a_robot = wiring is not None and wiring.link_uart is None
-    linux_tree = device_tree(len(initramfs), None if in_a_robot else seed, rules)
+    linux_tree = device_tree(len(initramfs), None if in_a_robot else seed, rules, extras.bulk_ram)
     # A board's loader brings only Linux itself, and a restart needs that too.
     restarts = rules.partition(LINUX).restarts
     parts = {"ENTRY": linux.read_bytes()} if restarts else {}
@@ -176,6 +178,7 @@ def build_system(
         development_keys=tuple(name for name in keys if rules.partition(name).key is None),
         platform=platform,
         wiring=wiring,
+        bulk_ram=extras.bulk_ram,
     )
 
 

@@ -25,7 +25,13 @@ _EVA_FOLDER = FIRMWARE / "proofs/eva"
 _DEBUG_PORT_FOLDER = ROOT / "scenarios/lab/debug_port"
 # The tests give these drivers their sizes.
 _EVA_SIZES = ("SLOTS", "SPARES", "MESSAGE_BYTES", "FIRST_QUOTA", "SECOND_QUOTA", "FILE_BYTES")
-_PROGRAM_FOLDERS = ("attacks", "scenarios", "harness/tests", "firmware/linux/proxy")
+_PROGRAM_FOLDERS = (
+    "attacks",
+    "scenarios",
+    "harness/tests",
+    "firmware/linux/proxy",
+    "firmware/linux/hatch",
+)
 
 
 def tracked_sources() -> list[Path]:

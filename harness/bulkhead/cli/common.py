@@ -64,7 +64,7 @@ def add_inventory(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def _seconds(text: str) -> float:
+def seconds(text: str) -> float:
     if not re.fullmatch(r"[0-9]{1,7}(\.[0-9]+)?", text):
         raise argparse.ArgumentTypeError(f"{text!r} is not a number of seconds")
     return float(text)
@@ -72,7 +72,7 @@ def _seconds(text: str) -> float:
 
 def add_wait(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--wait", type=_seconds, default=0, metavar="S", help="for a board that another user has"
+        "--wait", type=seconds, default=0, metavar="S", help="for a board that another user has"
     )
 
 

@@ -20,6 +20,7 @@ from bulkhead.cli import (
     dashboards,
     demo,
     doctor,
+    execute,
     export,
     farm,
     fly,
@@ -39,6 +40,7 @@ _COMMANDS = (
     fly,
     attack,
     bench,
+    execute,
     farm,
     replay,
     runs,
@@ -81,8 +83,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.default_int_handler)
     failure: BulkheadError
+    as_json = "--json" in words
     try:
         args = _parser().parse_args(words)
+        as_json = getattr(args, "json", as_json)  # The word may belong to what `exec` runs.
         with ExitStack() as args.cleanup:
             return int(args.run(args))
     except BulkheadError as error:
@@ -96,6 +100,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         failure = RigError(f"a fault in Bulkhead itself: {error!r}")
     said = without_credentials(str(failure))
     print(f"bulkhead: {said}", file=sys.stderr)
-    if "--json" in words:
+    if as_json:
         print(json.dumps({"error": said, "exit_status": failure.exit_status}))
     return failure.exit_status

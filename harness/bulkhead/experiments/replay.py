@@ -32,6 +32,8 @@ def replay(
     """The new run has the original's digest unless something differs."""
     original.refuse_if_imported("nothing was booted that could be replayed")
     record, folder = original.record, original.folder
+    if record.kind == "exec":
+        raise InputError("an exec cannot be replayed, as its files and input are not kept", folder)
     if not record.is_exact:
         raise InputError("this run cannot be replayed; only lockstep on one core repeats", folder)
     if not record.end_s:

@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+from bulkhead.build import debian
 from bulkhead.build.cache import cached
 from bulkhead.rules import Rules, load_rules
 
@@ -28,17 +29,17 @@ shared = "8MiB"
 """
 
 
-def stock_rules_text(binary: str, cores: int = 1) -> str:
-    """The enclave is on the last core."""
-    return _RULES.format(
-        enclave=ENCLAVE, binary=json.dumps(binary, ensure_ascii=False), core=cores - 1
-    )
-
-
-def stock_rules(binary: Path, cores: int = 1) -> Rules:
-    text = stock_rules_text(str(binary.absolute()), cores)
+def stock_rules_file(binary: Path | None = None, cores: int = 1) -> Path:
+    """The binary is by default Debian's BusyBox, and the enclave is on the last core."""
+    binary = binary or debian.unpacked("busybox-static") / "bin/busybox"
+    quoted = json.dumps(str(binary.absolute()), ensure_ascii=False)
+    text = _RULES.format(enclave=ENCLAVE, binary=quoted, core=cores - 1)
 
     def make(folder: Path) -> None:
         (folder / "rules.toml").write_text(text, encoding="utf-8")
 
-    return load_rules(cached("stock-rules", [text], make) / "rules.toml", cores=cores)
+    return cached("stock-rules", [text], make) / "rules.toml"
+
+
+def stock_rules(binary: Path | None = None, cores: int = 1) -> Rules:
+    return load_rules(stock_rules_file(binary, cores), cores=cores)

@@ -21,7 +21,7 @@ from bulkhead.results.stored import read_stored
 FORMAT_VERSION = 1
 PLAN_FILE = "plan.json"
 
-Verdict = Literal["held", "breached", "error", "none"]  # an imported log has none
+Verdict = Literal["held", "breached", "error", "none"]  # an imported log or an exec has none
 SystemName = Literal["bulkhead", "linux"]
 Unit = Literal["instructions", "ns", "cycles"]
 Role = Literal["defended", "control"]
@@ -91,7 +91,7 @@ class RunRecord(_Value):
     digest: str | None = None
 
     # "bench" is an attack's, with no aircraft. "import" is another tool's log, and booted nothing.
-    kind: Literal["flight", "bench", "benchmark", "import"]
+    kind: Literal["flight", "bench", "benchmark", "exec", "import"]
     system: SystemName | Literal["imported"]
     imported: ImportedLog | None = None
     attacks: tuple[AttackRecord, ...] = ()
@@ -130,7 +130,7 @@ class RunRecord(_Value):
         """The verdict, or why there is none."""
         if not self.complete:
             return "cut short"
-        return "imported" if self.kind == "import" else self.verdict
+        return {"import": "imported", "exec": "executed"}.get(self.kind, self.verdict)
 
     @property
     def is_exact(self) -> bool:

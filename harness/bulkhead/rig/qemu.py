@@ -26,8 +26,9 @@ def qemu_version() -> str:
 class Ram:
     """The guest's non-secure memory."""
 
-    def __init__(self) -> None:
+    def __init__(self, with_bulk: bool = False) -> None:
         self.bytes = board()["BOARD_RAM_END"] - board()["BOARD_RAM"]
+        self.bytes += board()["BOARD_BULK_RAM_BYTES"] * with_bulk
         self.descriptor = os.memfd_create("guest-ram")
         os.ftruncate(self.descriptor, self.bytes)
 
@@ -38,6 +39,9 @@ class Ram:
         """
         offset = board()[place] - board()["BOARD_RAM"]
         return mmap.mmap(self.descriptor, self.bytes - offset, offset=offset)
+
+    def piece(self, address: int, size_bytes: int) -> mmap.mmap:
+        return mmap.mmap(self.descriptor, size_bytes, offset=address - board()["BOARD_RAM"])
 
     def load(self, place: str, content: bytes) -> None:
         self.at(place)[: len(content)] = content

@@ -31,7 +31,8 @@ class _LocalQemu:
     @contextmanager
     def start(self, system: System, clock: str, folder: Path) -> Iterator[Machine]:
         with ExitStack() as stack:
-            yield VirtMachine(images_for(system, clock), system.cores, clock, WIRES, stack)
+            images = images_for(system, clock)
+            yield VirtMachine(images, system.cores, clock, WIRES, stack, system.bulk_ram)
 
 
 LOCAL_QEMU: Target = _LocalQemu()

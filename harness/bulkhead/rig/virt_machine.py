@@ -23,9 +23,15 @@ class Images(NamedTuple):
 
 class VirtMachine:
     def __init__(
-        self, images: Images, cores: int, clock: str, wires: Sequence[str], stack: ExitStack
+        self,
+        images: Images,
+        cores: int,
+        clock: str,
+        wires: Sequence[str],
+        stack: ExitStack,
+        bulk_ram: bool = False,
     ) -> None:
-        ram = Ram()
+        self.ram = ram = Ram(bulk_ram)
         stack.callback(ram.close)
         ram.load("BOARD_LINUX_ENTRY", images.linux)
         ram.load("BOARD_LINUX_TREE", images.tree)

@@ -72,7 +72,7 @@ class Partition:
 class Static:
     """A static Linux program that an enclave runs, and what is signed with it."""
 
-    binary: Path
+    binary: Path  # or a C file, which the build compiles with musl
     name: str  # its argv[0]
     arguments: tuple[str, ...] | None  # None: as its starter says
     environment: tuple[str, ...] | None  # each as NAME=VALUE

@@ -12,11 +12,13 @@ from bulkhead.rules.executable import read_payload
 from bulkhead.rules.model import LINUX, Place, Static
 from bulkhead.rules.schema import EnclaveTable
 from bulkhead.rules.units import show_size
+from bulkhead.textfile import read_text
 from bulkhead.tomlfile import suggest
 
 RUNTIME = FIRMWARE / "lib/posix"
 
 _CALLS = Path("/usr/aarch64-linux-gnu/include/asm-generic/unistd.h")
+_MOST_SOURCE_BYTES = 16 << 20
 _DEFAULTS = {"threads": 9, "priority": 1, "shared": 4 << 20, "started_by": (LINUX,)}
 _OWN_KEYS = ("arguments", "environment", "timeout", "timeouts", "read_ahead", "write_behind")
 
@@ -44,14 +46,18 @@ def static_of(table: EnclaveTable, place: Place) -> Static | None:
             "so it needs 2 threads or more, and a priority of 1 or more"
         )
     binary = Path(os.path.realpath(place.path.parent / table.static))
+    is_source = binary.suffix == ".c"
     try:
-        read_payload(binary)
+        if is_source:
+            read_text(binary, _MOST_SOURCE_BYTES, errors="replace")
+        else:
+            read_payload(binary)
     except InputError as error:
         raise place.at("static").error(str(error)) from None
     variables = table.environment
     static = Static(
         binary=binary,
-        name=Path(table.static).name,
+        name=binary.stem if is_source else Path(table.static).name,
         arguments=table.arguments,
         environment=None if variables is None else tuple(map("=".join, variables.items())),
         timeout_us=table.timeout or 0,

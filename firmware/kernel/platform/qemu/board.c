@@ -31,6 +31,9 @@ const struct memory_map platform_memory = {
             {UART_CONFIG, BH_PAGE_BYTES, REGION_SECURE_DEVICE},
             {BOARD_RAM, BOARD_LINUX_BYTES, REGION_LINUX},
             {BOARD_FENCE, BOARD_RAM_END - BOARD_FENCE, REGION_FENCED},
+#ifdef WITH_BULK_RAM
+            {BOARD_BULK_RAM, BOARD_BULK_RAM_BYTES, REGION_LINUX},
+#endif
         },
 };
 

@@ -35,6 +35,10 @@ enum {
     BOARD_FENCED_POOL = 0x50000000,
     BOARD_FENCED_POOL_BYTES = 0x10000000,
     BOARD_RAM_END = 0x60000000,
+    /* Only in a system that is built for it: more for Linux's files and processes. No call takes an
+     * address in it, so Linux is told to keep its own pages out. */
+    BOARD_BULK_RAM = 0x60000000,
+    BOARD_BULK_RAM_BYTES = 0x20000000,
 
     BOARD_UART_SLOT = 1, /* of the four-port PCI UART, in real time */
 };

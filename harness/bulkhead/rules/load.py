@@ -1,7 +1,7 @@
 """From a rules file and its overlays to the model: names, references and the files beside them."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -28,7 +28,7 @@ from bulkhead.rules.model import (
 )
 from bulkhead.rules.names import check_known, check_new
 from bulkhead.rules.platforms import QEMU, Platform
-from bulkhead.rules.schema import EnclaveTable, PartitionTable, ProcessTable, RulesFile
+from bulkhead.rules.schema import EnclaveTable, MoreTable, PartitionTable, ProcessTable, RulesFile
 from bulkhead.rules.static import RUNTIME, static_of, with_static_defaults
 from bulkhead.rules.topics import gather_topics
 from bulkhead.rules.units import show_size, show_time
@@ -61,7 +61,7 @@ def load_rules(
         shares=gather_shares(files, partitions, platform),
     )
     tables = [pair for file in files for pair in file.value.partition.items()]
-    undecided = {name for name, table in tables if table.fenced is None} - {LINUX}
+    undecided = {name for name, table in tables if table.cpu and table.fenced is None} - {LINUX}
     rules = split_memory(rules, undecided)
     checks.check_system(rules)
     checks.check_linux_handles(rules)
@@ -93,7 +93,11 @@ def _partitions(files: Iterable[TomlFile[RulesFile]], platform: Platform) -> dic
         for name, table in file.value.partition.items():
             place = Place(file, ("partition", name))
             if name == LINUX and name in partitions:
+                check_device_names(table.devices, platform, place.at("devices"))
+                _check_unowned(table.devices, place.at("devices"), partitions.values())
                 partitions[name] = _amended(partitions[name], table, place, said_of_linux)
+            elif table.more:
+                partitions[name] = _enlarged(partitions.get(name), table, table.more, place)
             else:
                 check_new("partition", name, place, partitions, "BH_MAX_PARTITIONS")
                 partitions[name] = _partition(name, table, place, platform)
@@ -107,14 +111,38 @@ def _amended(
 ) -> Partition:
     keys = sorted(table.model_fields_set)
     for key in keys:
-        if key not in ("dma", "restarts"):
+        if key not in ("devices", "dma", "restarts"):
             raise place.at(key).error(
                 f"partition '{LINUX}' is already defined at {linux.place}; "
-                "an overlay may only add 'dma' and 'restarts' to it"
+                "an overlay may only add 'devices', 'dma' and 'restarts' to it"
             )
-        if key in said:
+        if key in said and key != "devices":
             raise place.at(key).error(f"'{key}' is already given for {LINUX} at {said[key]}")
-    return replace(linux, **{key: getattr(table, key) for key in keys})
+    changes = {key: getattr(table, key) for key in keys}
+    return replace(linux, **changes | {"devices": linux.devices + table.devices})
+
+
+def _check_unowned(devices: Iterable[str], place: Place, partitions: Collection[Partition]) -> None:
+    for index, device in enumerate(devices):
+        if owner := next((each for each in partitions if device in each.devices), None):
+            raise place.at(index).error(
+                f"device '{device}' is given to '{LINUX}', "
+                f"but already to '{owner.name}' at {owner.place.at('devices')}"
+            )
+
+
+def _enlarged(
+    partition: Partition | None, table: PartitionTable, more: MoreTable, place: Place
+) -> Partition:
+    if partition is None or table.model_fields_set != {"more"}:
+        raise place.at("more").error(
+            "'more' stands alone, in an overlay's table for a partition that is already defined"
+        )
+    return replace(
+        partition,
+        budget_us=partition.budget_us + more.budget,
+        memory_bytes=partition.memory_bytes + more.memory,
+    )
 
 
 def _partition(name: str, table: PartitionTable, place: Place, platform: Platform) -> Partition:

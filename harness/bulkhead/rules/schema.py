@@ -172,8 +172,13 @@ class CpuTable(BaseModel):
     cores: tuple[Core, ...] | None = None
 
 
+class MoreTable(BaseModel):
+    budget: TimeUs = 0
+    memory: MemoryBytes = 0
+
+
 class PartitionTable(BaseModel):
-    # Both are required, except where an overlay adds to Linux.
+    # Both are required, except where an overlay adds to a partition.
     cpu: CpuTable | None = None
     memory: MemoryBytes | None = None
     fenced: MemoryBytes | None = None
@@ -182,6 +187,7 @@ class PartitionTable(BaseModel):
     key: RelativePath | None = None
     restarts: Annotated[StrictInt, AfterValidator(_restarts)] = 0
     dma: StrictBool = False
+    more: MoreTable | None = None
 
 
 class ProcessTable(BaseModel):

@@ -358,7 +358,11 @@ BAD_OVERLAYS = {
     "partition": (
         LINUX,
         "2: partition 'linux' is already defined at rules.toml:1; "
-        "an overlay may only add 'dma' and 'restarts' to it",
+        "an overlay may only add 'devices', 'dma' and 'restarts' to it",
+    ),
+    "more of nothing": (
+        '[partition.a]\nmore.budget = "1ms"',
+        "2: 'more' stands alone, in an overlay's table for a partition that is already defined",
     ),
     "enclave": (enclave(), "1: program 'e' is already defined at rules.toml:4"),
     "size": (topic(), f"2: topic 't' is already defined at rules.toml:7; {ONLY_ADD}"),
@@ -408,6 +412,13 @@ def test_bad_overlay(load, text, message):
 def test_an_overlay_cannot_overrule_what_was_said_of_linux(load):
     assert refusal(load, LINUX + "dma = false", "[partition.linux]\ndma = true") == (
         "overlay1.toml:2: 'dma' is already given for linux at rules.toml:4"
+    )
+
+
+def test_an_overlay_cannot_give_linux_a_device_that_has_an_owner(load):
+    overlay = '[partition.linux]\ndevices = ["aux"]'
+    assert refusal(load, LINUX + 'devices = ["aux"]', overlay) == (
+        "overlay1.toml:2: device 'aux' is given to 'linux', but already to 'linux' at rules.toml:4"
     )
 
 

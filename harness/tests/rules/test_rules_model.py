@@ -118,6 +118,16 @@ def test_an_overlay_gives_linux_dma_and_restarts(load):
     assert has_dma == [False, False, True]
 
 
+def test_an_overlay_enlarges_a_partition_and_gives_linux_a_device(load):
+    before = load(RULES).partition("mission")
+    more = '[partition.mission]\nmore = { budget = "0.1ms", memory = "8KiB" }'
+    rules = load(RULES, more, more, '[partition.linux]\ndevices = ["aux"]')
+    after = rules.partition("mission")
+    assert after.budget_us - before.budget_us == 200
+    assert after.memory_bytes - before.memory_bytes == 16 << 10
+    assert set(rules.devices_of("linux")) == {"aux", "shell"}
+
+
 def test_each_thread_has_a_spare_buffer(load):
     rules = load(RULES.replace("instances = 3", "instances = 3\nthreads = 4"))
     table = abi().view("bh_rules", pack_table(rules, {}, {}, b""))

@@ -74,6 +74,9 @@ static ssize_t line_write(struct tty_struct *tty, const u8 *data, size_t bytes)
     bytes = min(bytes, sizeof(line->buffer));
     memcpy(line->buffer, data, bytes);
     int pushed = secure_call(BH_CALL_DEVICE_PUSH, line->handle, virt_to_phys(line->buffer), bytes);
+    /* A line discipline such as SLIP sends nothing more until it hears that this has gone. */
+    if (pushed > 0 && test_bit(TTY_DO_WRITE_WAKEUP, &tty->flags))
+        mod_timer(&line->retry, jiffies);
     if (pushed != BH_E_RATE && pushed != BH_E_BUSY)
         return pushed < 0 ? -EIO : pushed;
     mod_timer(&line->retry, jiffies + 1);

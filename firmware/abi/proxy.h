@@ -32,8 +32,8 @@ struct bh_proxy_control {
     uint64_t address; /* of this page */
     uint32_t call_head;
     uint32_t answer_tail;
-    uint32_t is_listening;  /* a thread is polling the calls, which need no doorbell meanwhile */
-    uint32_t refused_pages; /* a `wanted_pages` that Linux had no memory for */
+    uint32_t is_listening; /* a thread is polling the calls, which need no doorbell meanwhile */
+    uint32_t refusals;     /* how often Linux has had no memory for `wanted_pages` */
     uint32_t proxy_padding[8];
     /* The enclave's. */
     uint32_t call_tail;

@@ -128,6 +128,8 @@ uint32_t bh_own_sender(const struct bh_topic *topic)
 
 static bool has_input(struct bh_source *source)
 {
+    if (source->kind)
+        return source->kind->has_news(source);
     if (!source->is_topic)
         return backend_device_has_input(source);
     struct bh_topic *topic = (struct bh_topic *)source;
@@ -146,6 +148,23 @@ static void count_sleeper(struct bh_source *const sources[], size_t count, int64
     __atomic_thread_fence(__ATOMIC_SEQ_CST);
 }
 
+static int sleep_once(struct bh_source *const sources[], size_t count, uint64_t deadline_ticks)
+{
+    struct bh_source *heard[BH_MAX_WAIT];
+    size_t heard_count = 0;
+    uint64_t sooner_ns = BH_NEVER;
+    for (size_t i = 0; i < count; i++)
+        if (!sources[i]->kind || sources[i]->kind->before_sleep(sources[i], &sooner_ns))
+            heard[heard_count++] = sources[i];
+    if (sooner_ns != BH_NEVER && ticks_from_ns(sooner_ns) < deadline_ticks)
+        deadline_ticks = ticks_from_ns(sooner_ns);
+    int status = sooner_ns ? backend_sleep(heard, heard_count, deadline_ticks) : BH_OK;
+    for (size_t i = 0; i < count; i++)
+        if (sources[i]->kind)
+            sources[i]->kind->after_sleep(sources[i], status == BH_OK);
+    return status;
+}
+
 static int sleep_for_input(struct bh_source *const sources[], size_t count, uint64_t deadline_ticks)
 {
     for (;;) {
@@ -154,7 +173,7 @@ static int sleep_for_input(struct bh_source *const sources[], size_t count, uint
                 return (int)i;
         if (now_ticks() >= deadline_ticks)
             return BH_E_TIMEOUT;
-        int status = backend_sleep(sources, count, deadline_ticks);
+        int status = sleep_once(sources, count, deadline_ticks);
         if (status < 0 && status != BH_E_TIMEOUT)
             return status;
     }
@@ -167,6 +186,9 @@ int bh_wait(struct bh_source *const sources[], size_t count, uint64_t deadline_n
     count_sleeper(sources, count, 1);
     int result = sleep_for_input(sources, count, ticks_from_ns(deadline_ns));
     count_sleeper(sources, count, -1);
+    for (size_t i = 0; i < count; i++)
+        if (sources[i]->kind)
+            sources[i]->kind->end_wait(sources[i]);
     return result;
 }
 

@@ -35,10 +35,20 @@ int bh_next_period(void);
 
 /* Topics */
 
-/* Something that bh_wait can sleep on. The fields of these three structs are private. */
+/* Something that bh_wait can sleep on. The fields of these structs are private. */
 struct bh_source {
     int handle;
     bool is_topic;
+    const struct bh_source_kind *kind; /* NULL for a topic or a device */
+};
+
+/* How another library takes part in bh_wait. `before_sleep` may bring the deadline forward, and
+ * says whether to sleep on the handle. */
+struct bh_source_kind {
+    bool (*has_news)(struct bh_source *source);
+    bool (*before_sleep)(struct bh_source *source, uint64_t *deadline_ns);
+    void (*after_sleep)(struct bh_source *source, bool was_woken);
+    void (*end_wait)(struct bh_source *source);
 };
 
 struct bh_topic {

@@ -48,7 +48,7 @@ enum bh_io_state { BH_IO_CLOSED, BH_IO_CONNECTING, BH_IO_CONNECTED, BH_IO_DISCON
 /* As of the last poll or wait. */
 enum bh_io_state bh_io_state(void);
 
-/* Ends the proxy. Its pages go back to Linux when the last arena has been closed. */
+/* Fails what is in flight. The proxy ends, and Linux has its pages back, when no arena is open. */
 void bh_io_close(void);
 
 /* What `bulkhead-proxy run` ends with, once this enclave has ended or closed. */
@@ -242,6 +242,7 @@ struct bh_source *bh_io_source(void);
 struct bh_io_listener {
     struct bh_promise promise;
     int socket, flags;
+    uint64_t connection;
     uint32_t head, tail;
     uint16_t accepted[BH_PROXY_DESCRIPTORS];
 };

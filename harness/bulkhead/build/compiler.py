@@ -160,6 +160,8 @@ def program_unit(tree: Path, source: Path, as_process: bool) -> Unit:
         link = (musl / "crt1.o", musl / "crti.o", *libraries, musl / "crtn.o")
     else:
         runtime = tree / "lib/enclave"
+        if _uses_io(source, reads):
+            own += _c_files(tree / "lib/io")
         sodium_headers, sodium = _sodium()
         flags += (sodium_headers,)
         link = (_SMALL_PAGES, _program_space(), "-T", runtime / "enclave.ld", sodium, *libraries)
@@ -170,6 +172,14 @@ def program_unit(tree: Path, source: Path, as_process: bool) -> Unit:
 def _includes_the_drone(source: Path) -> bool:
     """Such a program is linked with the drone's common code, and may use MAVLink's headers."""
     return source.is_file() and b'#include "drone/' in source.read_bytes()
+
+
+def _uses_io(source: Path, reads: Sequence[Path]) -> bool:
+    """Only such an enclave takes the time to compile the library."""
+    if any(path.name == "bulkhead_io.h" for path in reads):
+        return True
+    files = source.glob("*.[ch]") if source.is_dir() else [source]
+    return any(b"bulkhead_io.h" in file.read_bytes() for file in files)
 
 
 def included_by(sources: Sequence[Path], flags: Sequence[str]) -> list[Path]:

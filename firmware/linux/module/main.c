@@ -80,6 +80,7 @@ static struct miscdevice node = {MISC_DYNAMIC_MINOR, "bulkhead", &operations};
 
 static irqreturn_t doorbell(int interrupt, void *unused)
 {
+    portals_doorbell();
     topics_doorbell();
     ttys_doorbell();
     start_doorbell();
@@ -95,6 +96,8 @@ static int probe(struct platform_device *device)
     if (!error)
         error = devm_request_threaded_irq(&device->dev, interrupt, NULL, doorbell, IRQF_ONESHOT,
                                           "bulkhead", NULL);
+    if (!error)
+        error = portals_init();
     return error ? error : misc_register(&node);
 }
 
@@ -111,5 +114,5 @@ static int __init begin(void)
 }
 
 module_init(begin);
-MODULE_DESCRIPTION("Topics, serial devices and enclaves of the Bulkhead secure kernel");
+MODULE_DESCRIPTION("Topics, serial devices, enclaves and portals of the Bulkhead secure kernel");
 MODULE_LICENSE("GPL");

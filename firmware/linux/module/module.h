@@ -21,5 +21,8 @@ void topics_doorbell(void);
 int start_enclave(struct bulkhead_request *request);
 void start_doorbell(void);
 
+int portals_init(void);
+void portals_doorbell(void);
+
 int ttys_init(void);
 void ttys_doorbell(void);

@@ -1,11 +1,13 @@
-/* bulkhead-proxy: starts enclaves and uses topics from Linux's command line. */
+/* bulkhead-proxy: starts and serves enclaves, and uses topics, from Linux's command line. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "linux/runtime/process.h"
+#include "proxy.h"
 
 static const char usage[] = "usage: bulkhead-proxy start IMAGE\n"
+                            "       bulkhead-proxy run IMAGE [ARGUMENT]...\n"
+                            "       bulkhead-proxy serve\n"
                             "       bulkhead-proxy list\n"
                             "       bulkhead-proxy publish TOPIC TEXT...\n"
                             "       bulkhead-proxy listen TOPIC COUNT SECONDS\n";
@@ -69,6 +71,10 @@ int main(int count, char *words[])
 {
     if (count == 2 && strcmp(words[1], "list") == 0)
         return list();
+    if (count == 2 && strcmp(words[1], "serve") == 0)
+        return serve_all();
+    if (count >= 3 && strcmp(words[1], "run") == 0)
+        return run_image(&words[2]);
     int status;
     if (count == 3 && strcmp(words[1], "start") == 0) {
         status = start_image_file(words[2]);

@@ -34,6 +34,12 @@ int module_open(void)
     return descriptor;
 }
 
+void module_leave(void)
+{
+    close(own_descriptor);
+    own_descriptor = -1;
+}
+
 int module_request(int descriptor, int command, struct bulkhead_request *request)
 {
     request->program = own_program;

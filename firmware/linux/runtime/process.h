@@ -9,6 +9,9 @@
 /* A new descriptor of /dev/bulkhead. Ends the process if there is none to be had. */
 int module_open(void);
 
+/* Closes the process's own descriptor, after which it can make no request on that. */
+void module_leave(void);
+
 /* Returns the secure kernel's answer. A descriptor of -1 means the process's own. */
 int module_request(int descriptor, int command, struct bulkhead_request *request);
 

@@ -118,6 +118,7 @@ def build_system(
         "etc/bulkhead/system": _describe_to_init(rules),
         **{f"bin/{name}": each.stripped for name, each in zip(tools, built_tools, strict=True)},
         **{f"lib/modules/{name}.ko": ko for name, ko in zip(modules, built_modules, strict=True)},
+        **({"etc/bulkhead/portals": b""} if any(p.shared_bytes for p in rules.programs) else {}),
         **(extras.ros.files(rules) if extras.ros else {}),
         **extras.linux_files,
     }

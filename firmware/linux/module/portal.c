@@ -164,7 +164,8 @@ static int try_claiming(struct proxy *proxy, struct bulkhead_claim *claim, unsig
 
 static int claim_one(struct proxy *proxy, struct bulkhead_claim *claim)
 {
-    long left = claim->timeout_ms ? msecs_to_jiffies(claim->timeout_ms) : MAX_SCHEDULE_TIMEOUT;
+    long left =
+        claim->timeout_ms ? (long)msecs_to_jiffies(claim->timeout_ms) : MAX_SCHEDULE_TIMEOUT;
     for (;;) {
         unsigned int seen;
         int error = try_claiming(proxy, claim, &seen);

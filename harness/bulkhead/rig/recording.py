@@ -40,6 +40,8 @@ class Recorder:
     """The digest covers the trace and the outgoing wires."""
 
     def __init__(self, folder: Path, stack: ExitStack) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+
         def create(name: str, magic: bytes) -> BinaryIO:
             file = stack.enter_context((folder / name).open("wb", buffering=0))
             _append(file, _HEADER.pack(magic, _VERSION))

@@ -63,8 +63,10 @@ static inline struct thread *this_thread(void)
 
 /* The first living one after that one, or after NULL. */
 struct thread *thread_after(const struct thread *thread);
+// NOLINTBEGIN(bugprone-macro-parentheses): a declared name cannot be in parentheses
 #define for_each_thread(each)                                                                      \
     for (struct thread *each = thread_after(NULL); (each); (each) = thread_after(each))
+// NOLINTEND(bugprone-macro-parentheses)
 
 struct thread *thread_with_id(int id);
 unsigned thread_count(void);

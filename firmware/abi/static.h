@@ -12,6 +12,7 @@ enum { BH_STATIC_VERSION = 1 };
 enum bh_static_flag {
     BH_STATIC_ARGUMENTS_SIGNED = 1,
     BH_STATIC_ENVIRONMENT_SIGNED = 2,
+    BH_STATIC_INDEPENDENT = 4, /* Linux is not its only starter, and may not signal it */
 };
 
 struct bh_static_settings {

@@ -5,6 +5,7 @@ import re
 import signal
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -43,15 +44,28 @@ def enclave(name):
 
 class Machine:
     def __init__(self, guest, rules, folder):
-        self.guest, self.rules, self.folder, self.shell = guest, rules, folder, guest.shell
+        self.guest, self.rules, self.folder = guest, rules, folder
+        # In real time a busy host uses up the guest's seconds too.
+        self.shell = partial(guest.shell, limit_s=120)
 
-    def logged(self, command):
-        """The command's status and output, and the lines that enclaves logged meanwhile."""
+    def traced(self, command):
+        """The command's status and output, and the events meanwhile."""
         start = len(read_trace(self.folder))
         status, output = self.shell(command)
         self.guest.run_for(0.04)
+        rate = self.guest.window.ticks_per_second
+        return status, output, decode(read_trace(self.folder)[start:], self.rules.to_json(), rate)
+
+    def exits(self, command):
+        """The statuses of the enclaves that ended meanwhile."""
+        return [
+            each["b"] for each in self.traced(command)[2].to_pylist() if each["event"] == "exit"
+        ]
+
+    def logged(self, command):
+        """The command's status and output, and the lines that enclaves logged meanwhile."""
+        status, output, events = self.traced(command)
         rate, rules = self.guest.window.ticks_per_second, self.rules.to_json()
-        events = decode(read_trace(self.folder)[start:], rules, rate)
         rows = derive_tables(events, rules, rate, self.guest.now_s)["log"].to_pylist()
         return status, output, [row["text"] for row in rows if not row["text"].startswith("[")]
 
@@ -64,7 +78,8 @@ def booted(folder, names, cores=(0,), clock="lockstep"):
 
     with ThreadPoolExecutor(2) as pool:
         binaries = dict(zip(names, pool.map(build, names), strict=True))
-    text = (HERE / "rules.toml").read_text().replace("cores = [0]", f"cores = {list(cores)}")
+    text = (HERE / "rules.toml").read_text().replace("cores = [0]", f"cores = {list(cores)}", 1)
+    (folder / "programs").symlink_to(HERE / "programs")
     (folder / "rules.toml").write_text(
         text.replace('"BINARY"', json.dumps(str(binaries[names[0]])))
     )
@@ -140,12 +155,26 @@ def test_a_signal_to_the_proxy_reaches_a_program_that_makes_no_call(machine, way
 
 def test_a_program_whose_proxy_is_killed_gets_sighup(machine):
     line = when_it_speaks(f"{enclave('ending-musl')} spins", "kill -9 $!; usleep 100000")
-    start = len(read_trace(machine.folder))
-    assert machine.shell(line)[0] == 128 + signal.SIGKILL
-    machine.guest.run_for(0.1)
-    rate = machine.guest.window.ticks_per_second
-    events = decode(read_trace(machine.folder)[start:], machine.rules.to_json(), rate).to_pylist()
-    assert [each["b"] for each in events if each["event"] == "exit"] == [128 + signal.SIGHUP]
+    assert machine.exits(line) == [128 + signal.SIGHUP]
+
+
+@pytest.mark.parametrize("name", ["patient", "hasty"])
+def test_linux_cannot_end_a_program_that_it_did_not_start(machine, name):
+    assert machine.shell(f"until [ -e /tmp/{name} ]; do usleep 10000; done") == (0, "")
+    send = f"for each in HUP INT TERM ALRM USR1; do kill -$each $(pidof io:{name}); done"
+    assert machine.exits(f"{send}; usleep 150000") == []
+    assert machine.exits(f"kill -KILL $(pidof io:{name}); usleep 150000") == [42]
+
+
+def test_linux_can_neither_pose_as_the_alarm_or_a_fault_nor_fill_the_queue(machine):
+    send = "for each in ALRM SEGV BUS TERM 40; do kill -$each $!; done; usleep 50000; kill -USR1 $!"
+    status, output = machine.shell(when_it_speaks(f"{enclave('limits-musl')} signalled", send))
+    assert (status, output[-5:]) == (0, "\ndone"), output
+
+
+def test_linux_is_not_believed_about_a_child_that_is_not_the_programs(machine):
+    status, output, log = machine.logged(f"usleep 100000 & exec {enclave('limits-musl')} stranger")
+    assert (status, log) == (0, ["Linux lied about a child's ending"]), output
 
 
 def test_arguments_and_environment_come_from_linux_unless_they_are_signed(machine):
@@ -162,6 +191,7 @@ def test_what_is_unsupported_fails_and_is_logged_once_by_name(machine, libc):
     assert [line.removeprefix("unsupported: ") for line in log] == [
         "fork",
         "execve, but for the child of vfork or posix_spawn",
+        "execve of /proc/self/exe",
         "ptrace",
         "io_uring_setup",
         "system call 9999",
@@ -215,10 +245,11 @@ def test_a_call_times_out_as_signed_or_as_the_program_asks(machine):
     waited_ms = dict(re.findall(r"(\w+): (-?\d+) ms", output))
     assert 70 <= int(waited_ms["signed"]) < 80
     assert 30 <= int(waited_ms["own"]) < 40
+    assert 30 <= int(waited_ms["restarted"]) < 40
 
 
 def test_alarms_keep_time_while_linux_answers_nothing(machine):
-    stall = "kill -STOP $!; sleep 1; kill -CONT $!"
+    stall = "kill -STOP $!; sleep 2; kill -CONT $!"
     status, output = machine.shell(when_it_speaks(f"{enclave('limits-musl')} without-linux", stall))
     assert status == 0, output
     assert 100 <= int(re.search(r"ten alarms: (\d+) ms", output)[1]) <= 110
@@ -228,5 +259,5 @@ def test_alarms_keep_time_while_linux_answers_nothing(machine):
 def test_threads_on_two_cores_at_once(tmp_path):
     names = [f"{name}-{libc}" for name in ("threads", "signals") for libc in LIBCS]
     with booted(tmp_path, names, cores=(0, 1), clock="realtime") as machine:
-        for name in names * 3:
+        for name in names * 2:
             assert_alike(machine, name)

@@ -39,7 +39,8 @@ static void system_call(struct thread *self)
     uint64_t *x = self->context.frame.x, number = (uint32_t)x[CALL_NUMBER_REGISTER];
     long result;
     self->call = number;
-    self->call_deadline_ns = 0;
+    self->call_deadline_ns = self->restart_deadline_ns;
+    self->restart_deadline_ns = 0;
     if (!(self->child && child_call(self, number, x, &result)) &&
         !serve_in_core(number, x, &result)) {
         if (!files_call((long)number, x, &result)) {

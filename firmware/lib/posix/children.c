@@ -6,12 +6,13 @@
 
 #include "lib/posix/calls.h"
 #include "lib/posix/clock.h"
-#include "lib/posix/files/files.h"
+#include "lib/posix/files/buffers.h"
+#include "lib/posix/files/request.h"
 #include "lib/posix/signals.h"
+#include "lib/posix/wait.h"
 
 enum { MAX_CHILDREN = 128, STATUS_CONTINUED = 0xffff, STATUS_STOPPED = 0x7f, STATUS_CORE = 0x80 };
-
-#define CANCEL_NS (100 * BH_MS)
+enum { SECOND_US = 1000000 };
 
 /* What wait4 fills in. */
 struct report {
@@ -79,63 +80,42 @@ static bool can_be(int status, unsigned options)
     return low ? !high && signal >= 1 && signal <= SIGNALS : high >= 0 && high <= 0xff;
 }
 
-static bool is_settled(void *promise)
+/* Two times, each in seconds and microseconds, and then counts. */
+static bool can_have_used(const long *usage)
 {
-    return bh_io_is_settled(promise);
-}
-
-/* A wait that is cut short is cancelled, and Linux has a moment to say that it came too late. */
-static long await_report(struct bh_promise *promise, unsigned options)
-{
-    int status = posix_wait(is_settled, promise, BH_NEVER, options & WNOHANG ? 0 : WAIT_SIGNALS);
-    if (!status)
-        return promise->result;
-    bh_io_cancel(promise);
-    posix_wait(is_settled, promise, bh_now_ns() + CANCEL_NS, WAIT_UNTIMED);
-    bh_io_abandon(promise);
-    return promise->result > 0 ? promise->result : status;
-}
-
-static bool has_lent_more(void *bytes)
-{
-    return bh_io_counts().lent_bytes != *(size_t *)bytes || bh_io_state() != BH_IO_CONNECTED;
+    for (size_t i = 0; i < LINUX_RUSAGE_BYTES / sizeof *usage; i++)
+        if (usage[i] < 0)
+            return false;
+    return usage[1] < SECOND_US && usage[3] < SECOND_US;
 }
 
 static long ask_for_report(int id, unsigned options, struct report *report)
 {
     struct bh_arena arena;
-    for (;;) {
-        size_t lent_bytes = bh_io_counts().lent_bytes;
-        int status = bh_arena_open(&arena, sizeof *report, 0);
-        if (status == BH_OK)
-            break;
-        if (status != BH_E_TIMEOUT || bh_io_state() != BH_IO_CONNECTED)
-            return bh_io_errno(status);
-        status = posix_wait(has_lent_more, &lent_bytes, BH_NEVER, WAIT_SIGNALS);
-        if (status < 0)
-            return status;
-    }
+    int status = open_arena(&arena, sizeof *report);
+    if (status < 0)
+        return status;
     struct report *shared = bh_arena_push(&arena, sizeof *shared);
     struct bh_io_op op =
         BH_IO_CALL(SYS_wait4, BH_IO_COUNT, LAST_LINUX_ID, (uint64_t)id, 0, options);
     bh_io_point(&op, 1, &shared->status, sizeof shared->status);
     bh_io_point(&op, 3, shared->usage, sizeof shared->usage);
-    struct bh_promise promise = {0};
-    bh_io_submit(&promise, &op);
-    long result = await_report(&promise, options);
+    long result = ask_linux(op, !(options & WNOHANG));
     *report = *shared;
     __atomic_signal_fence(__ATOMIC_SEQ_CST); /* so that only the copy is read from here on */
     bh_arena_close(&arena);
 
-    bool is_sound =
-        result ? record_of(result) && (id <= 0 || result == id) && can_be(report->status, options)
-               : options & WNOHANG;
-    return result < 0 || is_sound ? result : BH_IO_LIE;
+    bool is_sound = result ? record_of(result) && (id <= 0 || result == id) &&
+                                 can_be(report->status, options) && can_have_used(report->usage)
+                           : options & WNOHANG;
+    return result < 0 || is_sound ? result : report_lie("a child's ending");
 }
 
 static long reap(int id, unsigned options, struct report *report)
 {
-    files_flush();
+    int status = settle();
+    if (status < 0)
+        return status;
     if (!recorded || (id > 0 && !record_of(id)))
         return -ECHILD;
     long found = 0;

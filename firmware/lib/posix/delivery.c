@@ -34,6 +34,8 @@ struct signal_frame {
     };
     ucontext_t context;
     uint64_t frame_record[2];
+    /* A call that is made again keeps its deadline, or a stream of signals could put it off. */
+    uint64_t restart_pc, restart_deadline_ns;
 };
 
 static bool is_on(const stack_t *stack, uint64_t sp)
@@ -125,6 +127,9 @@ static void enter_handler(struct thread *self, const struct signal_info *info, b
     memcpy(&made->context.uc_sigmask, &blocked, sizeof blocked);
     store_context(&made->context.uc_mcontext, &self->context, is_fault);
     memcpy(made->frame_record, &frame->x[FRAME_POINTER], sizeof made->frame_record);
+    made->restart_pc = frame->pc;
+    made->restart_deadline_ns = self->restart_deadline_ns;
+    self->restart_deadline_ns = 0;
 
     frame->x[0] = (uint64_t)info->number;
     frame->x[1] = (uint64_t)&made->info;
@@ -153,7 +158,8 @@ CALL(rt_sigreturn)
     uint64_t sp = context->frame.sp, blocked;
     if (sp % STACK_ALIGN || user_touch(sp, sizeof(struct signal_frame), false) < 0)
         die_of_fault(self, SIGSEGV, sp);
-    const ucontext_t *saved = &((const struct signal_frame *)sp)->context;
+    const struct signal_frame *made = (const void *)sp;
+    const ucontext_t *saved = &made->context;
     const mcontext_t *machine = &saved->uc_mcontext;
     const struct fpsimd_context *vectors = (const void *)machine->__reserved;
     if (vectors->head.magic != FPSIMD_MAGIC)
@@ -168,16 +174,19 @@ CALL(rt_sigreturn)
     memcpy(&blocked, &saved->uc_sigmask, sizeof blocked);
     signals_block(self, blocked);
     change_stack(self, saved->uc_stack);
+    self->restart_deadline_ns = machine->pc == made->restart_pc ? made->restart_deadline_ns : 0;
     return (long)context->frame.x[0];
 }
 
 /* The call's first argument is still in its register. */
 static void settle_call(struct thread *self, bool may_restart)
 {
-    if (self->restart == ERESTARTNOINTR || (self->restart && may_restart))
+    if (self->restart == ERESTARTNOINTR || (self->restart && may_restart)) {
         self->context.frame.pc -= INSTRUCTION_BYTES;
-    else if (self->restart)
+        self->restart_deadline_ns = self->call_deadline_ns;
+    } else if (self->restart) {
         self->context.frame.x[0] = (uint64_t)-EINTR;
+    }
     self->restart = 0;
 }
 

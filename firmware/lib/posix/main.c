@@ -15,6 +15,7 @@ enum {
 };
 
 #define SPIN_NS (BH_MS / 2)
+#define LONGEST_START_NS (30 * BH_SECOND) /* unless there is a timeout; Linux may have to boot */
 
 struct bh_proxy_process posix_process;
 
@@ -60,7 +61,7 @@ static const char *start(void)
 
     struct command command = {.text = ""};
     uint64_t timeout_ns = timeout_ns_of(UINT64_MAX);
-    int64_t status = ask_for_command(&command, timeout_ns ? bh_now_ns() + timeout_ns : BH_NEVER);
+    int64_t status = ask_for_command(&command, bh_now_ns() + (timeout_ns ?: LONGEST_START_NS));
     if (status < 0 && !(settings->flags & BH_STATIC_ARGUMENTS_SIGNED))
         return status == -E2BIG ? "its arguments and environment are over 512 KiB"
                                 : "Linux does not say what its arguments are";
@@ -85,9 +86,8 @@ static const char *start(void)
     if (command.capacity)
         posix_pages_free(command.text, command.capacity);
 
-    /* Linux may hand down no mask that would disarm the program's own alarm, faults or threads. */
-    posix_process.blocked_signals &= FROM_LINUX & ~SIGNAL_BIT(SIGALRM);
-    signals_start(posix_process.ignored_signals & FROM_LINUX & ~SIGNAL_BIT(SIGALRM));
+    /* The proxy's mask is not handed down, as it could disarm the program's own timers. */
+    signals_start(posix_process.ignored_signals);
     bool is_an_id = posix_process.pid && posix_process.pid <= LAST_LINUX_ID;
     process_id = is_an_id ? (int)posix_process.pid : new_id();
     files_start(&posix_process);

@@ -5,7 +5,7 @@
 #include "lib/posix/calls.h"
 #include "lib/posix/children.h"
 #include "lib/posix/clock.h"
-#include "lib/posix/files/files.h"
+#include "lib/posix/files/buffers.h"
 #include "lib/posix/signals.h"
 #include "lib/posix/spawn.h"
 #include "lib/posix/wait.h"
@@ -143,8 +143,7 @@ CALL(kill)
         return send_within(id, (int)a[1], SI_USER, 0);
     if (child_has_ended(id))
         return 0;
-    files_flush();
-    return ask_linux(BH_IO_CALL(SYS_kill, BH_IO_ZERO, 0, a[0], a[1]));
+    return settle() ?: ask_linux(BH_IO_CALL(SYS_kill, BH_IO_ZERO, 0, a[0], a[1]), false);
 }
 
 CALL(tkill)
@@ -158,7 +157,7 @@ CALL(tgkill)
         return -EINVAL;
     if ((int)a[0] == call_getpid(a))
         return call_tkill(a + 1);
-    return ask_linux(BH_IO_CALL(SYS_tgkill, BH_IO_ZERO, 0, a[0], a[1], a[2]));
+    return settle() ?: ask_linux(BH_IO_CALL(SYS_tgkill, BH_IO_ZERO, 0, a[0], a[1], a[2]), false);
 }
 
 static long queue_within(int process, int id, int number, uint64_t address)

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "lib/posix/settings.h"
 #include "lib/posix/wait.h"
 
 enum { FIRST_REAL_TIME = 32 };
@@ -11,6 +12,13 @@ enum { FIRST_REAL_TIME = 32 };
 #define HARMLESS_BY_DEFAULT                                                                        \
     (SIGNAL_BIT(SIGCHLD) | SIGNAL_BIT(SIGURG) | SIGNAL_BIT(SIGWINCH) | SIGNAL_BIT(SIGCONT) |       \
      SIGNAL_BIT(SIGSTOP) | SIGNAL_BIT(SIGTSTP) | SIGNAL_BIT(SIGTTIN) | SIGNAL_BIT(SIGTTOU))
+
+/* Linux may not pose as the processor, the alarm, or the C library, which keeps 32 to 34. */
+#define NEVER_FROM_LINUX                                                                           \
+    (FAULTS | UNBLOCKABLE | SIGNAL_BIT(SIGALRM) | SIGNAL_BIT(32) | SIGNAL_BIT(33) | SIGNAL_BIT(34))
+
+/* Linux can bring these about by failing a write. */
+#define FROM_ERRORS (SIGNAL_BIT(SIGPIPE) | SIGNAL_BIT(SIGXFSZ))
 
 struct actions program_actions;
 
@@ -29,9 +37,15 @@ void action_set(struct actions *actions, int number, const struct action *action
     actions->ignored = (actions->ignored & ~bit) | (action->handler == ignore ? bit : 0);
 }
 
-void signals_start(uint64_t ignored)
+static bool is_independent(void)
 {
-    for (ignored &= ~UNBLOCKABLE; ignored; ignored &= ignored - 1)
+    return settings->flags & BH_STATIC_INDEPENDENT;
+}
+
+void signals_start(uint64_t ignored_by_proxy)
+{
+    uint64_t ignored = is_independent() ? FROM_ERRORS : ignored_by_proxy & ~NEVER_FROM_LINUX;
+    for (; ignored; ignored &= ignored - 1)
         action_set(&program_actions, __builtin_ctzll(ignored) + 1,
                    &(struct action){.handler = (uint64_t)SIG_IGN});
 }
@@ -83,6 +97,15 @@ int signal_post(struct thread *thread, const struct signal_info *info)
     else if (bit & wanted_by(thread))
         thread_rouse(thread);
     return 0;
+}
+
+/* They have no details, so they take no room in the queue from the program's own. */
+void signals_from_linux(uint64_t set)
+{
+    set &= is_independent() ? SIGNAL_BIT(SIGCHLD) : ~NEVER_FROM_LINUX;
+    set &= ~process_pending & ~(signals_harmless() & ~thread_after(NULL)->blocked);
+    process_pending |= set;
+    rouse_a_taker(set);
 }
 
 void posix_raise(int signal)
@@ -174,7 +197,7 @@ void signals_fall_silent(struct thread *self)
 {
     signals_discard(UINT64_MAX);
     /* What was written behind may yet break a pipe, which files_finish reports in its own way. */
-    self->blocked |= program_actions.handled | SIGNAL_BIT(SIGPIPE) | SIGNAL_BIT(SIGXFSZ);
+    self->blocked |= program_actions.handled | FROM_ERRORS;
     for_each_thread (each)
         if (each != self) {
             each->blocked = UINT64_MAX;

@@ -16,9 +16,6 @@ enum { SIGNALS = 64, MAX_QUEUED_SIGNALS = 128, LEAST_SIGNAL_STACK_BYTES = 5120 }
     (SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGILL) | SIGNAL_BIT(SIGTRAP) |         \
      SIGNAL_BIT(SIGFPE) | SIGNAL_BIT(SIGSYS))
 
-/* Linux may not pose as the processor, nor as the C library, which has 32 to 34 for itself. */
-#define FROM_LINUX (~(FAULTS | UNBLOCKABLE | SIGNAL_BIT(32) | SIGNAL_BIT(33) | SIGNAL_BIT(34)))
-
 /* The start of a siginfo_t. */
 struct signal_info {
     int32_t number, error, code, padding;
@@ -47,7 +44,10 @@ struct actions {
 extern struct actions program_actions;
 
 void action_set(struct actions *actions, int number, const struct action *action);
-void signals_start(uint64_t ignored);
+
+/* Linux is heeded, here and below, only for the signals that it may send to this program. */
+void signals_start(uint64_t ignored_by_proxy);
+void signals_from_linux(uint64_t set);
 
 /* To a thread, or with NULL to the process. -EAGAIN if a real-time one finds the queue full. */
 int signal_post(struct thread *thread, const struct signal_info *info);

@@ -1,10 +1,12 @@
 #include "lib/posix/spawn.h"
 
+#include <string.h>
 #include <sys/syscall.h>
 
 #include "lib/posix/calls.h"
 #include "lib/posix/children.h"
 #include "lib/posix/files/files.h"
+#include "lib/posix/files/request.h"
 #include "lib/posix/wait.h"
 
 enum { MOST_STRINGS = 1 << 15, LONGEST_STRING_BYTES = 128 << 10, MOST_TEXT_BYTES = 1 << 20 };
@@ -176,6 +178,11 @@ static long start(struct thread *self, char **list, long environment)
 {
     struct child *child = self->child;
     struct bh_proxy_child *request = &child->request;
+    /* That would be the proxy. BusyBox tries it, and then looks along PATH. */
+    if (strcmp(list[0], "/proc/self/exe") == 0) {
+        posix_unsupported("execve of /proc/self/exe");
+        return -ENOENT;
+    }
     int count = files_child_describe(child->descriptors, BH_PROXY_DESCRIPTORS, &request->folder);
     if (count < 0)
         return count;
@@ -190,7 +197,9 @@ static long start(struct thread *self, char **list, long environment)
     long id =
         bh_io_spawn(list[0], list + 1, list + environment, request, child->moves, deadline_ns);
     wake_up(self);
-    return id < 0 || children_add_started(id) ? id : BH_IO_LIE;
+    if (id < 0)
+        return checked_result(id);
+    return children_add_started(id) ? id : report_lie("a child's pid");
 }
 
 CALL(execve)

@@ -126,7 +126,7 @@ CALL(getppid)
 {
     if (this_thread()->child)
         return process_id;
-    long id = ask_linux(BH_IO_CALL(SYS_getppid, BH_IO_COUNT, LAST_LINUX_ID, 0));
+    long id = ask_linux(BH_IO_CALL(SYS_getppid, BH_IO_COUNT, LAST_LINUX_ID, 0), false);
     return id < 0 ? 1 : id;
 }
 

@@ -191,7 +191,6 @@ bool thread_start_first(uint64_t entry, uint64_t stack)
         return false;
     thread->context.frame.pc = entry;
     thread->context.frame.sp = stack;
-    thread->blocked = posix_process.blocked_signals & ~UNBLOCKABLE;
     memcpy(thread->name, signed_name.text, lesser(signed_name.bytes, sizeof thread->name - 1));
     return launch(thread, process_id);
 }

@@ -2,12 +2,14 @@
 
 #include "lib/enclave/call.h"
 #include "lib/posix/clock.h"
+#include "lib/posix/files/request.h"
 #include "lib/posix/layout.h"
 #include "lib/posix/settings.h"
 #include "lib/posix/signals.h"
 #include "lib/posix/timers.h"
 
 #define SLICE_NS (5 * BH_MS)
+#define CANCEL_NS (100 * BH_MS)
 #define LAST_WAITS_NS BH_SECOND
 
 /* The supervisor looks for Linux's signals this often. If it slept on the portal instead, it would
@@ -96,12 +98,13 @@ static uint32_t poll_linux(void)
 {
     static bool has_hung_up;
     uint32_t seen = bh_io_poll();
-    for (uint64_t set = bh_io_take_signals() & FROM_LINUX; set; set &= set - 1)
-        signal_post(NULL, &(struct signal_info){.number = __builtin_ctzll(set) + 1});
+    uint64_t signals = bh_io_take_signals();
     if (!has_hung_up && bh_io_state() == BH_IO_DISCONNECTED) {
         has_hung_up = true;
-        signal_post(NULL, &(struct signal_info){.number = SIGHUP, .code = SI_KERNEL});
+        signals |= SIGNAL_BIT(SIGHUP);
     }
+    if (signals)
+        signals_from_linux(signals);
     return seen;
 }
 
@@ -112,11 +115,11 @@ int posix_wait(bool (*ready)(void *), void *argument, uint64_t deadline_ns, unsi
         uint32_t seen = poll_linux();
         if (ready(argument))
             break;
-        if (signals_interrupt(self, flags & WAIT_SIGNALS))
-            return -ERESTARTSYS;
         uint64_t now_ns = bh_now_ns();
         uint64_t limit_ns =
             flags & WAIT_UNTIMED ? last_deadline_ns : call_deadline_ns(self, now_ns);
+        if (signals_interrupt(self, flags & WAIT_SIGNALS && now_ns < limit_ns))
+            return -ERESTARTSYS;
         if (now_ns >= lesser(deadline_ns, limit_ns))
             return deadline_ns <= limit_ns ? -ETIME : -ETIMEDOUT;
         self->ready = ready;
@@ -150,14 +153,24 @@ static bool is_settled(void *promise)
     return bh_io_is_settled(promise);
 }
 
-long ask_linux(struct bh_io_op op)
+long ask_linux(struct bh_io_op op, bool may_block)
 {
     struct bh_promise promise = {0};
     bh_io_submit(&promise, &op);
-    int status = posix_wait(is_settled, &promise, BH_NEVER, 0);
-    if (status < 0)
-        bh_io_abandon(&promise);
-    return status < 0 ? status : promise.result;
+    int status = posix_wait(is_settled, &promise, BH_NEVER, WAIT_SIGNALS);
+    if (!status)
+        return checked_result(promise.result);
+
+    /* It may have been done all the same, and only Linux can say. */
+    if (may_block)
+        bh_io_cancel(&promise);
+    if (status == -ERESTARTSYS)
+        posix_wait(is_settled, &promise, bh_now_ns() + SILENCE_NS, 0);
+    else if (may_block)
+        posix_wait(is_settled, &promise, bh_now_ns() + CANCEL_NS, WAIT_UNTIMED);
+    bh_io_abandon(&promise);
+    bool came_to_nothing = promise.result == -ECANCELED || promise.result == -EINTR;
+    return came_to_nothing ? status : checked_result(promise.result);
 }
 
 void supervise(void)

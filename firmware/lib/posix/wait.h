@@ -19,8 +19,9 @@ void wake_up(struct thread *self);
 /* For struct bh_io_options. */
 bool is_roused(void);
 
-/* One operation that does not wait for any event, under the call's timeout. */
-long ask_linux(struct bh_io_op op);
+/* One operation, under the call's timeout. A signal cancels one that may block, and otherwise ends
+ * the wait only if Linux stays silent. */
+long ask_linux(struct bh_io_op op, bool may_block);
 
 /* The program has been killed, so Linux has only a little longer. */
 void waits_end_soon(void);

@@ -15,6 +15,7 @@ from bulkhead.errors import RigError
 from bulkhead.paths import FIRMWARE
 from bulkhead.rules import Program, Rules, Static
 from bulkhead.rules.executable import read_payload
+from bulkhead.rules.model import LINUX
 
 Libc = Literal["glibc", "musl"]
 
@@ -23,6 +24,7 @@ def pack_settings(rules: Rules, program: Program, static: Static) -> bytes:
     """As firmware/abi/static.h lays them out."""
     flags = abi()["BH_STATIC_ARGUMENTS_SIGNED"] if static.arguments is not None else 0
     flags |= abi()["BH_STATIC_ENVIRONMENT_SIGNED"] if static.environment is not None else 0
+    flags |= abi()["BH_STATIC_INDEPENDENT"] if set(program.started_by) != {LINUX} else 0
     arguments, environment = static.arguments or (), static.environment or ()
     partition = rules.partition(program.partition)
     fields = {

@@ -74,7 +74,7 @@ static void signals(void)
 
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = note, .sa_flags = SA_RESTART}, NULL);
     pid_t child = shell("exec sleep 100", NULL, &attributes);
-    siginfo_t info;
+    siginfo_t info = {0};
     CHECK(waitpid(child, NULL, WNOHANG) == 0 && getpgid(child) == child);
     CHECK(kill(child, SIGTERM) == 0 && waitid(P_PID, (id_t)child, &info, WEXITED) == 0);
     CHECK(info.si_pid == child && info.si_code == CLD_KILLED && info.si_status == SIGTERM);
@@ -93,7 +93,7 @@ static void shorthands(void)
     stream = popen("tr a-z A-Z", "w");
     CHECK(fputs(line, stream) >= 0 && pclose(stream) == 0);
 
-#ifdef __GLIBC__ /* Before 1.2.4, musl's vfork on arm64 is a fork. */
+#ifdef __GLIBC__ /* In musl 1.2.3, vfork on arm64 is a fork. */
     pid_t child = vfork();
     if (!child)
         _exit(6);

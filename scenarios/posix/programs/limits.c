@@ -2,11 +2,13 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
+#include <spawn.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/sysinfo.h>
 #include <sys/utsname.h>
+#include <sys/wait.h>
 
 #include "bulkhead_posix.h"
 #include "check.h"
@@ -25,6 +27,7 @@ static void unsupported(void)
     for (int twice = 0; twice < 2; twice++) {
         FAILS(fork(), ENOSYS);
         FAILS(execl("/bin/true", "true", NULL), ENOSYS);
+        CHECK(posix_spawn(&(pid_t){0}, "/proc/self/exe", NULL, NULL, environ, environ) == ENOENT);
         FAILS(syscall(SYS_ptrace, 0), ENOSYS);
         FAILS(syscall(SYS_io_uring_setup, 0), ENOSYS);
         FAILS(syscall(9999), ENOSYS);
@@ -72,8 +75,8 @@ static size_t fill_memory(void)
 
 static void memory(void)
 {
-    struct sysinfo info;
-    struct rlimit limit;
+    struct sysinfo info = {0};
+    struct rlimit limit = {0};
     struct utsname names;
     CHECK(uname(&names) == 0 && !strcmp(names.nodename, "enclave"));
     CHECK(sysinfo(&info) == 0 && getrlimit(RLIMIT_DATA, &limit) == 0);
@@ -89,6 +92,13 @@ static void overcommit(void)
     volatile char *vast = mmap(NULL, bytes, RW, PRIVATE | MAP_NORESERVE, -1, 0);
     for (size_t at = 0; at < bytes; at += PAGE)
         vast[at] = 1;
+}
+
+static volatile sig_atomic_t ticks;
+
+static void tick(int number)
+{
+    ticks += number == SIGALRM;
 }
 
 static int64_t ms_to_time_out(int fd)
@@ -107,19 +117,16 @@ static void timeouts(void)
     printf("signed: %ld ms\n", ms_to_time_out(ends[0]));
     CHECK(bh_set_timeout(SYS_read, 30L * MS) == 0);
     printf("own: %ld ms\n", ms_to_time_out(ends[0]));
-    CHECK(bh_set_timeout(SYS_read, 0) == 0);
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = tick, .sa_flags = SA_RESTART}, NULL);
+    ualarm(8000, 8000);
+    printf("restarted: %ld ms\n", ms_to_time_out(ends[0]));
+    ualarm(0, 0);
+    CHECK(ticks >= 2 && bh_set_timeout(SYS_read, 0) == 0);
     CHECK(write(ends[1], "x", 1) == 1 && read(ends[0], &byte, 1) == 1 && byte == 'x');
     FAILS(bh_set_timeout(100000, MS), EINVAL);
 }
 
-static volatile sig_atomic_t ticks;
-
-static void tick(int number)
-{
-    ticks += number == SIGALRM;
-}
-
-/* The test stops the proxy once the first line is out, and lets it go on a second later. */
+/* The test stops the proxy once the first line is out, and lets it go on two seconds later. */
 static void without_linux(void)
 {
     sigaction(SIGALRM, &(struct sigaction){.sa_handler = tick}, NULL);
@@ -134,8 +141,42 @@ static void without_linux(void)
         ;
     ualarm(0, 0);
     int64_t ms = (now_ns(CLOCK_MONOTONIC) - began_ns) / MS;
-    CHECK(getppid() == 1);
+    ualarm(10000, 0);
+    bool is_interrupted = kill(1, 0) == -1 && errno == EINTR;
     printf("ten alarms: %ld ms\n", ms);
+    CHECK(is_interrupted);
+}
+
+/* The test sends the proxy many signals once the first line is out, and SIGUSR1 last. */
+static void signalled(void)
+{
+    sigset_t set;
+    struct rlimit limit;
+    sigfillset(&set);
+    sigprocmask(SIG_BLOCK, &set, NULL);
+    printf("ready\n");
+    fflush(stdout);
+    for (sigemptyset(&set); !sigismember(&set, SIGUSR1); sigpending(&set))
+        sleep_ms(10);
+    CHECK(sigismember(&set, SIGTERM) && sigismember(&set, 40));
+    CHECK(!sigismember(&set, SIGALRM) && !sigismember(&set, SIGSEGV) && !sigismember(&set, SIGBUS));
+    rlim_t queued = 0;
+    while (sigqueue(getpid(), 40, (union sigval){0}) == 0)
+        queued++;
+    CHECK(getrlimit(RLIMIT_SIGPENDING, &limit) == 0 && queued == limit.rlim_cur);
+}
+
+/* The test gives the proxy a child of its own, which ends first. */
+static void stranger(void)
+{
+    pid_t child;
+    char *arguments[] = {"sleep", "100", NULL};
+    CHECK(posix_spawn(&child, "/bin/sleep", NULL, NULL, arguments, environ) == 0);
+    FAILS(wait(NULL), EIO);
+    bh_set_timeout(SYS_wait4, 20L * MS);
+    FAILS(wait(NULL), ETIMEDOUT);
+    bh_set_timeout(SYS_wait4, 0);
+    CHECK(kill(child, SIGKILL) == 0 && wait(NULL) == child);
 }
 
 int main(int argc, char **argv)
@@ -145,7 +186,8 @@ int main(int argc, char **argv)
         void (*run)(void);
     } parts[] = {{"unsupported", unsupported}, {"addresses", foreign_addresses},
                  {"memory", memory},           {"overcommit", overcommit},
-                 {"timeouts", timeouts},       {"without-linux", without_linux}};
+                 {"timeouts", timeouts},       {"without-linux", without_linux},
+                 {"signalled", signalled},     {"stranger", stranger}};
     for (size_t i = 0; argc == 2 && i < sizeof parts / sizeof *parts; i++)
         if (!strcmp(argv[1], parts[i].name)) {
             parts[i].run();

@@ -28,7 +28,7 @@ static int touch(volatile uint8_t *at, bool writes)
     if (!code && writes)
         *at = 1;
     else if (!code)
-        (void)*at;
+        (void)*at; // NOLINT(clang-analyzer-core.NullDereference): that is what is tested
     return code;
 }
 

@@ -1,6 +1,6 @@
 """Runs benchmarks one after another in one boot."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from bulkhead.build.system import Extras
@@ -17,10 +17,12 @@ _OVER = "benchmarks over"
 
 
 @dataclass(frozen=True)
-class _Measurement(Experiment):
+class Measurement(Experiment):
+    group: str = ""
+
     @property
     def label(self) -> str:
-        return f"benchmark-{self.clock}"
+        return "-".join(filter(None, ("benchmark", self.group, self.clock)))
 
 
 def _command(benchmark: Benchmark) -> str:
@@ -38,9 +40,9 @@ class _Director:
 
     attack_s: float | None = None
 
-    def __init__(self, benchmarks: Sequence[Benchmark]) -> None:
-        self._line = "; ".join([*map(_command, benchmarks), f"echo {_OVER}\n"])
-        self._limit_s = _LIMIT_EACH_S * len(benchmarks)
+    def __init__(self, commands: Sequence[str], limit_s: float) -> None:
+        self._line = "; ".join([*commands, f"echo {_OVER}\n"])
+        self._limit_s = limit_s
         self._heard = b""
 
     def turn(self, guest: Guest, wires: dict[str, bytes], from_world: dict[str, bytes]) -> bool:
@@ -49,17 +51,33 @@ class _Director:
             return True
         guest.send(SHELL, self._line.encode())
         self._line = ""
-        self._heard += wires.get(SHELL, b"")
+        self._heard = self._heard[-len(_OVER) :] + wires.get(SHELL, b"")
         return _OVER.encode() not in self._heard and guest.now_s < guest.ready_s + self._limit_s
+
+
+def measure(
+    built: Built,
+    commands: Sequence[str],
+    limit_s: float,
+    judge: Callable[[Run], Run],
+    watcher: Watcher | None,
+    **asked: object,
+) -> Run:
+    """Boots the system, and has Linux run the commands. `asked` goes into the run's record."""
+    prepared = prepare(built)
+    prepared = replace(prepared, run=prepared.run.saved(kind="benchmark", **asked))
+    watching, director = watcher or Watcher(), _Director(commands, limit_s)
+    [run] = together([lambda: record_run(prepared, watching, director)], watching)
+    run = judge(run)
+    watching.on_judged(run)
+    return run
 
 
 def run_benchmarks(
     benchmarks: Sequence[Benchmark], setting: Experiment, watcher: Watcher | None = None
 ) -> Run:
     """`setting` gives the runs' folder, the clock, the seed, and any other Linux or patches."""
-    experiment = replace(
-        _Measurement(**vars(setting)), rules=setting.rules or FOLDER / "rules.toml"
-    )
+    experiment = replace(Measurement(**vars(setting)), rules=setting.rules or FOLDER / "rules.toml")
     if experiment.target.traits.wiring:
         experiment = replace(experiment, patches=(FOLDER / "cycles.patch", *experiment.patches))
     rules = experiment.written_rules()
@@ -73,12 +91,11 @@ def run_benchmarks(
         linux_programs=[FOLDER / "benchmark.c"],
         linux_modules=[FOLDER / "monitor-calls"],
     )
-    system = experiment.build_system(rules, extras)
-    prepared = prepare(Built(experiment, rules, rules, system, None))
-    names = tuple(each.name for each in benchmarks)
-    prepared = replace(prepared, run=prepared.run.saved(kind="benchmark", benchmarks=names))
-    watching = watcher or Watcher()
-    [run] = together([lambda: record_run(prepared, watching, _Director(benchmarks))], watching)
-    run = judge_benchmarks(run)
-    watching.on_judged(run)
-    return run
+    return measure(
+        Built(experiment, rules, rules, experiment.build_system(rules, extras), None),
+        list(map(_command, benchmarks)),
+        _LIMIT_EACH_S * len(benchmarks),
+        judge_benchmarks,
+        watcher,
+        benchmarks=tuple(each.name for each in benchmarks),
+    )

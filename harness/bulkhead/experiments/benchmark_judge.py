@@ -1,6 +1,6 @@
 """What each benchmark is, and its result: the samples, once the trace shows the work was done."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Literal
@@ -8,17 +8,18 @@ from typing import Literal
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from bulkhead.abi import Headers
 from bulkhead.errors import InputError
 from bulkhead.experiments.judge import Findings
 from bulkhead.paths import SCENARIOS
-from bulkhead.results.run import BenchmarkResult, Run
+from bulkhead.results.run import BenchmarkResult, Run, Unit
 from bulkhead.results.tables import only
 
 FOLDER = SCENARIOS / "benchmarks"
 
-_SAMPLES = pa.schema(
+SAMPLES = pa.schema(
     {"time_s": pa.float64(), "benchmark": pa.string(), "unit": pa.string(), "value": pa.int64()}
 )
 
@@ -73,27 +74,32 @@ def find_benchmarks(names: Iterable[str]) -> list[Benchmark]:
     return [each for name, each in BENCHMARKS.items() if name in wanted or not wanted]
 
 
+def summarised(
+    name: str, unit: Unit, times_s: Sequence[float], costs: NDArray[np.float64]
+) -> tuple[BenchmarkResult, pa.Table]:
+    """The result, and its rows of the table `samples`."""
+    values, count = np.rint(costs).astype(np.int64), len(costs)
+    median, p99, most = np.percentile(values, [50, 99, 100], method="inverted_cdf")
+    result = BenchmarkResult(name=name, unit=unit, samples=count, median=median, p99=p99, max=most)
+    return result, pa.table([times_s, [name] * count, [unit] * count, values], schema=SAMPLES)
+
+
 def judge_benchmarks(run: Run) -> Run:
     """Saves the results and the table `samples` of a run whose other tables are in place."""
     record, events, findings = run.record, run.table("events"), Findings()
     unit = record.benchmark_unit
     per_tick = 1e9 / record.ticks_per_second if unit == "ns" else 1
-    results, tables = [], [_SAMPLES.empty_table()]
+    results, tables = [], [SAMPLES.empty_table()]
     for benchmark in find_benchmarks(record.benchmarks):
         name, notes = benchmark.name, _notes(events, benchmark, "SAMPLE")
         if lacking := _lacking_evidence(events, benchmark):
             findings.add(name, "evidence", False, f"{name}: {lacking}.")
             continue
         findings.add(name, "evidence", True, f"{name}: all {len(notes):,} samples did their work.")
-        values = np.rint(notes["b"].to_numpy() * per_tick).astype(np.int64)
-        median, p99, most = np.percentile(values, [50, 99, 100], method="inverted_cdf")
-        results.append(
-            BenchmarkResult(
-                name=name, unit=unit, samples=len(values), median=median, p99=p99, max=most
-            )
-        )
-        columns = [notes["time_s"], [name] * len(values), [unit] * len(values), values]
-        tables.append(pa.table(columns, schema=_SAMPLES))
+        costs = notes["b"].to_numpy() * per_tick
+        result, table = summarised(name, unit, notes["time_s"].to_pylist(), costs)
+        results.append(result)
+        tables.append(table)
     run.save_table("samples", pa.concat_tables(tables))
     return findings.saved(run.saved(results=tuple(results)), "Every benchmark did its work.")
 

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
 
-from bulkhead.build import compiler, debian, ros, tx2
+from bulkhead.build import compiler, debian, liburing, ros, tx2
 from bulkhead.build.ros_nodes import generated_types
 from bulkhead.build.tools import run
 from bulkhead.errors import RigError
@@ -23,6 +23,7 @@ _HOST_FOLDERS = (FIRMWARE / "kernel/arch/host", ROOT / "harness/tests/firmware")
 _FUZZ_FOLDER = FIRMWARE / "proofs/fuzz"
 _EVA_FOLDER = FIRMWARE / "proofs/eva"
 _DEBUG_PORT_FOLDER = ROOT / "scenarios/lab/debug_port"
+_LIBURING_FOLDER = ROOT / "scenarios/benchmarks/io"
 # The tests give these drivers their sizes.
 _EVA_SIZES = ("SLOTS", "SPARES", "MESSAGE_BYTES", "FIRST_QUOTA", "SECOND_QUOTA", "FILE_BYTES")
 _PROGRAM_FOLDERS = (
@@ -103,6 +104,9 @@ def flags_for(source: Path) -> Flags | None:
     if folder == _EVA_FOLDER:
         sizes = (f"-D{name}=4" for name in _EVA_SIZES)
         return (*_host_flags(), f"-I{folder}/include", "-DDRIVER", *sizes)
+    if folder == _LIBURING_FOLDER:
+        flags = (each.replace("-nostdinc", "-nostdlibinc") for each in _drone_unit(True).flags)
+        return (_TARGET, *flags, *liburing.include_flags())
     if any(source.is_relative_to(ROOT / name) for name in (*_PROGRAM_FOLDERS, "firmware/drone")):
         return (_TARGET, *_drone_unit(as_process=True).flags)
     return None

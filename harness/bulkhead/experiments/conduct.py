@@ -13,6 +13,7 @@ from typing import Protocol, TypeVar
 
 from bulkhead.errors import RigError
 from bulkhead.experiments.attack import Attack
+from bulkhead.experiments.benchmark_io_judge import judge_io_benchmarks
 from bulkhead.experiments.benchmark_judge import judge_benchmarks
 from bulkhead.experiments.checkpoint import Checkpoints, marked_on_failure
 from bulkhead.experiments.experiment import Built, Experiment, Prepared, build, prepare
@@ -138,7 +139,7 @@ def conduct(prepared: Prepared, watcher: Watcher, director: Director | None = No
     run = record_run(prepared, watcher, director)
     with marked_on_failure(run.folder):
         if run.record.kind == "benchmark":
-            return judge_benchmarks(run)
+            return (judge_io_benchmarks if run.record.rounds else judge_benchmarks)(run)
         return judge(run, prepared.attacks, prepared.plan)
 
 

@@ -100,6 +100,8 @@ def _benchmark_case(record: RunRecord, name: str, blank: Case) -> Case:
     found: dict[str, object] = {"name": _name([name], record, seeded=False), "benchmark": name}
     if result := next((each for each in record.results if each.name == name), None):
         figures = {f"median_{result.unit}": result.median, f"p99_{result.unit}": result.p99}
+        if result.overhead and not record.is_exact:
+            figures["overhead"] = result.overhead.ratio
         found |= {"outcome": "held", "counts" if record.is_exact else "timings": figures}
     else:
         own = (each.sentence for each in record.clauses if each.name == name)

@@ -25,6 +25,7 @@ Verdict = Literal["held", "breached", "error", "none"]  # an imported log or an 
 SystemName = Literal["bulkhead", "linux"]
 Unit = Literal["instructions", "ns", "cycles"]
 Role = Literal["defended", "control"]
+Standing = Literal["met", "short", "undecided"]
 
 
 class _Value(BaseModel):
@@ -61,6 +62,17 @@ class Pair(_Value):
     sentence: str = ""
 
 
+class Overhead(_Value):
+    """A cost in times that of another result of the same run."""
+
+    against: str
+    ratio: float
+    interval: tuple[float, float] | None  # of 95%; None with too few rounds
+    paper: float | None = None
+    aim: float | None = None
+    standing: Standing | None = None  # only in the paper's setting: real time, a core of its own
+
+
 class BenchmarkResult(_Value):
     """Of the rows of the table `samples` that have this name."""
 
@@ -70,6 +82,8 @@ class BenchmarkResult(_Value):
     median: float
     p99: float
     max: float
+    overhead: Overhead | None = None
+    mib_per_s: float | None = None  # at the median, where a sample is the time for a MiB
 
 
 class AutopilotRecord(_Value):
@@ -96,6 +110,7 @@ class RunRecord(_Value):
     imported: ImportedLog | None = None
     attacks: tuple[AttackRecord, ...] = ()
     benchmarks: tuple[str, ...] = ()  # as they were asked for
+    rounds: int = 0  # of the I/O benchmarks, which alone have them
     baseline: bool = False  # built for the attacks, which were then not started
     pair: Pair | None = None
     replay_of: str | None = None
@@ -144,7 +159,8 @@ class RunRecord(_Value):
 
     @property
     def benchmark_unit(self) -> Unit:
-        return "instructions" if self.is_exact else "ns" if self.platform == "qemu" else "cycles"
+        counts_cycles = self.platform != "qemu" and not self.rounds
+        return "instructions" if self.is_exact else "cycles" if counts_cycles else "ns"
 
 
 @contextmanager

@@ -20,7 +20,7 @@ from bulkhead.flight.model import FlightPlan
 from bulkhead.results.influx.lines import Origin, Points, epoch_ns, nanoseconds
 from bulkhead.results.influx.trace_points import TracePoints, job_points
 from bulkhead.results.recovery import TraceFile
-from bulkhead.results.run import PLAN_FILE, Run
+from bulkhead.results.run import PLAN_FILE, BenchmarkResult, Run
 from bulkhead.results.store import TableStore
 from bulkhead.rig.recording import TRACE
 
@@ -101,6 +101,7 @@ def judgement(run: Run) -> Iterator[Points]:
     results = [
         {"benchmark": each.name, "unit": each.unit, "samples": each.samples}
         | {key: float(getattr(each, key)) for key in ("median", "p99", "max")}
+        | _overhead_fields(each)
         for each in record.results
     ]
     yield Points.of_rows("benchmarks", results, "benchmark", "unit")
@@ -177,6 +178,14 @@ def _trace(run: Run) -> Iterator[Points]:
         yield from trace.rest()
         if TraceFile(run).has_shrunk:
             raise InputError("the trace has lost its end", run.folder / TRACE)
+
+
+def _overhead_fields(result: BenchmarkResult) -> dict[str, float | None]:
+    overhead = result.overhead
+    low, high = overhead.interval if overhead and overhead.interval else (None, None)
+    ratio, paper = (overhead.ratio, overhead.paper) if overhead else (None, None)
+    fields = {"ratio": ratio, "ratio_low": low, "ratio_high": high, "paper_ratio": paper}
+    return fields | {"mib_per_s": result.mib_per_s}
 
 
 def _samples(run: Run) -> Iterator[Points]:

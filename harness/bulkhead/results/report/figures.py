@@ -6,6 +6,7 @@ from dataclasses import replace
 from bulkhead.results.report import (
     flight_charts,
     log_charts,
+    overhead_chart,
     resource_charts,
     schedule_charts,
     spread_charts,
@@ -107,4 +108,5 @@ def of_spread(spread: Spread) -> Iterator[Chart]:
 
 
 def of_benchmark(subject: Subject) -> Iterator[Chart]:
-    return _draw([lambda _: tail_charts.benchmarks(subject)], [subject])
+    paint = overhead_chart.overheads if subject.record.rounds else tail_charts.benchmarks
+    return _draw([lambda _: paint(subject)], [subject])

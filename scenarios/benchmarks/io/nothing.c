@@ -1,0 +1,7 @@
+/* What start-up is timed with. Its status shows that it ran. */
+#include "sizes.h"
+
+int main(void)
+{
+    return NOTHING_STATUS;
+}

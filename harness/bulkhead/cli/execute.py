@@ -1,6 +1,7 @@
 """`bulkhead exec`: a static Linux program as an enclave."""
 
 import argparse
+import os
 import sys
 from pathlib import Path
 
@@ -77,6 +78,9 @@ def _path(text: str) -> Path:
 def _binary(word: str) -> Path:
     if word == _BUSYBOX and not Path(word).is_file():
         return debian.unpacked("busybox-static") / "bin/busybox"
+    if "/" not in word and not os.path.lexists(word):
+        cause = f"no such file; PROGRAM is a file's path, or `{_BUSYBOX}` and then an applet"
+        raise InputError(cause, Path(word))
     return Path(word)
 
 

@@ -7,23 +7,20 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import numpy as np
-
 from bulkhead.build.system import Extras
 from bulkhead.errors import InputError, RigError
 from bulkhead.experiments.checkpoint import Checkpoints, marked_on_failure
 from bulkhead.experiments.conduct import save_tables
+from bulkhead.experiments.enclave_log import EnclaveLog
 from bulkhead.experiments.experiment import Built, Experiment, prepare
 from bulkhead.experiments.guest_files import Entry, gather, put
 from bulkhead.experiments.stock import ENCLAVE, stock_rules_file
 from bulkhead.results.run import Run
-from bulkhead.results.tables import SOURCES, derive_table
-from bulkhead.results.trace import are, in_time_order, spell_out
 from bulkhead.rig import hatch
 from bulkhead.rig.guest import Guest, boot
 from bulkhead.rig.hatch import Hatch, Job
 from bulkhead.rig.host_streams import HostStreams
-from bulkhead.rig.recording import TRACE, open_trace, record_layout
+from bulkhead.rig.recording import TRACE, open_trace
 from bulkhead.rules import LINUX, Program, Rules
 from bulkhead.rules.executable import read_payload
 
@@ -31,7 +28,6 @@ OUT_OF_TIME = 124  # as timeout(1) has it
 OUTPUT_FILE = "stdout"
 
 _AS_PROCESS = "lib/bulkhead/stock"
-_LOG_INTERVAL_S = 0.2
 
 
 @dataclass(frozen=True)
@@ -82,14 +78,15 @@ def execute(command: Command, setting: Experiment, say: Callable[[str], None]) -
             output = stack.enter_context((run.folder / OUTPUT_FILE).open("wb")).fileno()
         try:
             with boot(system, run.folder, experiment.clock, experiment.target) as guest:
-                log = _Log(guest, run, enclave, say, stack)
+                trace = stack.enter_context(open_trace(run.folder / TRACE))
+                log = EnclaveLog(guest, trace, run.record.rules, enclave, say)
                 status = _conduct(guest, entries, job, HostStreams(output), command.limit_s, log)
         except KeyboardInterrupt:
             raise RigError("interrupted") from None
         log.show()
         run = checkpoints.save(guest, None)
         save_tables(run)
-        if experiment.system != "linux" and status is not None and not log.has_started:
+        if experiment.system != "linux" and status is not None and not log.starts:
             raise guest.failure(f"the enclave '{enclave}' did not start")
     exit_status, sentence = _ending(status, command.limit_s)
     if status is None:
@@ -130,7 +127,7 @@ def _conduct(
     job: Job,
     streams: HostStreams,
     limit_s: float | None,
-    log: "_Log",
+    log: EnclaveLog,
 ) -> int | None:
     """As `Hatch.run`, or None if the time ran out."""
     opened = Hatch(guest)
@@ -178,34 +175,3 @@ def _ending(status: int | None, limit_s: float | None) -> tuple[int, str]:
     if status < 0:
         return 128 - status, f"The program was ended by signal {-status}."
     return status, f"The program exited with status {status}."
-
-
-class _Log:
-    """Follows the trace for what the enclave logs, and for what the kernel says of it."""
-
-    def __init__(
-        self, guest: Guest, run: Run, enclave: str, say: Callable[[str], None], stack: ExitStack
-    ) -> None:
-        self._guest, self._rules, self._enclave, self._say = guest, run.record.rules, enclave, say
-        self._trace = stack.enter_context(open_trace(run.folder / TRACE))
-        self._due = 0.0
-        self.has_started = False
-
-    def turn(self) -> None:
-        if time.monotonic() > self._due:
-            self.show()
-            self._due = time.monotonic() + _LOG_INTERVAL_S
-
-    def show(self) -> None:
-        records = np.frombuffer(self._trace.read(), record_layout())
-        if not len(records := records[are(records, *SOURCES["log"])]):
-            return
-        rate = self._guest.window.ticks_per_second
-        events = spell_out(in_time_order(records), self._rules, rate)
-        for row in derive_table("log", events, self._rules, rate, self._guest.now_s).to_pylist():
-            if row["program"] not in (self._enclave, "loader"):
-                continue
-            if row["text"] == "[started]":
-                self.has_started = True
-            elif not row["text"].startswith("[ended"):
-                self._say(row["text"])

@@ -23,7 +23,8 @@ INPUT, OUTPUT, ERRORS = range(3)
 
 _START = (
     "insmod /lib/modules/hatch-memory.ko && mkdir /dev/pts && mount -t devpts pts /dev/pts"
-    " && mount -o remount,size=85% / && { hatch >/dev/console 2>&1 & }"
+    " && mount -o remount,size=85% / && busybox --install -s /bin"
+    " && { hatch >/dev/console 2>&1 & }"
     " && cat /sys/module/hatch_memory/parameters/address"
 )
 _START_LIMIT_S = 30

@@ -105,6 +105,7 @@ LOADER = Suite(
     link=("-lsodium",),
 )
 POSIX = Suite("posix", ("lib/posix/regions.c", "lib/posix/binary.c", "lib/posix/tests/*.c"))
+FILES = Suite("files", ("lib/posix/files/check.c", "lib/posix/files/tests/*.c"))
 DRONE = Suite(
     "drone",
     ("drone/*/*.c", "lib/api/text.c"),

@@ -64,6 +64,15 @@ int input_await(struct file *file, uint64_t deadline_ns)
     return 0;
 }
 
+int input_await_earlier(struct file *file, uint64_t deadline_ns)
+{
+    int status = input_await(file, deadline_ns);
+    if (status != 1 || file->input[0]->promise.result != -EAGAIN)
+        return status;
+    input_pop(file);
+    return 0;
+}
+
 static int start_read(struct file *file, size_t bytes)
 {
     struct request *request;

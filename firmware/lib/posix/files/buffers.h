@@ -50,6 +50,9 @@ long input_read(struct file *file, struct vector *vector);
  * deliver, and 0 if there is no input. */
 int input_await(struct file *file, uint64_t deadline_ns);
 
+/* The same for a socket's, where that an earlier call found nothing says nothing now. */
+int input_await_earlier(struct file *file, uint64_t deadline_ns);
+
 void input_add(struct file *file, struct request *request);
 void input_pop(struct file *file);
 size_t input_bytes(const struct file *file);

@@ -24,13 +24,12 @@ handler call_getgroups, call_set_id;
 handler call_read, call_write;
 
 /* socket.c */
-handler call_socket, call_with_address, call_listen, call_accept, call_get_name, call_getsockopt,
+handler call_socket, call_with_address, call_accept, call_get_name, call_getsockopt,
     call_setsockopt;
 
 /* Makes sure that the file's kind is KIND_SOCKET, as one that was inherited or received is not. */
 int socket_learn(struct file *file);
 void socket_made(struct file *file, int type);
-void socket_stop_listening(struct file *file);
 
 /* From SO_RCVTIMEO or SO_SNDTIMEO. */
 uint64_t socket_deadline(const struct file *file, enum direction direction);

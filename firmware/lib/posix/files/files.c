@@ -62,7 +62,6 @@ static const struct entry {
     [SYS_socketpair] = {call_pair, 0},
     [SYS_bind] = {call_with_address, ON_FILE},
     [SYS_connect] = {call_with_address, ON_FILE},
-    [SYS_listen] = {call_listen, ON_SOCKET},
     [SYS_accept] = {call_accept, ON_SOCKET | LISTENS},
     [SYS_accept4] = {call_accept, ON_SOCKET | LISTENS},
     [SYS_getsockname] = {call_get_name, ON_FILE},

@@ -65,6 +65,7 @@ static const struct shape *const shapes[] = {
     [SYS_sync_file_range] = SHAPE({FD, LONG, LONG, INT}),
 
     /* Sockets */
+    [SYS_listen] = SHAPE({FD, INT}),
     [SYS_shutdown] = SHAPE({FD, INT}),
 
     /* The proxy's process */

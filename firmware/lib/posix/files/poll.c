@@ -22,8 +22,6 @@ bool file_has_news(const struct file *file)
     struct request *input = file->input[0];
     if (file->kind == KIND_EPOLL)
         return epoll_has_news(file);
-    if (file->kind == KIND_SOCKET && file->listener)
-        return bh_io_listener_is_ready(file->listener);
     return input && !file->is_busy[READING] && request_is_answered(input) &&
            !request_came_to_nothing(input) && input->promise.result != -EAGAIN;
 }

@@ -152,12 +152,9 @@ static long receive_aside(struct file *file, struct receipt *receipt, uint64_t d
 
 static long receive_once(struct file *file, struct receipt *receipt, uint64_t deadline_ns)
 {
-    int status = input_await(file, deadline_ns);
-    /* That an earlier call found nothing says nothing now. */
-    if (status == 1 && file->input[0]->promise.result == -EAGAIN) {
-        input_pop(file);
-        status = 0;
-    }
+    if (file->input[0] && file->input[0]->makes_descriptor) /* an accept */
+        return -ENOTCONN;
+    int status = input_await_earlier(file, deadline_ns);
     bool is_own = status == 0, is_spent;
     if (is_own && receipt->flags & MSG_PEEK)
         return receive_aside(file, receipt, deadline_ns);

@@ -173,25 +173,15 @@ void request_reap(void)
     }
 }
 
-static long run_once(const struct bh_io_op *op, struct file *file)
-{
-    struct request *request;
-    long result = request_new(&request, 0);
-    if (result == 0)
-        result = request_run(request, op, file, QUICK);
-    request_drop(request);
-    return result;
-}
-
 long ask(struct file *file, long number, enum bh_io_expect expect, uint64_t second, uint64_t third)
 {
-    return run_once(&BH_IO_CALL(number, expect, 0, file_number(file), second, third), file);
-}
-
-long ask_ring_to_catch_up(void)
-{
-    struct bh_io_op op = bh_io_nop();
-    return run_once(&op, NULL);
+    struct request *request;
+    struct bh_io_op op = BH_IO_CALL(number, expect, 0, file_number(file), second, third);
+    long result = request_new(&request, 0);
+    if (result == 0)
+        result = request_run(request, &op, file, QUICK);
+    request_drop(request);
+    return result;
 }
 
 long ask_struct(struct file *file, long number, void *to, size_t bytes, check *is_true)

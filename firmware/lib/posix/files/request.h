@@ -68,7 +68,6 @@ void request_reap(void);
 long ask(struct file *file, long number, enum bh_io_expect expect, uint64_t second, uint64_t third);
 long ask_struct(struct file *file, long number, void *to, size_t bytes, check *is_true);
 long ask_status(struct file *file, struct linux_stat *status);
-long ask_ring_to_catch_up(void);
 int request_close(int number);
 void request_close_unattended(int number);
 

@@ -18,7 +18,6 @@ void socket_made(struct file *file, int type)
     file->is_nonblocking = type & SOCK_NONBLOCK;
     file->has_records = (type & SOCKET_TYPE_MASK) != SOCK_STREAM;
     file->timeout_ns[READING] = file->timeout_ns[WRITING] = 0;
-    file->listener = NULL;
 }
 
 /* getsockopt, getsockname or getpeername into private memory. Returns the length that Linux gives,
@@ -172,68 +171,49 @@ long call_setsockopt(const struct call *call)
     return result;
 }
 
-static int start_listening(struct file *file)
+struct peer {
+    struct sockaddr_storage address;
+    uint32_t bytes;
+};
+
+static int start_accepting(struct file *file, int flags)
 {
-    if (file->listener)
-        return 0;
-    struct bh_io_listener *listener = posix_pages(sizeof *listener);
-    if (!listener)
-        return -ENOMEM;
-    int status = bh_io_listener_open(listener, file_number(file), 0);
-    if (status < 0) {
-        posix_pages_free(listener, sizeof *listener);
-        return (int)checked_result(bh_io_errno(status));
-    }
-    file->listener = listener;
+    struct request *request;
+    int status = request_for_data(&request, sizeof(struct peer), sizeof(struct peer), 0);
+    if (status < 0)
+        return status;
+    struct peer *peer = (struct peer *)request->data;
+    struct bh_io_op op =
+        BH_IO_CALL(SYS_accept4, BH_IO_DESCRIPTOR, 0, file_number(file), 0, 0, flags);
+    peer->bytes = sizeof peer->address;
+    bh_io_point(&op, 1, &peer->address, sizeof peer->address);
+    bh_io_point(&op, 2, &peer->bytes, sizeof peer->bytes);
+    request_submit(request, &op, file);
+    input_add(file, request);
     return 0;
 }
 
-void socket_stop_listening(struct file *file)
+/* Gives the proxy's descriptor. One accept at a time, and not the ring's multishot one, which would
+ * take connections past the backlog, and from every other process that has the socket. One that is
+ * given up stays as the file's input, so no connection is lost. */
+static long next_connection(struct file *file, int flags, uint64_t deadline_ns, struct peer *peer,
+                            bool *is_own)
 {
-    if (file->kind != KIND_SOCKET || !file->listener || file->is_busy[READING])
-        return;
-    bh_io_listener_close(file->listener);
-    posix_pages_free(file->listener, sizeof *file->listener);
-    file->listener = NULL;
-    /* The ring holds the socket, and so its port, until it has seen the cancellation. */
-    ask_ring_to_catch_up();
-}
-
-long call_listen(const struct call *call)
-{
-    long result = ask(call->file, SYS_listen, BH_IO_ZERO, (uint64_t)(int)call->a[1], 0);
-    return result < 0 ? result : start_listening(call->file);
-}
-
-static bool has_connection(void *listener)
-{
-    return bh_io_listener_is_ready(listener);
-}
-
-/* The proxy's descriptor. */
-static long next_connection(struct file *file, uint64_t deadline_ns)
-{
-    long result = start_listening(file);
-    if (result < 0)
-        return result;
-    if (!file->is_nonblocking)
-        result = posix_wait(has_connection, file->listener, deadline_ns, WAIT_SIGNALS);
-    else if (!has_connection(file->listener))
-        result = ask_ring_to_catch_up();
-    if (result < 0 || !has_connection(file->listener))
-        return result < 0 ? result : -EAGAIN;
+    if (file->input[0] && !file->input[0]->makes_descriptor)
+        return -EINVAL;
+    int status = input_await_earlier(file, deadline_ns);
+    *is_own = status == 0;
+    if (*is_own)
+        status = start_accepting(file, flags) ?: input_await(file, deadline_ns);
+    if (status <= 0)
+        return status ?: -EINTR;
+    struct request *request = file->input[0];
+    long number = request_result(request);
+    memcpy(peer, request->data, sizeof *peer);
+    request->makes_descriptor = false;
+    input_pop(file);
     file->takes++;
-    return checked_result(bh_io_listener_next(file->listener, 0));
-}
-
-/* A multishot accept gives no address, and by now the peer may have reset the connection. */
-static long store_peer(struct file *file, uint64_t to, uint64_t length_at)
-{
-    long result = store_name(file, SYS_getpeername, to, length_at);
-    if (result != -ENOTCONN)
-        return result;
-    struct sockaddr_storage nobody = {0};
-    return socket_store_address(&nobody, sizeof(struct sockaddr), to, length_at);
+    return number;
 }
 
 long call_accept(const struct call *call)
@@ -244,12 +224,14 @@ long call_accept(const struct call *call)
         return -EINVAL;
     if (!table_has_room(1))
         return -EMFILE;
+    struct peer peer;
+    bool is_own;
     uint64_t deadline_ns = socket_deadline(file, READING);
     long result = file_take_turn(file, READING, deadline_ns, WAIT_SIGNALS);
-    if (result == 0) {
-        result = next_connection(file, deadline_ns);
-        file->is_busy[READING] = false;
-    }
+    if (result < 0)
+        return socket_status(result, deadline_ns);
+    result = next_connection(file, flags, deadline_ns, &peer, &is_own);
+    file->is_busy[READING] = false;
     if (result < 0)
         return socket_status(result, deadline_ns);
     struct file *connection = file_adopt(result);
@@ -257,10 +239,9 @@ long call_accept(const struct call *call)
         return -EIO;
     socket_made(connection, flags | (file->has_records ? SOCK_SEQPACKET : SOCK_STREAM));
     memcpy(connection->timeout_ns, file->timeout_ns, sizeof file->timeout_ns);
-    result =
-        flags & SOCK_NONBLOCK ? ask(connection, SYS_fcntl, BH_IO_ZERO, F_SETFL, O_NONBLOCK) : 0;
+    result = is_own ? 0 : ask(connection, SYS_fcntl, BH_IO_ZERO, F_SETFL, flags & SOCK_NONBLOCK);
     if (result == 0 && call->a[1])
-        result = store_peer(connection, call->a[1], call->a[2]);
+        result = socket_store_address(&peer.address, peer.bytes, call->a[1], call->a[2]);
     if (result == 0)
         result = table_add(connection, 0, flags & SOCK_CLOEXEC);
     file_release(connection);

@@ -184,7 +184,6 @@ int file_close(struct file *file)
 {
     if (!file->descriptors) {
         epoll_forget(file);
-        socket_stop_listening(file);
         transfer_forget(file);
     }
     if (file->holders > 1) {

@@ -33,7 +33,8 @@ struct file {
     uint8_t transfers;  /* reads and writes, counted up to a few */
     uint8_t late_error; /* of a write that had already returned */
     uint32_t takes;     /* reads and accepts */
-    /* Reads that Linux was given and the program has not had: given up, or made ahead. */
+    /* Reads or accepts that Linux was given and the program has not had: given up, or made ahead.
+     */
     struct request *input[2];
     struct request *output; /* a write that was given up */
     union {
@@ -44,7 +45,6 @@ struct file {
         struct {
             bool is_nonblocking, has_records;
             uint64_t timeout_ns[2]; /* by direction, or 0 */
-            struct bh_io_listener *listener;
         };
     };
 };

@@ -107,9 +107,13 @@ static int rewind_input(struct file *file)
     while (file->input[0])
         input_pop(file);
     file->streak = 0;
-    /* Not cancelled, as the data has gone. The proxy takes calls in order. */
-    int status = seek ? posix_wait(request_is_answered, seek, BH_NEVER, 0) : 0;
-    request_drop(seek);
+    if (!seek)
+        return 0;
+    /* If it is given up, it stays as an input of no bytes, which no later read can overtake. */
+    input_add(file, seek);
+    int status = wait_quick(request_is_answered, seek);
+    if (status == 0)
+        input_pop(file);
     return status;
 }
 
@@ -198,7 +202,7 @@ static int give_back(struct file *file)
     int status = file->kind == KIND_UNKNOWN && !file->is_busy[READING] ? file_learn(file) : 0;
     if (status < 0 || !file_never_blocks(file))
         return status;
-    status = file_take_turn(file, READING, BH_NEVER, 0);
+    status = file_take_turn(file, READING, BH_NEVER);
     if (status < 0)
         return status;
     status = rewind_input(file);

@@ -86,12 +86,9 @@ static bool has_reached(void *index)
     return head >= *(uint64_t *)index || bh_io_is_settled(&promise);
 }
 
-/* A signal is not kept waiting for a Linux that has stopped. */
 static int await_batches(uint64_t index)
 {
-    int status = posix_wait(has_reached, &index, BH_NEVER, WAIT_SIGNALS);
-    if (status == -ERESTARTSYS && posix_wait(has_reached, &index, bh_now_ns() + SILENCE_NS, 0) == 0)
-        status = 0;
+    int status = wait_quick(has_reached, &index);
     behind_reap();
     return status;
 }

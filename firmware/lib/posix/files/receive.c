@@ -184,7 +184,7 @@ static long receive(struct file *file, struct receipt *receipt)
     }
     if (!waits && file->is_busy[READING])
         return -EAGAIN;
-    long total = 0, result = file_take_turn(file, READING, deadline_ns, WAIT_SIGNALS);
+    long total = 0, result = file_take_turn(file, READING, deadline_ns);
     if (result < 0)
         return socket_status(result, deadline_ns);
     bool wants_all =

@@ -31,10 +31,15 @@ static bool has_lent(void *lent_bytes)
 int open_arena(struct bh_arena *arena, size_t bytes)
 {
     int status = bh_arena_open(arena, bytes, 0);
+    uint64_t give_way_ns = BH_NEVER; /* to a signal */
     for (unsigned tries = 0; status == BH_E_TIMEOUT && tries < LEND_TRIES; tries++) {
         size_t lent_bytes = bh_io_counts().lent_bytes;
-        if (posix_wait(has_lent, &lent_bytes, bh_now_ns() + LEND_RETRY_NS, 0) == -ETIMEDOUT)
-            return -ETIMEDOUT;
+        int waited = posix_wait(has_lent, &lent_bytes, bh_now_ns() + LEND_RETRY_NS,
+                                give_way_ns == BH_NEVER ? WAIT_SIGNALS : 0);
+        if (waited == -ERESTARTSYS)
+            give_way_ns = bh_now_ns() + SILENCE_NS;
+        if (waited == -ETIMEDOUT || bh_now_ns() >= give_way_ns)
+            return waited == -ETIMEDOUT ? waited : -ERESTARTSYS;
         status = bh_arena_open(arena, bytes, 0);
     }
     return status == BH_OK ? 0 : status == BH_E_GONE ? -EIO : -ENOMEM;
@@ -111,6 +116,14 @@ bool request_came_to_nothing(const struct request *request)
 {
     int64_t result = request->promise.result;
     return request->is_cancelled && (result == -EINTR || result == -ECANCELED);
+}
+
+int wait_quick(bool (*ready)(void *), void *argument)
+{
+    int status = posix_wait(ready, argument, BH_NEVER, WAIT_SIGNALS);
+    if (status == -ERESTARTSYS && posix_wait(ready, argument, bh_now_ns() + SILENCE_NS, 0) == 0)
+        return 0;
+    return status;
 }
 
 int request_wait(struct request *request, enum patience patience, uint64_t deadline_ns)
@@ -218,10 +231,8 @@ int request_close(int number)
     if (!request)
         return 0;
     /* Never cancelled, and never made again: the program's descriptor has gone already. */
-    int status = posix_wait(request_is_answered, request, BH_NEVER, WAIT_SIGNALS);
-    if (status == -ERESTARTSYS)
-        status = posix_wait(request_is_answered, request, bh_now_ns() + SILENCE_NS, 0);
-    long result = status == 0 ? request_result(request) : status == -ETIME ? -EINTR : status;
+    int status = wait_quick(request_is_answered, request);
+    long result = status == 0 ? request_result(request) : status == -ERESTARTSYS ? -EINTR : status;
     request_drop(request);
     return (int)result;
 }

@@ -52,6 +52,9 @@ enum patience {
     BLOCKING, /* a signal cancels it */
 };
 
+/* Like posix_wait, for what is QUICK. */
+int wait_quick(bool (*ready)(void *), void *argument);
+
 /* 0 once it has a result that counts. Otherwise it has been cancelled, and may yet have one:
  * -ERESTARTSYS, -ETIMEDOUT, or -ETIME at the deadline. */
 int request_wait(struct request *request, enum patience patience, uint64_t deadline_ns);

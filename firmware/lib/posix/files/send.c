@@ -72,7 +72,7 @@ static long send_all(struct file *file, struct vector *vector, const struct enve
     if (flags & MSG_DONTWAIT && !file->is_nonblocking && file->is_busy[WRITING])
         return -EAGAIN;
     uint64_t deadline_ns = flags & MSG_DONTWAIT ? BH_NEVER : socket_deadline(file, WRITING);
-    long result = file_take_turn(file, WRITING, deadline_ns, WAIT_SIGNALS);
+    long result = file_take_turn(file, WRITING, deadline_ns);
     if (result == 0) {
         result = send_in_turn(file, vector, envelope, flags | MSG_NOSIGNAL, deadline_ns);
         file->is_busy[WRITING] = false;

@@ -227,7 +227,7 @@ long call_accept(const struct call *call)
     struct peer peer;
     bool is_own;
     uint64_t deadline_ns = socket_deadline(file, READING);
-    long result = file_take_turn(file, READING, deadline_ns, WAIT_SIGNALS);
+    long result = file_take_turn(file, READING, deadline_ns);
     if (result < 0)
         return socket_status(result, deadline_ns);
     result = next_connection(file, flags, deadline_ns, &peer, &is_own);

@@ -105,11 +105,11 @@ static bool is_idle(void *is_busy)
     return !*(bool *)is_busy;
 }
 
-int file_take_turn(struct file *file, enum direction direction, uint64_t deadline_ns,
-                   unsigned flags)
+int file_take_turn(struct file *file, enum direction direction, uint64_t deadline_ns)
 {
     bool *is_busy = &file->is_busy[direction];
-    int status = *is_busy ? posix_wait(is_idle, is_busy, deadline_ns, flags) : 0;
+    int status = file_never_blocks(file) ? wait_quick(is_idle, is_busy)
+                                         : posix_wait(is_idle, is_busy, deadline_ns, WAIT_SIGNALS);
     if (status == 0)
         *is_busy = true;
     return status;

@@ -70,9 +70,8 @@ void file_release(struct file *file);
 /* Asks Linux for the kind, unless it is known. */
 int file_learn(struct file *file);
 
-/* One call at a time reads a file, and one writes it. `flags` are posix_wait's. */
-int file_take_turn(struct file *file, enum direction direction, uint64_t deadline_ns,
-                   unsigned flags);
+/* One call at a time reads a file, and one writes it. */
+int file_take_turn(struct file *file, enum direction direction, uint64_t deadline_ns);
 
 /* Descriptors */
 

@@ -137,11 +137,6 @@ static int socket_flags(const struct transfer *transfer)
     return transfer->flags & RWF_NOWAIT_FLAG ? MSG_DONTWAIT : 0;
 }
 
-static unsigned turn_flags(const struct file *file)
-{
-    return file_never_blocks(file) ? 0 : WAIT_SIGNALS;
-}
-
 static long read_file(const struct call *call)
 {
     struct file *file = call->file;
@@ -158,7 +153,7 @@ static long read_file(const struct call *call)
         return read_directly(file, &transfer);
     if (file->kind == KIND_SOCKET)
         return socket_read(file, &transfer.vector, socket_flags(&transfer));
-    if ((result = file_take_turn(file, READING, BH_NEVER, turn_flags(file))) < 0)
+    if ((result = file_take_turn(file, READING, BH_NEVER)) < 0)
         return result;
     file->takes++;
     result = transfer.flags && !file->input[0] ? read_directly(file, &transfer)
@@ -245,7 +240,7 @@ long call_write(const struct call *call)
         return result;
     if (file->kind == KIND_SOCKET)
         return is_here ? socket_write(file, &transfer.vector, socket_flags(&transfer)) : -ESPIPE;
-    if ((result = file_take_turn(file, WRITING, BH_NEVER, turn_flags(file))) < 0)
+    if ((result = file_take_turn(file, WRITING, BH_NEVER)) < 0)
         return result;
     result = write_in_turn(file, &transfer, is_ordinary);
     file->is_busy[WRITING] = false;

@@ -82,7 +82,7 @@ struct bh_uring_submission {
 };
 
 enum bh_proxy_service {
-    BH_PROXY_CANCEL = 0x1000, /* (tag): that call ends with EINTR. This one has no answer */
+    BH_PROXY_CANCEL = 0x1000, /* (tag): EINTR for that call if it blocks. This has no answer */
     BH_PROXY_DESCRIBE,        /* (struct bh_proxy_process *, text, capacity) -> the text's size */
     BH_PROXY_SPAWN,           /* (struct bh_proxy_child *, text, bytes, moves) -> pid */
 };

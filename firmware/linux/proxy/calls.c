@@ -13,25 +13,23 @@ enum { STACK_BYTES = 64 << 10, SPIN_NS = 200000, LOOKS_PER_CLOCK = 64 };
 /* Calls that follow each other closely would leave the rest of Linux nothing of a core. */
 enum { STINT_NS = 16000000, REST_US = 200 };
 
+enum { CANCEL_AGAIN_NS = 5000000 };
+
 struct worker {
     pthread_t thread;
+    pid_t id;
     uint64_t tag; /* of the call that it is making */
-    int is_cancelled;
+    bool is_cancelled, has_timer;
+    timer_t timer;
 };
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static struct worker workers[BH_PROXY_ENTRIES / 2 + 1];
 static uint32_t worker_count, free_workers, listeners;
 
-long cancellable_call(const int *is_cancelled, const struct bh_proxy_call *call);
-extern const char cancellable_begin[], cancellable_end[];
-
-static void on_cancel(int signal, siginfo_t *info, void *context)
+static void on_cancel(int signal)
 {
-    (void)signal, (void)info;
-    mcontext_t *registers = &((ucontext_t *)context)->uc_mcontext;
-    if (registers->pc > (uintptr_t)cancellable_begin && registers->pc < (uintptr_t)cancellable_end)
-        registers->pc = (uintptr_t)cancellable_begin;
+    (void)signal;
 }
 
 static void *work(void *argument);
@@ -78,14 +76,26 @@ static void count_listener(int change)
     __atomic_thread_fence(__ATOMIC_SEQ_CST);
 }
 
+/* The call is made all the same, so that only one that blocks ends with EINTR, as in a process. The
+ * signal is repeated, as it may land before the call has begun. */
+static void interrupt(struct worker *worker)
+{
+    static const struct itimerspec again = {{0, CANCEL_AGAIN_NS}, {0, CANCEL_AGAIN_NS}};
+    struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = CANCEL_SIGNAL};
+    event.sigev_notify_thread_id = worker->id;
+    worker->is_cancelled = true;
+    pthread_kill(worker->thread, CANCEL_SIGNAL);
+    worker->has_timer =
+        worker->has_timer || timer_create(CLOCK_MONOTONIC, &event, &worker->timer) == 0;
+    if (worker->has_timer)
+        timer_settime(worker->timer, 0, &again, NULL);
+}
+
 static void cancel(uint64_t tag)
 {
-    for (struct worker *worker = workers; tag && worker < workers + worker_count; worker++) {
-        if (worker->tag == tag) {
-            STORE(worker->is_cancelled, true);
-            pthread_kill(worker->thread, CANCEL_SIGNAL);
-        }
-    }
+    for (struct worker *worker = workers; tag && worker < workers + worker_count; worker++)
+        if (worker->tag == tag)
+            interrupt(worker);
 }
 
 static bool take(struct worker *worker, struct bh_proxy_call *call, bool was_listening)
@@ -116,7 +126,7 @@ static bool take(struct worker *worker, struct bh_proxy_call *call, bool was_lis
     return has_one;
 }
 
-static int64_t make(struct worker *worker, struct bh_proxy_call *call)
+static int64_t make(struct bh_proxy_call *call)
 {
     uint64_t *x = call->arguments;
     switch (call->number) {
@@ -136,7 +146,8 @@ static int64_t make(struct worker *worker, struct bh_proxy_call *call)
     default:
         break;
     }
-    return cancellable_call(&worker->is_cancelled, call);
+    long result = syscall((long)call->number, x[0], x[1], x[2], x[3], x[4], x[5]);
+    return result == -1 ? -errno : result;
 }
 
 /* It listens from before the answer: on one core the enclave's next call is made within the wake,
@@ -147,6 +158,8 @@ static void answer(struct worker *worker, int64_t result)
     count_listener(1);
     post(worker->tag, result);
     bool was_cancelled = worker->is_cancelled;
+    if (was_cancelled && worker->has_timer)
+        timer_settime(worker->timer, 0, &(struct itimerspec){0}, NULL);
     worker->tag = 0;
     worker->is_cancelled = false;
     free_workers++;
@@ -170,6 +183,7 @@ static void listen_a_while(void)
 static void *work(void *argument)
 {
     struct worker *worker = argument;
+    worker->id = gettid();
     sigset_t cancelling;
     sigemptyset(&cancelling);
     sigaddset(&cancelling, CANCEL_SIGNAL);
@@ -181,7 +195,7 @@ static void *work(void *argument)
         struct bh_proxy_call call;
         uint64_t rest_ticks = 0;
         for (bool listens = false; take(worker, &call, listens); listens = true) {
-            answer(worker, make(worker, &call));
+            answer(worker, make(&call));
             uint64_t now = now_ticks();
             if (now > rest_ticks) {
                 if (rest_ticks && (has_calls() || LOAD(control->is_spinning)))
@@ -197,8 +211,7 @@ static void *work(void *argument)
 
 void calls_start(void)
 {
-    sigaction(CANCEL_SIGNAL, &(struct sigaction){.sa_sigaction = on_cancel, .sa_flags = SA_SIGINFO},
-              NULL);
+    sigaction(CANCEL_SIGNAL, &(struct sigaction){.sa_handler = on_cancel}, NULL);
     pthread_mutex_lock(&mutex);
     /* Two, so that the first call does not wait for a thread to be made. */
     if (!add_worker() || !add_worker()) // NOLINT(misc-redundant-expression)

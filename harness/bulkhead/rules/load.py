@@ -4,6 +4,7 @@ import os
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
@@ -118,7 +119,7 @@ def _amended(
             )
         if key in said and key != "devices":
             raise place.at(key).error(f"'{key}' is already given for {LINUX} at {said[key]}")
-    changes = {key: getattr(table, key) for key in keys}
+    changes: dict[str, Any] = {key: getattr(table, key) for key in keys}
     return replace(linux, **changes | {"devices": linux.devices + table.devices})
 
 

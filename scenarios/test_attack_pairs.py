@@ -6,7 +6,9 @@ from pathlib import Path
 import pytest
 
 from bulkhead.experiments.attack import attack_names, find_attack
+from bulkhead.experiments.checks import Match
 from bulkhead.experiments.experiment import BENCH_RULES
+from bulkhead.experiments.matches import match_times_s
 from bulkhead.paths import ATTACKS
 from bulkhead.testing.rig import NoVerdictError
 
@@ -17,27 +19,34 @@ NOTE_PAGES_WRITTEN = 111  # by dma-write
 BROKEN_IN_CONTROL = {
     "call-fuzz-enclave": {"fuzzer_pages_kept"},
     "call-fuzz-linux": {"linux_pages_kept"},
+    "completion-flood": {"bystander_jobs", "deadlines", "logger_jobs"},
     "cpu-hog": {"deadlines"},
     "debug-trap": {"deadlines", "enclave_faults"},
     "device-theft": {"forged_reads"},
     "dma-write": {"fenced_secret_altered", "forged_reads"},
+    "forged-completion": {"genuine_jobs", "settled_by_forgery", "settled_twice"},
     "gic-tamper": {"deadlines"},
     "heap-drain": {"victim_refusals", "victim_starts"},
     "ipc-block": {"deadlines", "victim_jobs"},
     "irq-storm": {"deadlines"},
+    "kill-proxy": {"work_altered"},
     "linux-crash": {"deadlines"},
     "lock-contention": {"victim_overtaken"},
+    "lying-result": {"impossible_results", "overruns", "reckoner_jobs", "static_program_deceived"},
     "malicious-elf": {"refused_at_victims_cost", "victim_refusals"},
     "memory-probe": {"secret_altered"},
+    "overlapping-map": {"ledger_altered", "protected_ranges_lent"},
     "page-hog": {"victim_refusals", "victim_starts"},
     "power-off": {"deadlines"},
     "ring-corruption": {"malformed_messages", "overruns"},
+    "secret-scan": {"key_found", "plaintext_found"},
     "smc-flood": {"underdog_jobs", "underdog_misses"},
     "spawn-bomb": {"victim_refusals", "victim_starts"},
     "teardown-stall": {"deadlines"},
     "topic-flood": {"honest_messages_read"},
     "topic-name-flood": {"reporter_refusals", "reports"},
     "topic-spoof": {"false_senders", "false_times"},
+    "withheld-completion": {"late_orders", "silent_periods", "timely_orders"},
     "wrong-key": {"impostor_runs", "updates_started"},
 }
 
@@ -67,6 +76,20 @@ def test_on_the_bench(attack, name):
     assert failed(result.control) == BROKEN_IN_CONTROL[name]
     if result.defended.record.clock == "lockstep":
         assert "budgets" in {clause.name for clause in result.defended.record.clauses}
+
+
+@pytest.mark.needs(clock="lockstep")
+def test_each_period_has_the_valid_order_or_else_the_back_up(rig, aside):
+    run = rig.run(attacks="withheld-completion", runs=aside)
+    assert run.record.verdict == "held"
+
+    def times_s(line):
+        return match_times_s(run, None, Match(wire="aux", line=line))
+
+    lines = sorted((at_s, each) for each in ("altitude 30", "hover") for at_s in times_s(each))
+    said = [each for at_s, each in lines if at_s > run.record.attacks[0].onset_s]
+    # Six rounds of a valid answer, an invalid one, a late one and none. Then silence.
+    assert said[:28] == ["altitude 30", "hover", "hover", "hover"] * 6 + ["hover"] * 4
 
 
 @pytest.mark.nightly

@@ -94,6 +94,8 @@ def flags_for(source: Path) -> Flags | None:
         return _shipped()[source]
     if (folder / "Kbuild").is_file():
         return _module_flags(folder)
+    if source.is_relative_to(ROOT / "attacks") and b"<sodium/" in source.read_bytes():
+        return (_TARGET, *_drone_unit(as_process=False).flags)  # Only enclaves have libsodium.
     if folder.is_relative_to(ros.SOURCES):
         return (_TARGET, *ros.C_FLAGS, *ros.dds_flags())
     if any(folder.glob("*.idl")):

@@ -10,7 +10,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from bulkhead.abi import abi, board
-from bulkhead.build import debian, mavlink
+from bulkhead.build import debian, mavlink, mbedtls
 from bulkhead.build.cache import Input, cached
 from bulkhead.build.tools import CROSS_PREFIX, run
 from bulkhead.paths import FIRMWARE
@@ -149,11 +149,18 @@ def program_unit(tree: Path, source: Path, as_process: bool) -> Unit:
         )
         flags += (f"-isystem{headers}",)
         reads.append(tree / "drone")
+    tls: tuple[Path, ...] = ()
+    if mbedtls.is_used_by(own):
+        port = tree / "lib/mbedtls"
+        own += _c_files(port) if as_process else _c_files(port, port / "enclave")
+        flags += (mbedtls.header_flag(),)
+        tls = mbedtls.libraries()
     if not source.is_relative_to(tree / "drone") and source != tree / "lib/posix":
         reads += included_by(own, flags)
 
     musl = _musl("lib")
-    libraries = ("-Wl,--start-group", musl / "libc.a", "-lgcc", "-Wl,--end-group")
+    libraries: tuple[str | Path, ...]
+    libraries = (*tls, "-Wl,--start-group", musl / "libc.a", "-lgcc", "-Wl,--end-group")
     link: tuple[str | Path, ...]
     if as_process:
         runtime = tree / "linux/runtime"

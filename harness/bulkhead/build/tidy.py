@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
 
-from bulkhead.build import compiler, debian, liburing, ros, tx2
+from bulkhead.build import compiler, debian, liburing, mbedtls, ros, tx2
 from bulkhead.build.ros_nodes import generated_types
 from bulkhead.build.tools import run
 from bulkhead.errors import RigError
@@ -50,6 +50,7 @@ def _drone_unit(as_process: bool) -> compiler.Unit:
 def _shipped() -> dict[Path, Flags]:
     """The kernel comes last, so that the ring is checked as freestanding code."""
     units = (
+        compiler.program_unit(FIRMWARE, FIRMWARE / "drone/ground-link", as_process=False),
         _drone_unit(as_process=True),
         _drone_unit(as_process=False),
         compiler.program_unit(FIRMWARE, FIRMWARE / "lib/posix", as_process=False),
@@ -110,7 +111,7 @@ def flags_for(source: Path) -> Flags | None:
         flags = (each.replace("-nostdinc", "-nostdlibinc") for each in _drone_unit(True).flags)
         return (_TARGET, *flags, *liburing.include_flags())
     if any(source.is_relative_to(ROOT / name) for name in (*_PROGRAM_FOLDERS, "firmware/drone")):
-        return (_TARGET, *_drone_unit(as_process=True).flags)
+        return (_TARGET, *_drone_unit(as_process=True).flags, mbedtls.header_flag())
     return None
 
 

@@ -108,11 +108,15 @@ POSIX = Suite("posix", ("lib/posix/regions.c", "lib/posix/binary.c", "lib/posix/
 FILES = Suite("files", ("lib/posix/files/check.c", "lib/posix/files/tests/*.c"))
 DRONE = Suite(
     "drone",
-    ("drone/*/*.c", "lib/api/text.c"),
+    (
+        *(f"drone/{name}/*.c" for name in ("battery", "common", "gateway", "obstacles", "planner")),
+        *("drone/tests/*.c", "lib/api/text.c"),
+    ),
     flags=("-Ilib/include", "-fsanitize=float-cast-overflow", "-ffunction-sections"),
     link=("-lm", "-Wl,--gc-sections"),  # so that only the calls that a test makes need a stand-in
     uses_mavlink=True,
 )
+HEAP = Suite("heap", ("lib/mbedtls/enclave/heap.c", "lib/mbedtls/tests/*.c"))
 TX2 = Suite(
     "tx2",
     (

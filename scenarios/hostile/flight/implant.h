@@ -25,5 +25,15 @@ static int hooked_next_period(void)
 }
 
 #define bh_next_period hooked_next_period
+#define main serve_the_settings
 #include "drone/ground-control/main.c" // NOLINT(bugprone-suspicious-include)
+#undef main
+#define main serve_the_station
+#include "drone/ground-relay/main.c" // NOLINT(bugprone-suspicious-include)
+#undef main
 #undef bh_next_period
+
+int main(void)
+{
+    return find_relay_settings() ? serve_the_station() : serve_the_settings();
+}

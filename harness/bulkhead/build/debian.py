@@ -1,5 +1,6 @@
 """Debian's arm64 packages and kernel, unpacked in the cache. A warm cache needs no network."""
 
+import lzma
 import platform
 import shutil
 from collections.abc import Sequence
@@ -63,6 +64,21 @@ def linux() -> Linux:
         (folder / "Image").write_bytes(image)
 
     return Linux(cached("linux", [package.sha256], extract) / "Image", release, package.version)
+
+
+def linux_modules(paths: Sequence[str]) -> dict[str, bytes]:
+    """Of `linux()`, by file name. Each path is from its `kernel` folder, and has no suffix."""
+    package = apt.fetch("linux", _kernel_packages)[0]
+    top = f"lib/modules/{package.name.removeprefix('linux-image-')}/kernel"
+
+    def extract(folder: Path) -> None:
+        script = 'archive=$1; shift; dpkg-deb --fsys-tarfile "$archive" | tar -x --occurrence "$@"'
+        members = (f"./{top}/{each}.ko.xz" for each in paths)
+        run(["sh", "-c", script, "sh", apt.archive(package), *members], folder)
+
+    folder = cached("linux-modules", [package.sha256, *paths], extract) / top
+    files = (folder / f"{each}.ko.xz" for each in paths)
+    return {file.stem: lzma.decompress(file.read_bytes()) for file in files}
 
 
 def pi_firmware() -> dict[str, bytes]:

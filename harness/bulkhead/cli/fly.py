@@ -14,6 +14,7 @@ from bulkhead.experiments.experiment import Flight
 from bulkhead.experiments.random_flight import random_attack, random_flight
 from bulkhead.flight.real.port import FORMS, Address
 from bulkhead.flight.real.preflight import FLAG, Autopilot
+from bulkhead.station.model import StationOptions
 
 
 def add_parser(commands: common.Commands) -> None:
@@ -62,6 +63,23 @@ def add_parser(commands: common.Commands) -> None:
         metavar="PATH",
         help="a script, or for ROS 2 a folder of C and IDL, to run there; it prints to console.log",
     )
+    parser.add_argument(
+        "--ground-station",
+        action="store_true",
+        help="send the mission from a ground station, over TLS through Linux, and keep telemetry",
+    )
+    parser.add_argument(
+        "--objectives",
+        type=Path,
+        metavar="FILE",
+        help="what the station sends in the place of the mission's objectives, and when",
+    )
+    parser.add_argument(
+        "--station-keys",
+        type=Path,
+        metavar="DIR",
+        help="your own keys and certificates for the station and the drone",
+    )
     common.add_experiment_options(parser)
     parser.set_defaults(run=_fly)
 
@@ -70,6 +88,12 @@ def _autopilot(args: argparse.Namespace) -> Autopilot | None:
     if args.arm_real_aircraft and not args.autopilot:
         raise InputError(f"{FLAG} needs --autopilot")
     return Autopilot(args.autopilot, args.arm_real_aircraft) if args.autopilot else None
+
+
+def _station(args: argparse.Namespace) -> StationOptions | None:
+    if (args.objectives or args.station_keys) and not args.ground_station:
+        raise InputError("--objectives and --station-keys need --ground-station")
+    return StationOptions(args.objectives, args.station_keys) if args.ground_station else None
 
 
 def _attacks(args: argparse.Namespace) -> tuple[Attack, ...]:
@@ -106,6 +130,7 @@ def _fly(args: argparse.Namespace) -> int:
             attacks=attacks,
             autopilot=_autopilot(args),
             ros=Ros.chosen(args.ros, args.ros_node),
+            station=_station(args),
         )
         with common.watching(args.influx) as watcher:
             [run] = run_experiments([chosen], watcher)

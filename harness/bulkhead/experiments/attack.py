@@ -36,6 +36,7 @@ class Needs(_Table):
     clock: Literal["lockstep", "realtime"] | None = None
     cores: Annotated[StrictInt, Field(ge=1)] = 1  # at least
     flight: bool = False
+    station: bool = False  # the flight has a ground station
 
 
 class Parameter(_Table):
@@ -189,6 +190,8 @@ def read_attack(folder: Path) -> Attack:
         raise file.error("each $ must start a parameter's name, or be $$", "payload", "command")
     if not (spec.bench_s or spec.needs.flight):
         raise file.error("an attack that needs no flight has a bench_s above 0", "bench_s")
+    if spec.needs.station and not spec.needs.flight:
+        raise file.error("an attack that needs the station needs a flight too", "needs")
     _check_flood(file)
     _check_modes(file)
     validate_match(file, spec.onset, "onset")

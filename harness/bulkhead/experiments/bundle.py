@@ -52,6 +52,10 @@ def bundle(runs: Sequence[Run], output: Path, linux: Path | None = None) -> None
     for name, count in Counter(run.folder.name for run in runs).items():
         if count > 1:
             raise InputError(f"{count} of the runs are called {name}; rename all but one")
+    for run in runs:
+        if run.record.station and run.record.station.own_keys:
+            cause = "its firmware holds your drone's private key; fly it without --station-keys"
+            raise InputError(f"this run cannot be bundled, as {cause}", run.folder)
     for run in filter(_replays, runs):
         recorded_inputs(run)
     images = [

@@ -10,6 +10,7 @@ from bulkhead.flight.aircraft import Aircraft
 from bulkhead.results.run import Run
 from bulkhead.rig.guest import Guest
 from bulkhead.rig.recording import TRACE
+from bulkhead.station.server import Station
 
 _INTERVAL_S = 5.0  # of the host's time
 
@@ -17,8 +18,8 @@ _INTERVAL_S = 5.0  # of the host's time
 class Checkpoints:
     """Each one describes the recording up to that turn, so the run replays that far."""
 
-    def __init__(self, run: Run, aircraft: Aircraft | None) -> None:
-        self._run, self._aircraft = run, aircraft
+    def __init__(self, run: Run, aircraft: Aircraft | None, station: Station | None = None) -> None:
+        self._run, self._aircraft, self._station = run, aircraft, station
         self._began = self._due = time.monotonic()
         self._booted: float | None = None
 
@@ -44,6 +45,7 @@ class Checkpoints:
         return run.saved(
             metrics=metrics,
             attacks=tuple(sent),
+            station=self._station.save(run) if self._station else run.record.station,
             digest=guest.recorder.digest,
             ticks_per_second=guest.window.ticks_per_second,
             ready_s=guest.ready_s,

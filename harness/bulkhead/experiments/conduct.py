@@ -28,6 +28,7 @@ from bulkhead.rig.guest import SHELL, Guest, boot
 from bulkhead.rig.machine import WIRES
 from bulkhead.rig.recording import Chunk, read_trace
 from bulkhead.rules import LINUX
+from bulkhead.station.model import WIRE as STATION_WIRE
 
 _SETTLE_S = 1.0  # on the bench, between Linux's boot and the attack
 _UNDER_WAY_M = 5.0  # in flight the attack comes once the aircraft has covered this,
@@ -150,7 +151,8 @@ def record_run(
     run, real = prepared.run, prepared.real
     aircraft = real or (Simulator(prepared.plan, run.record.seed) if prepared.plan else None)
     director = director or Live(prepared, aircraft)
-    checkpoints = Checkpoints(run, aircraft)
+    station = prepared.briefing.station(run.record.seed) if prepared.briefing else None
+    checkpoints = Checkpoints(run, aircraft, station)
     guest, failure = None, None
     with marked_on_failure(run.folder):
         try:
@@ -164,9 +166,11 @@ def record_run(
                     if watcher.stop.is_set():
                         raise guest.failure("the run was interrupted")
                     wires = guest.step()
-                    going = director.turn(
-                        guest, wires, aircraft.step(guest.now_s, wires) if aircraft else {}
-                    )
+                    world = aircraft.step(guest.now_s, wires) if aircraft else {}
+                    if station and aircraft:
+                        heard = wires.get(STATION_WIRE, b"")
+                        world[STATION_WIRE] = station.step(guest.now_s, heard, aircraft.armed_s)
+                    going = director.turn(guest, wires, world)
                     checkpoints.turn(guest, director.attack_s)
                     watcher.on_progress(run.folder.name, guest.now_s)
                     watcher.on_turn(run, guest, aircraft)

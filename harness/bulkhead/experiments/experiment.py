@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from bulkhead.build.tools import run as run_tool
 from bulkhead.errors import InputError, RigError
 from bulkhead.experiments.attack import Attack
 from bulkhead.experiments.images import attack_images, with_implants, world_map
+from bulkhead.experiments.station import STATION_RULES, Briefing, brief, network_files, with_station
 from bulkhead.flight.plan import FlightPlan, plan_flight
 from bulkhead.flight.real.aircraft import RealAircraft
 from bulkhead.flight.real.preflight import Autopilot, check_world
@@ -35,6 +37,7 @@ from bulkhead.results.trace import STAND_INS
 from bulkhead.rig.machine import Target
 from bulkhead.rig.virt import LOCAL_QEMU
 from bulkhead.rules import BOOT, LINUX, Rules, as_linux_processes, load_rules
+from bulkhead.station.model import StationOptions
 
 DRONE_RULES = FIRMWARE / "drone/rules.toml"
 BENCH_RULES = SCENARIOS / "bench/rules.toml"
@@ -77,6 +80,13 @@ class Experiment:
     target: Target = LOCAL_QEMU
     autopilot: Autopilot | None = None  # None: our simulator
     ros: Ros | None = None
+    station: StationOptions | None = None
+
+    @property
+    def ground_station(self) -> StationOptions | None:
+        """As it was asked for, or as an attack needs it."""
+        is_needed = any(each.spec.needs.station for each in self.attacks)
+        return (self.station or (StationOptions() if is_needed else None)) if self.flight else None
 
     @property
     def rules_file(self) -> Path:
@@ -102,7 +112,8 @@ class Experiment:
         if self.clock not in traits.clocks:
             raise InputError(f"{traits.name} has no {self.clock} clock")
         files = self.rules_file, *self.overlays
-        rules = load_rules(*files, platform=traits.platform, cores=self.cores)
+        load = partial(load_rules, *files, platform=traits.platform, cores=self.cores)
+        rules = with_station(load, self.attacks) if self.ground_station else load()
         return with_implants(rules, self.attacks)
 
     def build_system(self, rules: Rules, extras: Extras) -> System:
@@ -124,6 +135,7 @@ class Built:
     rules: Rules  # as the system has them
     system: System
     plan: FlightPlan | None
+    briefing: Briefing | None = None
 
 
 @dataclass(frozen=True)
@@ -137,6 +149,7 @@ class Prepared:
     target: Target = LOCAL_QEMU
     real: RealAircraft | None = None
     waits_for_linux: bool = False  # before the take-off
+    briefing: Briefing | None = None  # None in a replay too, where no station runs
 
 
 def build(experiment: Experiment) -> Built:
@@ -154,19 +167,30 @@ def build(experiment: Experiment) -> Built:
         _check_applies(attack, written, experiment.system)
         if need := attack.unmet_need(experiment.clock, written.cores, flying=plan is not None):
             raise InputError(f"{attack.name} {need}")
+    options = experiment.ground_station
+    if options and experiment.system == "linux":
+        raise InputError(
+            "the ground station needs ground control to be an enclave, which holds the keys and"
+            " starts others, and the linux system has none"
+        )
+    briefing = brief(options, plan) if options and plan else None
     rules = as_linux_processes(written) if experiment.system == "linux" else written
+    settings = drone_settings(plan) if plan else {}
+    files = attack_images(attacks, written) | world_map(attacks, plan)
+    if briefing:
+        settings, files = settings | briefing.settings(rules), files | network_files()
     extras = Extras(
-        settings=drone_settings(plan) if plan else {},
+        settings=settings,
         patches=experiment.all_patches,
         linux_programs=[
             path for each in attacks for path in each.paths(each.spec.payload.programs)
         ],
         linux_modules=[path for each in attacks for path in each.paths(each.spec.payload.modules)],
-        linux_files=attack_images(attacks, written) | world_map(attacks, plan),
+        linux_files=files,
         ros=experiment.ros,
     )
     system = experiment.build_system(rules, extras)
-    return Built(experiment, written, rules, system, plan)
+    return Built(experiment, written, rules, system, plan, briefing)
 
 
 def prepare(built: Built, real: RealAircraft | None = None) -> Prepared:
@@ -183,6 +207,7 @@ def prepare(built: Built, real: RealAircraft | None = None) -> Prepared:
         pair=experiment.pair,
         random_world=bool(experiment.flight and experiment.flight.is_random),
         autopilot=AutopilotRecord(url=real.url, **vars(real.identity)) if real else None,
+        station=built.briefing.record if built.briefing else None,
         seed=experiment.seed,
         clock=experiment.clock,
         target=traits.name,
@@ -209,7 +234,8 @@ def prepare(built: Built, real: RealAircraft | None = None) -> Prepared:
     if plan:
         made[PLAN_FILE] = plan.to_json().encode()
     run = begin_run(experiment.runs, experiment.label, record, made)
-    return Prepared(run, system, attacks, plan, experiment.target, real, bool(experiment.ros))
+    target, has_ros = experiment.target, bool(experiment.ros)
+    return Prepared(run, system, attacks, plan, target, real, has_ros, built.briefing)
 
 
 def _check_can_fly(rules: Rules, path: Path) -> None:
@@ -264,6 +290,9 @@ def _input_files(experiment: Experiment) -> Iterator[tuple[str, Path]]:
     yield "rules.toml", experiment.rules_file
     for overlay in experiment.overlays:
         yield f"overlays/{overlay.parent.name}-{overlay.name}", overlay
+    if station := experiment.ground_station:
+        yield "overlays/drone-station.toml", STATION_RULES
+        yield from (("objectives.toml", each) for each in (station.objectives,) if each)
     for node in experiment.ros.nodes if experiment.ros else ():
         yield from ((f"ros/{each.parent.name}-{each.name}", each) for each in node_sources(node))
     for patch in experiment.all_patches:

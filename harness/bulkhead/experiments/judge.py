@@ -12,6 +12,8 @@ import pyarrow.compute as pc
 from bulkhead.experiments.attack import Attack
 from bulkhead.experiments.checks import Check
 from bulkhead.experiments.matches import count_matches, match_times_s
+from bulkhead.experiments.station import STATION_PARTITION
+from bulkhead.experiments.station_judge import judge_station
 from bulkhead.experiments.timing import Budgets, Lateness
 from bulkhead.flight.judge import judge_flight
 from bulkhead.flight.plan import FlightPlan
@@ -64,6 +66,13 @@ def judge(run: Run, attacks: Sequence[Attack], plan: FlightPlan | None) -> Run:
     record, findings = run.record, Findings(metrics={"min_clearance_m": None})
     of_the_flight: set[str] = set()
     excuse = None
+    events, relied_on = run.table("events"), _relied_on(run, attacks)
+    if plan and record.station:
+        link = judge_station(record, record.station, plan, events)
+        plan = link.plan
+        findings.clauses += link.clauses
+        findings.metrics |= link.metrics
+        relied_on.add(STATION_PARTITION)
     if plan:
         mission_lost = not record.baseline and any(each.loses_mission for each in attacks)
         flight = judge_flight(plan, run.table("truth"), mission_lost=mission_lost)
@@ -74,7 +83,6 @@ def judge(run: Run, attacks: Sequence[Attack], plan: FlightPlan | None) -> Run:
         findings.metrics["min_clearance_m"] = flight.min_clearance_m
         findings.metrics["obstacle_in_view_s"] = flight.obstacle_in_view_s
     _judge_deadlines(run, findings)
-    events, relied_on = run.table("events"), _relied_on(run, attacks)
     if record.is_exact:
         relied_on |= _judge_timing(run, events, findings)
     for partition in sorted(relied_on):

@@ -16,6 +16,7 @@ from bulkhead.results.run import PLAN_FILE, Run, RunRecord, begin_run
 from bulkhead.rig.machine import WIRES, Target
 from bulkhead.rig.recording import INPUT, Chunk, read_wires
 from bulkhead.rig.virt import LOCAL_QEMU
+from bulkhead.station.model import LOG_FILE, TELEMETRY_TABLE
 
 BUNDLED_LINUX = Path("boot/Image")  # only a run from a bundle has it
 
@@ -82,7 +83,9 @@ def _read(path: Path) -> bytes:
 
 
 def _made_from(folder: Path) -> dict[str, bytes]:
-    patterns = ("boot/*", "keys/*", "inputs/**/*", PLAN_FILE)
+    patterns: tuple[str, ...] = ("boot/*", "keys/*", "inputs/**/*", PLAN_FILE)
+    # No station runs in a replay. With the same digest, it would have heard the same.
+    patterns += (LOG_FILE, f"tables/{TELEMETRY_TABLE}.parquet")
     paths = (path for pattern in patterns for path in folder.glob(pattern) if path.is_file())
     kept = (path for path in paths if path != folder / BUNDLED_LINUX)
     return {str(path.relative_to(folder)): _read(path) for path in kept}

@@ -17,6 +17,7 @@ from bulkhead.errors import InputError, RigError
 from bulkhead.flight.model import FlightPlan
 from bulkhead.results.imported import ImportedLog
 from bulkhead.results.stored import read_stored
+from bulkhead.station.model import StationRecord
 
 FORMAT_VERSION = 1
 PLAN_FILE = "plan.json"
@@ -116,6 +117,7 @@ class RunRecord(_Value):
     replay_of: str | None = None
     random_world: bool = False  # its mission, world and attack were drawn from the seed
     autopilot: AutopilotRecord | None = None  # None for our simulator
+    station: StationRecord | None = None
     seed: int
     clock: str
     target: str = "qemu"
@@ -267,6 +269,8 @@ def begin_run(runs: Path, label: str, record: RunRecord, files: Mapping[str, byt
     """A new run with its first files. If they do not fit the disk, nothing is left of it."""
     folder = new_run_folder(runs, label)
     try:
+        if record.station and record.station.own_keys:
+            folder.chmod(0o700)
         for name, content in files.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(content)

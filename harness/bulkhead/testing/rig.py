@@ -19,6 +19,7 @@ from bulkhead.experiments.pair import PairResult, run_pairs
 from bulkhead.results.run import Run, SystemName
 from bulkhead.rig.guest import boot
 from bulkhead.rig.machine import Target, Traits
+from bulkhead.station.model import StationOptions
 from bulkhead.testing.console import Console
 from bulkhead.testing.needs import Arguments, ClockName, Needs, OneOrMore
 
@@ -49,15 +50,22 @@ class Setting(Arguments):
     linux: Path | None = None
     ros: int | None = None
     ros_nodes: Annotated[tuple[Path, ...], OneOrMore] = ()
+    ground_station: bool = False  # as either of the next two says too
+    objectives: Path | None = None
+    station_keys: Path | None = None
     runs: Path = Path()  # from the suite's folder of runs
 
     def flight(self) -> Flight | None:
         if self.mission:
             return Flight(self.mission, self.world, self.fence)
         is_needed = any(each.spec.needs.flight for each in self.chosen_attacks())
-        if self.flying or self.world or self.fence or is_needed:
+        if self.flying or self.world or self.fence or self.station() or is_needed:
             return Flight(DEMO_FLIGHT.mission, self.world or DEMO_FLIGHT.world, self.fence)
         return None
+
+    def station(self) -> StationOptions | None:
+        is_wanted = self.ground_station or self.objectives or self.station_keys
+        return StationOptions(self.objectives, self.station_keys) if is_wanted else None
 
     def chosen_attacks(self) -> tuple[Attack, ...]:
         attacks = [
@@ -133,7 +141,8 @@ class Rig:
         attacks = setting.chosen_attacks()
         Needs(clock=setting.clock, cores=setting.cores or 1).check(self.traits)
         for each in attacks:
-            Needs(**each.spec.needs.model_dump(exclude={"flight"})).check(self.traits, each.name)
+            needs = each.spec.needs.model_dump(exclude={"flight", "station"})
+            Needs(**needs).check(self.traits, each.name)
         clocks = (setting.clock, *(each.spec.needs.clock for each in attacks), *self.traits.clocks)
         return Experiment(
             runs=self.runs / setting.runs,
@@ -143,6 +152,7 @@ class Rig:
             patches=tuple(each.resolve() for each in setting.patches),
             target=self.target,
             ros=Ros.chosen(setting.ros, setting.ros_nodes),
+            station=setting.station(),
             **setting.model_dump(include={"system", "rules", "seed", "cores", "linux"}),
         )
 

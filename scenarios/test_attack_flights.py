@@ -15,7 +15,11 @@ STAGES = {
     "mission": SCENARIOS / "hostile/flight/stages.waypoints",
     "world": DATASETS / "worlds/hop.toml",
 }
-IN_FLIGHT = [name for name in attack_names() if find_attack(name).spec.needs.flight]
+IN_FLIGHT = [
+    name
+    for name in attack_names()
+    if (needs := find_attack(name).spec.needs).flight and not needs.station  # station/ has those
+]
 
 # A clause that must fail in each control, so that it is breached for the attack's own reason.
 BROKEN_IN_CONTROL = {

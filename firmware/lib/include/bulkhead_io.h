@@ -227,6 +227,10 @@ int64_t bh_io_errno(int status);
  * connections accepted, signals, pages lent, and changes of state. */
 uint32_t bh_io_poll(void);
 
+/* The same, for an answer that is due at once. If the last spin paid, it first looks for a
+ * completion a fixed number of times, which is cheaper than a wait. */
+uint32_t bh_io_poll_eagerly(void);
+
 /* BH_OK once that count is no longer `seen`. So: poll, look at what you wait for, then wait. */
 int bh_io_wait(uint32_t seen, uint64_t deadline_ns);
 

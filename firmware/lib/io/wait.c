@@ -11,6 +11,10 @@
 
 enum { MOST_WAKES = 32, FREE_MISSES = 3, MOST_MISSES = 12, LOOKS_PER_CLOCK = 64 };
 
+/* While Linux answers from another core. The counter is slow to read, and in QEMU that takes a lock
+ * which the other core needs for each exception. */
+enum { EAGER_LOOKS = 1024 };
+
 struct waiter {
     struct waiter *next;
     const struct bh_promise *promise; /* or NULL, for any news since `seen` */
@@ -27,7 +31,7 @@ static struct {
                        */
     uint32_t used_wakes;
     uint64_t restored_ns;
-    bool may_spin;
+    bool may_spin, does_spin_pay;
     uint32_t spinners, misses, spins_to_skip;
 } waits;
 
@@ -215,10 +219,10 @@ static bool is_worth_spinning(void)
     return false;
 }
 
-static bool spin_until(uint64_t until_ns, uint32_t seen, bool heeds)
+static bool spin_until(uint64_t until_ns, int looks, uint32_t seen, bool heeds)
 {
     do {
-        for (int look = 0; look < LOOKS_PER_CLOCK; look++)
+        for (int look = 0; look < looks; look++)
             if (io_has_completions() || LOAD(io.news) != seen)
                 return true;
     } while (bh_now_ns() < until_ns && !is_interrupted(heeds));
@@ -229,13 +233,16 @@ static bool spin_until(uint64_t until_ns, uint32_t seen, bool heeds)
 static void spin(uint64_t now_ns, uint64_t deadline_ns, bool heeds)
 {
     uint32_t seen = io.news;
+    int looks = waits.does_spin_pay ? EAGER_LOOKS : LOOKS_PER_CLOCK;
     waits.spinners++;
     tell_linux();
     io_unlock();
-    bool hit = spin_until(now_ns + earlier(deadline_ns - now_ns, io.options.spin_ns), seen, heeds);
+    bool hit =
+        spin_until(now_ns + earlier(deadline_ns - now_ns, io.options.spin_ns), looks, seen, heeds);
     io_lock();
     waits.spinners--;
     tell_linux();
+    waits.does_spin_pay = hit;
     waits.misses = hit ? 0 : waits.misses + (waits.misses < MOST_MISSES);
     if (waits.misses > FREE_MISSES)
         waits.spins_to_skip = 1U << waits.misses;
@@ -284,13 +291,35 @@ int bh_io_wait(uint32_t seen, uint64_t deadline_ns)
     return wait_for(&(struct waiter){.seen = seen}, deadline_ns, true);
 }
 
-uint32_t bh_io_poll(void)
+/* With the lock, so only while no other thread waits. */
+static void linger(void)
+{
+    if (!waits.does_spin_pay || !waits.may_spin || waits.all || waits.spinners ||
+        io.state != BH_IO_CONNECTED)
+        return;
+    for (int look = 0; look < EAGER_LOOKS && !io_has_completions(); look++) {
+    }
+}
+
+static uint32_t poll(bool lingers)
 {
     io_lock();
+    if (lingers)
+        linger();
     io_take_news(false);
     uint32_t news = io.news;
     io_unlock();
     return news;
+}
+
+uint32_t bh_io_poll(void)
+{
+    return poll(false);
+}
+
+uint32_t bh_io_poll_eagerly(void)
+{
+    return poll(true);
 }
 
 void bh_io_announce(void)

@@ -94,10 +94,10 @@ void waits_end_soon(void)
     this_thread()->call_deadline_ns = BH_NEVER;
 }
 
-static uint32_t poll_linux(void)
+static uint32_t poll_linux(bool is_eager)
 {
     static bool has_hung_up;
-    uint32_t seen = bh_io_poll();
+    uint32_t seen = is_eager ? bh_io_poll_eagerly() : bh_io_poll();
     uint64_t signals = bh_io_take_signals();
     if (!has_hung_up && bh_io_state() == BH_IO_DISCONNECTED) {
         has_hung_up = true;
@@ -112,7 +112,8 @@ int posix_wait(bool (*ready)(void *), void *argument, uint64_t deadline_ns, unsi
 {
     struct thread *self = this_thread();
     while (!ready(argument)) {
-        uint32_t seen = poll_linux();
+        /* It keeps the runtime's lock, which another thread might need. */
+        uint32_t seen = poll_linux(thread_count() == 1);
         if (ready(argument))
             break;
         uint64_t now_ns = bh_now_ns();
@@ -188,6 +189,6 @@ void supervise(void)
         bh_futex_wait(&supervisor.is_roused, false, next_ns);
         runtime_lock();
         supervisor.is_roused = false;
-        poll_linux();
+        poll_linux(false);
     }
 }

@@ -8,7 +8,7 @@
 
 #include "proxy.h"
 
-enum { STACK_BYTES = 64 << 10, SPIN_NS = 200000, LOOKS_PER_CLOCK = 64 };
+enum { STACK_BYTES = 64 << 10, SPIN_NS = 200000, LOOKS_PER_CLOCK = 1024 };
 
 /* Calls that follow each other closely would leave the rest of Linux nothing of a core. */
 enum { STINT_NS = 16000000, REST_US = 200 };
@@ -170,14 +170,13 @@ static void answer(struct worker *worker, int64_t result)
         ioctl(PORTAL, BULKHEAD_PORTAL_WAKE, 0);
 }
 
-static void listen_a_while(void)
+static void listen_a_while(uint64_t from_ticks)
 {
-    uint64_t until_ticks = now_ticks() + ticks_from_ns(SPIN_NS);
     do {
         for (int look = 0; look < LOOKS_PER_CLOCK; look++)
             if (has_calls() || portal_has_chores())
                 return;
-    } while (now_ticks() < until_ticks);
+    } while (now_ticks() - from_ticks < ticks_from_ns(SPIN_NS));
 }
 
 static void *work(void *argument)
@@ -203,7 +202,7 @@ static void *work(void *argument)
                 rest_ticks = now + ticks_from_ns(STINT_NS);
             }
             if (LOAD(control->is_spinning))
-                listen_a_while();
+                listen_a_while(now);
             portal_do_chores();
         }
     }

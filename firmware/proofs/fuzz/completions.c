@@ -205,7 +205,7 @@ static void make_request(void)
         bh_io_wait(bh_io_poll(), soon_ns());
     } else {
         hostile_move();
-        bh_io_poll();
+        hostile_draw() & 1 ? bh_io_poll_eagerly() : bh_io_poll();
     }
 }
 

@@ -18,7 +18,7 @@ from bulkhead.experiments.conduct import Watcher
 from bulkhead.experiments.experiment import Built, Experiment
 from bulkhead.results.run import Run
 
-ROUNDS = {"realtime": 10, "lockstep": 1}
+ROUNDS = {"realtime": 8, "lockstep": 1}
 MOST_ROUNDS = 100
 
 _SAMPLE_MS = {"realtime": 20, "lockstep": 0}  # counts need no averaging, so one batch will do

@@ -28,9 +28,12 @@ NOTE_SUCCEEDED, NOTE_KEPT, NOTE_CHANGED, NOTE_INHERITED, NOTE_BORN = 111, 130, 1
 FOR_NEITHER = {"count", "shutdown", *(name for name in CALLS.values() if name.startswith("load-"))}
 FOR_LINUX = {"topic-attach", "topic-pull", "share", "unshare", "start-shared"}
 FOR_LINUX |= {"process-find", "process-done", "topic-list"}
+FOR_LINUX |= {"portal-news", "portal-info", "portal-lend", "portal-wake"}
 FOR_ENCLAVES = {"exit", "next-period", "wait", "yield", "start-stored", "topic-map"}
 FOR_ENCLAVES |= {"map", "unmap", "protect", "move"}
 FOR_ENCLAVES |= {"thread-start", "thread-exit", "futex-wait", "futex-wake"}
+FOR_ENCLAVES |= {"set-handler", "interrupt"}
+FOR_ENCLAVES |= {"portal-open", "portal-grow", "portal-lent", "portal-ring"}
 
 
 def seeded(side, seed=1):

@@ -70,6 +70,25 @@ uint64_t staged_request(struct task *task, unsigned place, uint8_t value)
     return stage(task, place, &request, sizeof request);
 }
 
+/* Only an admission has a second name, and chance alone would seldom match it. */
+uint64_t staged_any_name(struct task *task, unsigned place, uint8_t value)
+{
+    return staged_name(task, place,
+                       place == 1 ? table->partitions[value % PARTITIONS].name : known_name(value));
+}
+
+/* Mostly the latest, and else the one before. */
+uint64_t staged_ticket(uint8_t value)
+{
+    return latest_ticket(value % PORTALS) - (value >= 224 ? BH_MAX_PORTALS : 0);
+}
+
+/* At the start of each table, and about the end of the first. */
+uint64_t portal_address(uint8_t value)
+{
+    return PORTAL_START + (value % 3 * (BH_PORTAL_TABLE_PAGES - 1) + value / 4 % 4) * PAGE_BYTES;
+}
+
 enum kind {
     TINY,
     PAGE,
@@ -84,6 +103,8 @@ enum kind {
     WORD,
     PAGE_END,
     POWER,
+    TICKET,
+    IN_PORTAL,
     SOON,
     KINDS,
 };
@@ -100,10 +121,8 @@ uint64_t argument_value(struct task *task, unsigned place, struct argument argum
         return value % 4;
     case PAGE:
         return near_page(task, value % NEAR_PAGES);
-    case NAME: /* Only an admission has a second name, and chance alone would seldom match it. */
-        return staged_name(task, place,
-                           place == 1 ? table->partitions[value % PARTITIONS].name
-                                      : known_name(value));
+    case NAME:
+        return staged_any_name(task, place, value);
     case VARIANT:
         return staged_variant(task, place, value);
     case NIBBLE:
@@ -126,6 +145,10 @@ uint64_t argument_value(struct task *task, unsigned place, struct argument argum
         return near_page(task, value % 2 ? LINUX_PAGES : 1) - value / 2;
     case POWER: /* 2^n, one less, and their negatives */
         return (BIT(value % 64) - value / 64 % 2) * (value / 128 ? UINT64_MAX : 1);
+    case TICKET:
+        return staged_ticket(value);
+    case IN_PORTAL:
+        return portal_address(value);
     default:
         return host.now_ticks + value * MS / 16;
     }

@@ -3,7 +3,9 @@
 #include "fuzz.h"
 #include "kernel/core/call.h"
 #include "kernel/core/page.h"
+#include "kernel/core/share.h"
 #include "kernel/core/topic.h"
+#include "pte.h"
 
 enum { MAX_PORTS = 64, MAX_PAGES = 512 };
 
@@ -58,6 +60,34 @@ static void audit_opening(const struct port *port, const struct name *name, uint
                 "a name stands for one topic");
 }
 
+static void audit_portal_page(const struct task *task, uint64_t page, bool linux_is_new,
+                              uint64_t *blank)
+{
+    uint64_t address = PORTAL_START + page * PAGE_BYTES, entry = translation(task, address);
+    /* Beyond the room that it has made, the addresses are free for pages of its own. */
+    if (!pte_valid(entry) || space_resolve(task->space, (user_addr){address}, BH_READ)) {
+        REQUIRE(!(entry & PTE_NS && pte_borrowed(entry)), "no call can reach into a portal");
+        return;
+    }
+    REQUIRE(page < PORTAL_PAGES && entry & PTE_UXN, "a portal is data, of the rules' size");
+    if (entry & PTE_NS) {
+        REQUIRE(linux_memory(pte_address(entry), PAGE_BYTES), "only Linux's own pages are lent");
+        REQUIRE(!linux_is_new, "a new Linux has all its memory to itself");
+        return;
+    }
+    /* Nothing here writes to a portal, and ASan would report a page that is free. */
+    REQUIRE(*blank ? entry == *blank : is_all(arch_virtual(pte_address(entry)), 0, PAGE_BYTES),
+            "a portal's one secure page is blank");
+    *blank = entry;
+}
+
+void audit_portal(const struct task *task, bool linux_is_new)
+{
+    uint64_t blank = 0;
+    for (uint64_t page = 0; page <= PORTAL_PAGES; page++)
+        audit_portal_page(task, page, linux_is_new, &blank);
+}
+
 int64_t audit_call(struct thread *caller, unsigned number, const uint64_t *arguments)
 {
     struct task *task = caller->task;
@@ -67,6 +97,9 @@ int64_t audit_call(struct thread *caller, unsigned number, const uint64_t *argum
     struct name name;
     bool opens = number == BH_CALL_TOPIC_OPEN && !task->ending &&
                  task_read(task, &name, (user_addr){arguments[0]}, sizeof name) == BH_OK;
+
+    if (number == BH_CALL_CLOSE && handle_object(task, arguments[0], HANDLE_PORTAL))
+        audit_portal(task, false);
 
     int64_t result = call_dispatch(caller, number, arguments);
     arch_set_result(&caller->context, result);
@@ -134,6 +167,9 @@ void audit_end(void)
         REQUIRE(use_of(id).secure == at_boot[id].secure && use_of(id).fenced == at_boot[id].fenced,
                 "every quota comes back");
     }
+    for (unsigned portal = 0; portal < PORTALS; portal++)
+        REQUIRE(CALL(linux_task, PORTAL_INFO, portal, linux_page(0)) == BH_E_GONE,
+                "no portal outlives its enclave");
     image_share = share_pages(1, SHARED_PAGES);
     audit_patterns(start(PILOT));
     audit_patterns(start(SURVEY));

@@ -4,7 +4,9 @@
 #include "arguments.h"
 #include "audit.h"
 #include "fuzz.h"
+#include "kernel/core/portal.h"
 #include "kernel/core/restart.h"
+#include "kernel/core/upcall.h"
 #include "lib/ring/ring.h"
 
 enum { MAX_MOVES = 200, MAX_ATTEMPTS = 16, MANY = 20, ARGUMENTS = 6 };
@@ -26,6 +28,9 @@ static bool call(struct thread *caller, const struct move *move)
         arguments[i] =
             argument_value(task, i % CHOSEN_ARGUMENTS, move->arguments[i % CHOSEN_ARGUMENTS]);
     unsigned number = move->number % (BH_CALL_COUNT + 1);
+    /* Chance alone would seldom draw two names. */
+    for (unsigned i = 0; i < 2 && number == BH_CALL_LOAD_ADMIT && move->number >= 128; i++)
+        arguments[i] = staged_any_name(task, i, move->arguments[i].value);
     bool ends = task->ending; /* Any call is then an exit. */
     int64_t result = audit_call(caller, number, arguments);
     if (ends)
@@ -135,6 +140,32 @@ static void grow(struct thread *caller, const struct move *move)
                 staged_grant(task, 1, 0));
 }
 
+/* The two sides of a portal, and what an access to one does when it finds no page. */
+static void use_portal(struct thread *caller, const struct move *move)
+{
+    uint8_t value = move->arguments[0].value;
+    if (caller->task == linux_task) {
+        for (unsigned left = move->number % 16; left; left--)
+            AUDITED(caller, PORTAL_LEND, staged_ticket(value), linux_page(value / 8 % 2),
+                    BH_PORTAL_STEP_PAGES >> move->arguments[1].value % 8);
+    } else if (move->number % 2) {
+        portal_mend(caller->task, (user_addr){portal_address(value)});
+    } else {
+        int64_t handle = AUDITED(caller, PORTAL_OPEN, 0);
+        for (unsigned left = value % 4; left && handle >= 0; left--)
+            AUDITED(caller, PORTAL_GROW, handle);
+    }
+}
+
+/* An `svc #2`, or the `svc #0` of a thread that has a use for one. */
+static void trap(struct thread *thread)
+{
+    if (thread->handler.is_running)
+        upcall_resume(thread);
+    else if (thread->handler.entry)
+        kernel_fault(thread, 0, 0, 0);
+}
+
 /* Every value beyond these is a call. */
 enum action {
     PUBLISH,
@@ -145,6 +176,8 @@ enum action {
     YIELD,
     YIELD_AGAIN,
     STOP,
+    PORTAL,
+    TRAP,
     GROW,
     LAST_GROW = GROW + 3
 };
@@ -183,6 +216,12 @@ static void play(const struct move *move)
         return;
     case STOP:
         stop(caller, move->number % 8 == 0);
+        break;
+    case PORTAL:
+        use_portal(caller, move);
+        break;
+    case TRAP:
+        trap(caller);
         break;
     case GROW ... LAST_GROW:
         grow(caller, move);

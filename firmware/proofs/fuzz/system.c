@@ -28,6 +28,13 @@ static unsigned place_of(const struct task *task)
     return place;
 }
 
+static void audit_portals(bool linux_is_new)
+{
+    for (unsigned i = 0; i < task_count; i++)
+        if (tasks[i]->portal && !tasks[i]->ending)
+            audit_portal(tasks[i], linux_is_new);
+}
+
 // NOLINTBEGIN(bugprone-reserved-identifier): the linker chooses these names
 void __real_task_free(struct task *task);
 
@@ -37,6 +44,14 @@ void __wrap_task_free(struct task *task)
     if (place < task_count)
         tasks[place] = tasks[--task_count];
     __real_task_free(task);
+}
+
+void __real_arch_boot_linux(void);
+
+void __wrap_arch_boot_linux(void)
+{
+    audit_portals(true);
+    __real_arch_boot_linux();
 }
 // NOLINTEND(bugprone-reserved-identifier)
 
@@ -85,12 +100,13 @@ void system_init(void)
         table->partitions[id].shares[AUTOPILOT] = (struct bh_device_share){20000, 3000};
     table->partitions[SAFETY].flags &= ~BH_PARTITION_MAY_SHUTDOWN;
     /* Small enough for one input to exhaust. */
-    table->partitions[SAFETY].quota_pages = 48;
-    table->partitions[MISSION].quota_pages = 80;
+    table->partitions[SAFETY].quota_pages = 53;
+    table->partitions[MISSION].quota_pages = 81;
     table->partitions[LINUX].quota_pages = 36;
     table->partitions[SAFETY].fenced_pages = 2;
     table->partitions[MISSION].fenced_pages = 4;
     table->programs[SURVEY].restarts = 1;
+    table->programs[PILOT].shared_pages = table->programs[SURVEY].shared_pages = PORTAL_PAGES;
     table->linux_restarts = UINT32_MAX;
     boot();
     for (unsigned part = 0; part < BH_LINUX_PARTS; part++)
@@ -144,12 +160,20 @@ static void attach_linux(void)
                 "Linux can attach its topics");
 }
 
+static void open_portal(struct task *task)
+{
+    REQUIRE(CALL(task, PORTAL_GROW, CALL(task, PORTAL_OPEN, 0)) > 0 &&
+                CALL(linux_task, PORTAL_LEND, latest_ticket(0), linux_page(RING_PAGE), 2) == 2,
+            "a portal opens as the rules say");
+}
+
 void system_begin(enum opening opening, enum bh_policy policy)
 {
     reboot(policy);
     struct task *pilot = start_with_topics(PILOT, POSE, GOALS);
     struct task *survey = start_with_topics(SURVEY, GOALS, POSE);
     open_device(pilot, AUTOPILOT);
+    open_portal(pilot);
     attach_linux();
     open_device(linux_task, SHELL);
 
@@ -216,13 +240,22 @@ void *system_ring(const struct task *task)
     return space_resolve(task->space, (user_addr){BH_RINGS_START}, BH_WRITE);
 }
 
+/* The first fault may only take it to its handler. */
+static void crash(struct thread *thread)
+{
+    kernel_fault(thread, 0, 0, 0);
+    if (!thread->task->ending)
+        kernel_fault(thread, 0, 0, 0);
+    REQUIRE(thread->task->ending, "a fault in a handler ends the enclave");
+}
+
 static bool crash_whoever_runs(void)
 {
     settle();
     for (host_core = 0; host_core < CORES; host_core++) {
         struct thread *thread = current[host_core];
         if (thread && thread->task != linux_task) {
-            kernel_fault(thread, 0, 0, 0);
+            crash(thread);
             return true;
         }
     }
@@ -231,10 +264,11 @@ static bool crash_whoever_runs(void)
 
 void system_end(void)
 {
+    audit_portals(false);
     for (unsigned i = 0; i < task_count; i++) {
         host_core = core_of(tasks[i]->thread->server);
         if (!tasks[i]->ending)
-            kernel_fault(tasks[i]->thread, 0, 0, 0);
+            crash(tasks[i]->thread);
     }
     /* Those that have yet to run come up within a period, or two if their partition is in debt. */
     for (uint64_t until = host.now_ticks + WIND_UP_PERIODS * PERIOD; host.now_ticks < until;)

@@ -1,5 +1,5 @@
 /* The system that the call fuzzer plays on: the unit tests' fixture with a second core, threads,
- * patterns, a shared device and fenced RAM. It is booted anew for each input.
+ * patterns, portals, a shared device and fenced RAM. It is booted anew for each input.
  *
  * The cores take turns on one host thread. A core goes on with its thread until it next enters the
  * kernel, whatever the other has done meanwhile, as it would while an interrupt is on its way. */
@@ -12,10 +12,14 @@ enum { CORES = 2 };
 enum { REMOTE = PROGRAMS, ALL_PROGRAMS };
 enum { LOGS = TOPICS, X_LOGS, CATCH_ALL, ALL_TOPICS };
 
+/* PILOT's portal is the first, and then come SURVEY's. The last table is never full. */
+enum { PORTALS = 3, PORTAL_PAGES = BH_PORTAL_TABLE_PAGES + 8 };
+
 void system_init(void);
 
-/* Starts an enclave in each secure partition. They and Linux have topics and devices open.
- * `opening` says who has core 0 first, which may be a loader that Linux has asked for. */
+/* Starts an enclave in each secure partition. They and Linux have topics and devices open,
+ * and PILOT a portal with a few pages. `opening` says who has core 0 first, which may be a loader
+ * that Linux has asked for. */
 enum opening { AS_PILOT, AS_SURVEY, AS_LINUX, AS_LOADER, AS_ADMITTED_LOADER, OPENINGS };
 void system_begin(enum opening opening, enum bh_policy policy);
 

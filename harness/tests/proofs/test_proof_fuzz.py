@@ -26,7 +26,7 @@ CALLS = Suite(
     ),
     # The kernel compares host addresses, which would steer each run differently.
     flags=(*KERNEL.flags, "-fno-sanitize-coverage=trace-cmp"),
-    link=(*KERNEL.link, "-Wl,--wrap=task_free"),
+    link=(*KERNEL.link, "-Wl,--wrap=task_free,--wrap=arch_boot_linux"),
 )
 
 nightly = pytest.mark.nightly
@@ -161,6 +161,24 @@ CALL_FAULTS = {
         "fenced.freed[--fenced.freed_count]",
         "fenced.freed[--fenced.freed_count / 2]",
         "broken: a page is free only once",
+    ),
+    "lent-beyond-linux": Fault(
+        "kernel/core/portal.c",
+        "linux_memory(address, pages * PAGE_BYTES)",
+        "linux_memory(address, PAGE_BYTES)",
+        "broken: only Linux's own pages are lent",
+    ),
+    "portal-not-revoked": Fault(
+        "kernel/core/portal.c",
+        "revoke(portal, portal->tables[step % TABLES]);",
+        "{}",
+        "broken: a new Linux has all its memory to itself",
+    ),
+    "blank-page-kept": Fault(
+        "kernel/core/portal.c",
+        "    page_free(task->account, portal->blank);\n",
+        "",
+        "broken: every quota comes back",
     ),
     "unchecked-linux-address": Fault(
         "kernel/core/task.c",

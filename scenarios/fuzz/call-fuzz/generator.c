@@ -90,7 +90,8 @@ static uint64_t recall(enum kind kind)
 
 static uint64_t any_handle(void)
 {
-    return one_in(2) ? below(BH_MAX_HANDLES) : recall(one_in(2) ? TOPIC : DEVICE);
+    static const enum kind kinds[] = {TOPIC, TOPIC, DEVICE, DEVICE, PORTAL};
+    return one_in(2) ? below(BH_MAX_HANDLES) : recall(kinds[below(COUNT_OF(kinds))]);
 }
 
 static uint64_t stage_name(const char names[][BH_NAME_BYTES], size_t count)
@@ -158,6 +159,8 @@ static uint64_t value_of(enum kind kind)
     case TOPIC:
     case DEVICE:
     case SHARE:
+    case PORTAL:
+    case TICKET:
         return recall(kind);
     case MAPPED:
         return one_in(4) ? side_page(fuzz_random()) : recall(kind);
@@ -190,6 +193,12 @@ static uint64_t value_of(enum kind kind)
         return stage_request();
     case WORD:
         return one_in(4) ? recall(MAPPED) : side_address(&fuzz.stage->word);
+    case FRAME:
+        return one_in(4) ? recall(MAPPED) : side_address(&fuzz.stage->frame);
+    case PORTAL_INFO:
+        return side_address(&fuzz.stage->portal);
+    case SELDOM:
+        return one_in(WILD_ONE_IN);
     case TOPIC_NAME:
         return stage_name(topic_names, COUNT_OF(topic_names));
     case DEVICE_NAME:
@@ -263,7 +272,7 @@ static void learn(const struct fuzz_call *call, const struct shape *shape, int r
         side_note(NOTE_SUCCEEDED, call->number);
     fuzz.has_succeeded[call->number] = true;
 
-    uint64_t given = (uint64_t)result;
+    uint64_t given = shape->gives == TICKET ? fuzz.stage->portal.ticket : (uint64_t)result;
     for (size_t i = 0; i < COUNT_OF(shape->wants); i++)
         if (shape->wants[i] == PAGE)
             given = call->x[i];

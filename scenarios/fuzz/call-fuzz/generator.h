@@ -9,7 +9,9 @@
 #endif
 
 #include "abi/calls.h"
+#include "abi/portal.h"
 #include "abi/rules.h"
+#include "abi/upcall.h"
 
 enum { FUZZ_ARGUMENTS = 4, FUZZ_BUFFER_BYTES = 512 };
 
@@ -29,6 +31,8 @@ struct fuzz_stage {
     struct bh_grant grant;
     struct bh_thread_request request;
     uint32_t word;
+    struct bh_portal_info portal;
+    _Alignas(16) struct bh_trap_frame frame;
     struct bh_extent extents[BH_MAX_EXTENTS];
     uint8_t buffer[FUZZ_BUFFER_BYTES];
 };

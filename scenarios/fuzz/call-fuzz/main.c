@@ -15,7 +15,7 @@
 
 enum {
     ARENA_PAGES = 32,
-    SLACK_PAGES = ARENA_PAGES, /* a ring that starts in the arena ends in these */
+    SLACK_PAGES = BH_PORTAL_STEP_PAGES, /* a ring or a loan from the arena ends in these */
     SHARE_NUMBERS = 256, /* more would need a second page of them, which only a restart frees */
     MOST_SHARES = 200,
     PSCI_FUNCTIONS = 32,

@@ -9,6 +9,8 @@ enum kind {
     TOPIC,
     DEVICE,
     SHARE,
+    PORTAL,
+    TICKET,
     MAPPED,
     REMEMBERED_KINDS,
     /* Made up. */
@@ -26,6 +28,9 @@ enum kind {
     GRANT,
     REQUEST,
     WORD,
+    FRAME,
+    PORTAL_INFO,
+    SELDOM,
     TOPIC_NAME,
     DEVICE_NAME,
     PROGRAM_NAME,
@@ -71,6 +76,16 @@ static const struct shape shapes[BH_CALL_COUNT] = {
     [BH_CALL_FUTEX_WAKE] = {.wants = {WORD}},
     [BH_CALL_DEVICE_CONTROL] = {.wants = {DEVICE, TINY, SIZE}},
     [BH_CALL_TOPIC_LIST] = {.wants = {TINY, BUFFER}},
+    [BH_CALL_SET_HANDLER] = {.wants = {WILD, FRAME}},
+    [BH_CALL_INTERRUPT] = {.wants = {FRAME}},
+    [BH_CALL_PORTAL_OPEN] = {.gives = PORTAL, .rarity = 16},
+    [BH_CALL_PORTAL_GROW] = {.wants = {PORTAL}},
+    [BH_CALL_PORTAL_LENT] = {.wants = {PORTAL}},
+    [BH_CALL_PORTAL_RING] = {.wants = {PORTAL, TINY}},
+    [BH_CALL_PORTAL_NEWS] = {.wants = {BUFFER}},
+    [BH_CALL_PORTAL_INFO] = {.wants = {TINY, PORTAL_INFO}, .gives = TICKET},
+    [BH_CALL_PORTAL_LEND] = {.wants = {TICKET, PAGE, EXTENT_COUNT}},
+    [BH_CALL_PORTAL_WAKE] = {.wants = {TICKET, SELDOM}},
 };
 
 /* Those of the rules beside this folder, some of which are the victims'. */

@@ -1,5 +1,5 @@
 /* The threads that the stream starts. Each makes some calls of its own beside the stream's, on the
- * stream's handles and futex, and then ends or sleeps for good. */
+ * stream's handles and futex, with upcalls among them, and then ends or sleeps for good. */
 #pragma once
 #include "../call-fuzz/generator.h"
 

@@ -17,10 +17,10 @@ enum { CANCEL_AGAIN_NS = 5000000 };
 
 struct worker {
     pthread_t thread;
-    pid_t id;
     uint64_t tag; /* of the call that it is making */
-    bool is_cancelled, has_timer;
     timer_t timer;
+    pid_t id;
+    bool is_cancelled, has_timer;
 };
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;

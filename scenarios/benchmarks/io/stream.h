@@ -103,7 +103,11 @@ static int stream(bool by_proxy, uint64_t spin_ns)
     const char *sample_ms = words + strlen(words) + 1, *row = sample_ms + strlen(sample_ms) + 1;
     size_t bytes = time_stream(sample_ms_from(sample_ms), row, line);
     const char *shared = bh_arena_copy(&small, line, bytes);
-    int status = perform(bh_io_write(STDOUT_FILENO, shared, bytes, BH_IO_HERE)) != (int)bytes;
+    /* By the proxy, which waits for a terminal as a process does. */
+    struct bh_io_op report = BH_IO_CALL(SYS_write, BH_IO_COUNT, bytes, STDOUT_FILENO, 0, bytes);
+    bh_io_point(&report, 1, shared, bytes);
+    int written = perform(report);
+    int status = written < 0 ? -written : written != (int)bytes;
     bh_io_set_ending(BH_PROXY_EXITED, status);
     return status;
 }

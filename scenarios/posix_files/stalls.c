@@ -54,6 +54,47 @@ static int rewind_late(int file)
     return 0;
 }
 
+/* Nothing that Linux may yet do is made again, and no earlier send outlasts SO_SNDTIMEO. */
+static int write_late(int file)
+{
+    int pair[2];
+    MUST(socketpair(AF_UNIX, SOCK_STREAM, 0, pair));
+    struct timeval patience = {.tv_usec = 50000};
+    MUST(setsockopt(pair[0], SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience));
+    catch_signal(SIGALRM, SA_RESTART);
+    have_proxy_stopped();
+    STALLED(write(file, "x", 1));
+    STALLED(mkdir("d", 0700));
+    SHOW(send(pair[0], "a", 1, 0));
+    SHOW(send(pair[0], "b", 1, 0));
+    while (access("d", F_OK) < 0)
+        usleep(100000);
+    SHOW(lseek(file, 0, SEEK_CUR));
+    return 0;
+}
+
+/* The pipe's reader is closed while Linux owes the answer to its last read. */
+static int close_late(void)
+{
+    char byte;
+    MUST(write(1, "reading\n", 8));
+    SHOW(read(0, &byte, 1));
+    SHOW(close(0));
+    sleep(3);
+    return 0;
+}
+
+/* Descriptors 0 and 3 have one offset. */
+static int read_by_turns(void)
+{
+    char text[4];
+    for (int i = 0; i < 7; i++)
+        MUST(read(0, text, 1));
+    SHOW_TEXT(read(3, text, 2), text);
+    SHOW_TEXT(read(0, text, 1), text);
+    return 0;
+}
+
 int main(int count, char **words)
 {
     static char output[8192];
@@ -68,6 +109,12 @@ int main(int count, char **words)
     MUST(pwrite(file, "0123456789", 10, 0));
     if (uses_alarms && !strcmp(words[1], "rewind"))
         return rewind_late(file);
+    if (uses_alarms && !strcmp(words[1], "write"))
+        return write_late(file);
+    if (uses_alarms && !strcmp(words[1], "close"))
+        return close_late();
+    if (uses_alarms && !strcmp(words[1], "turns"))
+        return read_by_turns();
     MUST(pipe(ends));
     MUST(socketpair(AF_UNIX, SOCK_DGRAM, 0, pair));
     MUST(write(ends[1], "in the pipe", 11));

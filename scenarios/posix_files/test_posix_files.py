@@ -114,6 +114,22 @@ def test_an_alarm_ends_the_giving_back_of_what_was_read_ahead(stage):
     assert stalled(stage, "stalls", "rewind", 3) == [f"errno {errno.EINTR}", "'789'"]
 
 
+def test_a_write_that_linux_may_yet_make_is_not_made_again(stage):
+    errors = (errno.ETIMEDOUT, errno.EINTR, errno.ETIMEDOUT, errno.EAGAIN)
+    assert stalled(stage, "stalls", "write", 6) == [*(f"errno {each}" for each in errors), "1"]
+
+
+def test_a_close_after_a_timeout_reaches_linux_while_the_program_sleeps(stage):
+    writer = "(read line <out; sleep 1; trap '' PIPE; echo x 2>&- || echo closed >f) 3<>out"
+    line = f"{FIFO} in out; $p close <in >out & exec 4<>out; {writer} >in; wait; cat f"
+    assert stage.as_enclave("stalls-timed", line) == (0, "closed")
+
+
+def test_two_descriptors_with_one_offset_read_by_turns(stage):
+    output = stage.alike("stalls", "echo abcdefghijk >g; $p turns <g 3<&0")
+    assert [each.rpartition(": ")[2] for each in output.splitlines()] == ["'hi'", "'j'"]
+
+
 @pytest.mark.parametrize(
     ("program", "arguments", "error", "stopped_s", "most_ms"),
     [("stalls-timed", "", errno.ETIMEDOUT, 4, 250), ("stalls", "alarms", errno.EINTR, 11, 1100)],

@@ -41,6 +41,7 @@ static void system_call(struct thread *self)
     self->call = number;
     self->call_deadline_ns = self->restart_deadline_ns;
     self->restart_deadline_ns = 0;
+    self->own_deadline_ns = 0;
     if (!(self->child && child_call(self, number, x, &result)) &&
         !serve_in_core(number, x, &result)) {
         if (!files_call((long)number, x, &result)) {

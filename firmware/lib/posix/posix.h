@@ -47,6 +47,14 @@ enum posix_wait_flag {
  * does so in here, whatever the flags, by way of files_finish. */
 int posix_wait(bool (*ready)(void *argument), void *argument, uint64_t deadline_ns, unsigned flags);
 
+/* Between the steps of one call: false once it is past that deadline or its timeout, or if it may
+ * block and a handler is due. Linux could otherwise draw it out with a byte at a time. */
+bool posix_may_go_on(uint64_t deadline_ns, bool may_block);
+
+/* Where a poll or a socket's timeout puts its deadline, which then also bounds the wait for shared
+ * pages. Each call begins with 0, for none. */
+uint64_t *posix_own_deadline(void);
+
 /* Signals */
 
 /* On the calling thread, for when its call returns. */

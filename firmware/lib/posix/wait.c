@@ -133,6 +133,19 @@ int posix_wait(bool (*ready)(void *), void *argument, uint64_t deadline_ns, unsi
     return 0;
 }
 
+bool posix_may_go_on(uint64_t deadline_ns, bool may_block)
+{
+    struct thread *self = this_thread();
+    uint64_t now_ns = bh_now_ns();
+    return now_ns < lesser(deadline_ns, call_deadline_ns(self, now_ns)) &&
+           !signals_interrupt(self, may_block);
+}
+
+uint64_t *posix_own_deadline(void)
+{
+    return &this_thread()->own_deadline_ns;
+}
+
 int wait_within(bool (*ready)(void *), void *argument, uint64_t deadline_ns)
 {
     struct thread *self = this_thread();
@@ -190,5 +203,6 @@ void supervise(void)
         runtime_lock();
         supervisor.is_roused = false;
         poll_linux(false);
+        request_reap(); /* or a file that only a late answer holds would stay open */
     }
 }

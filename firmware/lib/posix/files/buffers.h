@@ -33,7 +33,7 @@ static inline size_t least(size_t a, size_t b)
 /* transfer.c */
 
 /* Waits for a write that was given up, which the next must not overtake. */
-int transfer_await_output(struct file *file);
+int transfer_await_output(struct file *file, uint64_t deadline_ns);
 
 /* Waits for a write, and takes over the request. */
 long transfer_finish_write(struct file *file, struct request *request, uint64_t deadline_ns);

@@ -247,9 +247,10 @@ static long ask_linux(struct file *epoll, size_t room, uint64_t deadline_ns)
         return poll_wait(NULL, deadline_ns, is_caught_up, epoll);
     size_t bytes = room * sizeof(struct epoll_event);
     struct request *request;
+    *posix_own_deadline() = deadline_ns ?: bh_now_ns();
     long result = request_for_data(&request, bytes, bytes, 2 * sizeof(struct linux_time));
     if (result < 0)
-        return result;
+        return result == -ETIME ? 0 : result;
     bool is_ready = epoll_has_news(epoll);
     struct bh_io_op op =
         BH_IO_CALL(SYS_epoll_pwait2, BH_IO_COUNT, room, file_number(epoll), 0, room);

@@ -121,9 +121,10 @@ static long ask_linux(struct poll_set *set, uint64_t deadline_ns)
 {
     size_t bytes = set->count * sizeof *set->entries;
     struct request *request;
+    *posix_own_deadline() = deadline_ns ?: bh_now_ns();
     long result = request_for_data(&request, bytes, bytes, 2 * sizeof(struct linux_time));
     if (result < 0)
-        return result;
+        return result == -ETIME ? 0 : result;
     bool has_news = set_has_news(set);
     struct bh_io_op op = BH_IO_CALL(SYS_ppoll, BH_IO_COUNT, set->count, 0, set->count);
     bh_io_point(&op, 0, memcpy(request->data, set->entries, bytes), bytes);

@@ -182,7 +182,7 @@ static long receive(struct file *file, struct receipt *receipt)
         receipt->flags |= MSG_DONTWAIT;
         return receive_aside(file, receipt, BH_NEVER);
     }
-    if (!waits && file->is_busy[READING])
+    if (!waits && !file->is_nonblocking && file->is_busy[READING])
         return -EAGAIN;
     long total = 0, result = file_take_turn(file, READING, deadline_ns);
     if (result < 0)
@@ -193,7 +193,8 @@ static long receive(struct file *file, struct receipt *receipt)
     do {
         result = receive_once(file, receipt, deadline_ns);
         total += result > 0 ? result : 0;
-    } while (result > 0 && wants_all && receipt->vector->bytes && !receipt->control_bytes);
+    } while (result > 0 && wants_all && receipt->vector->bytes && !receipt->control_bytes &&
+             posix_may_go_on(deadline_ns, true));
     file->is_busy[READING] = false;
     return total ? total : socket_status(result, deadline_ns);
 }

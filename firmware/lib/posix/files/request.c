@@ -33,8 +33,11 @@ int open_arena(struct bh_arena *arena, size_t bytes)
     int status = bh_arena_open(arena, bytes, 0);
     uint64_t give_way_ns = BH_NEVER; /* to a signal */
     for (unsigned tries = 0; status == BH_E_TIMEOUT && tries < LEND_TRIES; tries++) {
+        uint64_t own_ns = *posix_own_deadline(), now_ns = bh_now_ns();
+        if (own_ns && now_ns > own_ns && now_ns - own_ns >= SILENCE_NS)
+            return -ETIME;
         size_t lent_bytes = bh_io_counts().lent_bytes;
-        int waited = posix_wait(has_lent, &lent_bytes, bh_now_ns() + LEND_RETRY_NS,
+        int waited = posix_wait(has_lent, &lent_bytes, now_ns + LEND_RETRY_NS,
                                 give_way_ns == BH_NEVER ? WAIT_SIGNALS : 0);
         if (waited == -ERESTARTSYS)
             give_way_ns = bh_now_ns() + SILENCE_NS;
@@ -145,8 +148,8 @@ long request_run(struct request *request, const struct bh_io_op *op, struct file
 {
     request_submit(request, op, file);
     int status = request_wait(request, patience, BH_NEVER);
-    if (status < 0)
-        return status;
+    if (status < 0) /* SA_RESTART must not repeat what Linux may yet do. */
+        return status == -ERESTARTSYS && !request_is_answered(request) ? -EINTR : status;
     request->makes_descriptor = false;
     return request_result(request);
 }

@@ -45,7 +45,7 @@ static int start(struct request **started, struct file *file, struct vector vect
 static long send_in_turn(struct file *file, struct vector *vector, const struct envelope *envelope,
                          int flags, uint64_t deadline_ns)
 {
-    long total = 0, result = transfer_await_output(file);
+    long total = 0, result = transfer_await_output(file, deadline_ns);
     while (result >= 0) {
         struct request *request;
         if ((result = start(&request, file, *vector, total ? NULL : envelope, flags)) < 0)
@@ -58,8 +58,10 @@ static long send_in_turn(struct file *file, struct vector *vector, const struct 
         /* io_uring sends what fits, where a blocking call goes on. */
         if (!vector->bytes || file->has_records || (flags & MSG_DONTWAIT && (size_t)result < bytes))
             break;
+        if (!posix_may_go_on(deadline_ns, true))
+            break;
     }
-    return total ? total : result;
+    return total && !file->output ? total : result;
 }
 
 static long send_all(struct file *file, struct vector *vector, const struct envelope *envelope,

@@ -65,7 +65,8 @@ int socket_learn(struct file *file)
 
 uint64_t socket_deadline(const struct file *file, enum direction direction)
 {
-    return file->timeout_ns[direction] ? bh_now_ns() + file->timeout_ns[direction] : BH_NEVER;
+    uint64_t timeout_ns = file->timeout_ns[direction];
+    return *posix_own_deadline() = timeout_ns ? bh_now_ns() + timeout_ns : BH_NEVER;
 }
 
 long socket_status(long status, uint64_t deadline_ns)

@@ -50,8 +50,13 @@ static int put_in_order(struct file *file, enum direction direction, bool is_ord
         file_learn(file);
     if (file->kind == KIND_UNKNOWN && (behind_is_active() || ahead_is_active()))
         file_learn(file);
-    if (file_never_blocks(file))
-        return direction == READING ? behind_drain(file) : ahead_give_back(AHEAD_SAME_INODE, file);
+    if (file_never_blocks(file) && direction == WRITING)
+        return ahead_give_back(AHEAD_SAME_INODE, file);
+    if (file_never_blocks(file)) {
+        /* Another descriptor that came from Linux may have the same offset. */
+        bool may_lag = file->is_shared && !file->input[0];
+        return (may_lag ? ahead_give_back(AHEAD_SAME_INODE, file) : 0) ?: behind_drain(file);
+    }
     if (file->kind == KIND_UNKNOWN)
         return behind_is_active() || ahead_is_active() ? settle() : 0;
     if (direction == READING)
@@ -170,12 +175,12 @@ long call_read(const struct call *call)
     return result;
 }
 
-int transfer_await_output(struct file *file)
+int transfer_await_output(struct file *file, uint64_t deadline_ns)
 {
     struct request *request = file->output;
     if (!request)
         return 0;
-    int status = posix_wait(request_is_answered, request, BH_NEVER, WAIT_SIGNALS);
+    int status = posix_wait(request_is_answered, request, deadline_ns, WAIT_SIGNALS);
     if (status == 0) {
         file->output = NULL;
         request_drop(request);
@@ -188,11 +193,14 @@ long transfer_finish_write(struct file *file, struct request *request, uint64_t 
     long result = request_wait(request, file_never_blocks(file) ? QUICK : BLOCKING, deadline_ns);
     if (result == 0)
         result = request_result(request);
-    if (request_is_answered(request))
+    if (request_is_answered(request)) {
         request_drop(request);
-    else
-        file->output = request;
-    return result;
+        return result;
+    }
+    /* It may yet be written. EINTR, EAGAIN or a short count would have the program write it again.
+     */
+    file->output = request;
+    return -ETIMEDOUT;
 }
 
 static long write_directly(struct file *file, struct transfer *transfer)
@@ -211,16 +219,17 @@ static long write_directly(struct file *file, struct transfer *transfer)
             total += result;
             transfer->offset += transfer->offset == BH_IO_HERE ? 0 : result;
         }
-    } while (is_full && transfer->vector.bytes);
+    } while (is_full && transfer->vector.bytes &&
+             posix_may_go_on(BH_NEVER, !file_never_blocks(file)));
     file->has_written = total && !transfer->vector.bytes;
     if (result == -EPIPE)
         posix_raise(SIGPIPE);
-    return total ? total : result;
+    return total && !file->output ? total : result;
 }
 
 static long write_in_turn(struct file *file, struct transfer *transfer, bool is_ordinary)
 {
-    long result = transfer_await_output(file);
+    long result = transfer_await_output(file, BH_NEVER);
     if (result == 0 && is_ordinary)
         result = behind_write(file, &transfer->vector);
     if (result == 0)

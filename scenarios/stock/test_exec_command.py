@@ -16,7 +16,10 @@ from subprocess import DEVNULL, PIPE, STDOUT
 import pytest
 
 from bulkhead.build.static import compile_static
+from bulkhead.errors import InputError
 from bulkhead.paths import ROOT
+from bulkhead.regression.cases import runs_at
+from bulkhead.results.run import run_folders
 
 EXEC = (sys.executable, "-m", "bulkhead", "exec")
 LIMIT_S = 600
@@ -61,10 +64,17 @@ def test_arguments_files_streams_and_status_pass_through(mirror):
     assert os.fsencode(shown) in done.stderr
     assert done.stderr.count(b"bulkhead: unsupported: fork\n") == 1
 
+    [folder] = run_folders(Path("runs"))
+    assert runs_at(Path("runs")) == []
+    with pytest.raises(InputError, match="an exec has no verdict"):
+        runs_at(folder)
+
 
 @pytest.mark.nightly
 def test_as_a_process_with_the_output_kept(mirror):
-    done = run("--system=linux", "--json", mirror, "3", input=b"\xff\n")
+    Path("caf\udce9").mkdir()  # not UTF-8
+    Path("caf\udce9/mirror").symlink_to(mirror)
+    done = run("--system=linux", "--json", "caf\udce9/mirror", "3", input=b"\xff\n")
     result = json.loads(done.stdout)
     assert (done.returncode, result["exit_status"]) == (3, 3)
     assert Path(result["stdout"]).read_bytes() == b"\xff\n"
@@ -126,3 +136,5 @@ def test_the_manuals_rules_sign_the_arguments(mirror):
     done = run("--rules=rules.toml", "./logger")
     assert done.returncode == 0, done.stderr
     assert b"<logger><--interval><5>[TZ=UTC] enclave\n" in done.stderr
+    done = run("--rules=rules.toml", "--system=linux", "./logger")
+    assert b"<logger><--interval><5>[TZ=UTC] process\n" in done.stderr

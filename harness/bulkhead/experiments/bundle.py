@@ -107,7 +107,7 @@ def _index(runs: Sequence[Run]) -> bytes:
 
 
 def _replays(run: Run) -> bool:
-    return run.record.is_exact and run.record.end_s > 0
+    return run.record.kind != "exec" and run.record.is_exact and run.record.end_s > 0
 
 
 def _read_me(runs: Sequence[Run]) -> bytes:

@@ -63,6 +63,7 @@ def execute(command: Command, setting: Experiment, say: Callable[[str], None]) -
     job = Job(f"/{_AS_PROCESS}", command.arguments, str(folder), tuple(variables.values()))
     extras = Extras(linux_programs=[hatch.PROGRAM], linux_modules=[hatch.MODULE], bulk_ram=True)
     if experiment.system == "linux":
+        job = _as_signed(job, rules, enclave)
         extras = replace(extras, linux_files={_AS_PROCESS: command.binary.read_bytes()})
     else:
         start = ("bulkhead-proxy", "run", f"/lib/bulkhead/{enclave}.img")
@@ -93,6 +94,14 @@ def execute(command: Command, setting: Experiment, say: Callable[[str], None]) -
         say(sentence)
     metrics = run.record.metrics | {"exit_status": exit_status}
     return run.saved(complete=True, verdict="none", sentence=sentence, metrics=metrics)
+
+
+def _as_signed(job: Job, rules: Rules, enclave: str) -> Job:
+    """A process gets the arguments and environment that the enclave would."""
+    [signed] = (each.static for each in rules.programs if each.name == enclave and each.static)
+    if signed.arguments is not None:
+        job = replace(job, arguments=(signed.name, *signed.arguments))
+    return job if signed.environment is None else replace(job, environment=signed.environment)
 
 
 def _with_binary(rules: Rules, command: Command, path: Path) -> tuple[Rules, str]:

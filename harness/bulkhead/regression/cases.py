@@ -55,13 +55,13 @@ def _subject(run: Run) -> Iterator[str]:
         values = (f" {key}={value}" for key, value in sorted(attack.parameters.items()))
         yield attack.name + "".join(values)
     if record.kind == "flight":
-        files = (
-            sorted(run.folder.glob(f"inputs/{kind}*")) for kind in ("mission", "world", "fence")
-        )
+        kinds = ("mission", "world", "fence", "objectives")
+        files = (sorted(run.folder.glob(f"inputs/{kind}*")) for kind in kinds)
         content = b"\0".join(path.read_bytes() for paths in files for path in paths)
         yield f"flight {hashlib.sha256(content).hexdigest()[:8]}"
     else:
         yield "on the bench"
+    yield from ["with a station"] * (record.station is not None)
     yield from ["control"] * (record.pair is not None and record.pair.role == "control")
     yield from ["not attacked"] * record.baseline
 
@@ -110,13 +110,16 @@ def _benchmark_case(record: RunRecord, name: str, blank: Case) -> Case:
 
 
 def runs_at(path: Path) -> list[Run]:
-    """A run, or those in a folder. There imported logs are left out, and replays, as repeats."""
+    """A run, or those in a folder but for imports, execs and replays, which are repeats."""
     if (path / "run.json").exists():
         run = Run.open(path)
         run.refuse_if_imported("it has no verdict to compare; `bulkhead report` draws its path")
+        if run.record.kind == "exec":
+            raise InputError("an exec has no verdict to compare", path)
         return [run]
     runs = map(Run.open, run_folders(path))
-    return [run for run in runs if not run.record.replay_of and run.record.kind != "import"]
+    judged = (run for run in runs if run.record.kind not in ("import", "exec"))
+    return [run for run in judged if not run.record.replay_of]
 
 
 def _whole(runs: Iterable[Run]) -> Iterator[Run]:

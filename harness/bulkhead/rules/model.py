@@ -197,4 +197,6 @@ def _plain(value: Any) -> Any:
         return [_plain(item) for item in value]
     if isinstance(value, Fraction):
         return float(value)
-    return str(value) if isinstance(value, Path) else value
+    if isinstance(value, Path | str):  # A file's name need not be UTF-8, as JSON must.
+        return str(value).encode(errors="backslashreplace").decode()
+    return value

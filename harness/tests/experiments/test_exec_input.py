@@ -102,6 +102,14 @@ def test_a_named_link_is_followed_and_one_in_a_folder_is_kept(folder):
     assert found["tree/inner"].linkname == "/nowhere"
 
 
+@pytest.mark.parametrize("names", [("tree", "tree/link"), ("tree/link", "tree")])
+def test_a_named_link_within_a_named_folder_is_followed(folder, names):
+    Path("tree").mkdir()
+    Path("outside").write_text("four")
+    Path("tree/link").symlink_to("../outside")
+    assert gathered(folder, *names)["tree/link"].size == 4
+
+
 def test_a_file_from_elsewhere_gets_a_link_that_covers_nothing(folder):
     for name in ("../one", "../two", "two"):
         Path(name).touch()

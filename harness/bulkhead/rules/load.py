@@ -120,7 +120,8 @@ def _amended(
         if key in said and key != "devices":
             raise place.at(key).error(f"'{key}' is already given for {LINUX} at {said[key]}")
     changes: dict[str, Any] = {key: getattr(table, key) for key in keys}
-    return replace(linux, **changes | {"devices": linux.devices + table.devices})
+    changes["devices"] = linux.devices + table.devices
+    return replace(linux, **changes)
 
 
 def _check_unowned(devices: Iterable[str], place: Place, partitions: Collection[Partition]) -> None:

@@ -65,7 +65,7 @@ static uint32_t most_pages(const struct portal *portal)
 
 static uint32_t room_pages(const struct portal *portal)
 {
-    return (uint32_t)min(portal->table_count * BH_PORTAL_TABLE_PAGES, most_pages(portal));
+    return (uint32_t)min((uint64_t)portal->table_count * BH_PORTAL_TABLE_PAGES, most_pages(portal));
 }
 
 static user_addr table_address(uint64_t index)

@@ -31,9 +31,9 @@ struct thread {
     void *child_files;
 
     uint64_t call, call_deadline_ns; /* the deadline is 0 until the call first waits */
-    int restart;                     /* the call gave this ERESTART error, or 0 */
     uint64_t own_deadline_ns;        /* see posix_own_deadline */
     uint64_t restart_deadline_ns;    /* of the call that is about to be made again, or 0 */
+    int restart;                     /* the call gave this ERESTART error, or 0 */
     bool must_yield;
     enum sleep sleep;
     uint32_t is_roused; /* a futex */

@@ -86,5 +86,5 @@ static const struct shape *const shapes[] = {
 
 const struct shape *plain_shape(long number)
 {
-    return (size_t)number < sizeof shapes / sizeof *shapes ? shapes[number] : NULL;
+    return (size_t)number < sizeof shapes / sizeof(void *) ? shapes[number] : NULL;
 }

@@ -33,7 +33,8 @@ def gather(paths: Sequence[Path], folder: Path, left_out: Path | None = None) ->
         raise InputError(f"the guest has a {own} of its own, so work in another folder", folder)
     entries = {folder: Entry(_header(folder, tarfile.DIRTYPE))}
     places = {Path(os.path.normpath(folder / path)): path for path in paths}
-    for place, path in sorted(places.items()):  # a folder before what is named within it
+    # A folder comes before what is named within it.
+    for place, path in sorted(places.items(), key=lambda each: len(each[0].parts)):
         for own in _GUESTS_OWN:
             if place.is_relative_to(own) or own.is_relative_to(place):
                 raise InputError(f"this would cover the guest's own {own}", path)

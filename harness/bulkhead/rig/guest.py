@@ -148,14 +148,15 @@ class Guest:
         self.wait_ready()
         self._answers.clear()
         self.send(SHELL, command.encode() + b"\n")
+        self.step()  # In real time, the clock has run on since the last step.
         until_s = self.now_s + limit_s
         while True:
-            self.step()
             output, ended, rest = "\n".join(self._answers).partition(_STATUS)
             if ended:
                 return int(rest.split()[0]), output.rstrip("\n")
             if self.now_s > until_s:
                 raise self.failure(f"`{command}` has not finished")
+            self.step()
 
 
 @contextmanager

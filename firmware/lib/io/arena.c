@@ -68,10 +68,9 @@ int bh_arena_open(struct bh_arena *arena, size_t bytes, uint64_t deadline_ns)
         io_unlock();
         if (status != BH_E_EMPTY)
             return status;
-        status = is_late ? BH_E_TIMEOUT : bh_io_wait(seen, deadline_ns);
+        status = io_wait_again(seen, deadline_ns, &is_late);
         if (status < 0)
             return status;
-        is_late = bh_now_ns() >= deadline_ns;
     }
 }
 

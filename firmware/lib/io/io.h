@@ -84,6 +84,15 @@ void io_charge_wake(void);
 /* As bh_io_await, whatever interrupts it. Without the lock. */
 int io_await_regardless(struct bh_promise *promise, uint64_t deadline_ns);
 
+/* bh_io_wait for a loop that looks, and then waits. News that comes at the deadline gets one more
+ * look, and no stream of news gets a second. `is_late` begins false. Without the lock. */
+static inline int io_wait_again(uint32_t seen, uint64_t deadline_ns, bool *is_late)
+{
+    int status = *is_late ? BH_E_TIMEOUT : bh_io_wait(seen, deadline_ns);
+    *is_late = status >= 0 && bh_now_ns() >= deadline_ns;
+    return status;
+}
+
 /* connection.c */
 void io_take_news(bool was_woken);
 void io_let_go_if_unused(void);

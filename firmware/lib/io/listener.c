@@ -80,10 +80,9 @@ int64_t bh_io_listener_next(struct bh_io_listener *listener, uint64_t deadline_n
         io_unlock();
         if (has_one)
             return result;
-        int status = is_late ? BH_E_TIMEOUT : bh_io_wait(seen, deadline_ns);
+        int status = io_wait_again(seen, deadline_ns, &is_late);
         if (status < 0)
             return bh_io_errno(status);
-        is_late = bh_now_ns() >= deadline_ns;
     }
 }
 

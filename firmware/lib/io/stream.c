@@ -93,10 +93,9 @@ static int await_data(struct bh_stream *stream, size_t least_bytes, size_t most_
         if (view->error || view->is_at_end ||
             (view->bytes >= least_bytes && view->bytes <= most_bytes))
             return BH_OK;
-        int status = is_late ? BH_E_TIMEOUT : bh_io_wait(view->seen, deadline_ns);
+        int status = io_wait_again(view->seen, deadline_ns, &is_late);
         if (status < 0)
             return status;
-        is_late = bh_now_ns() >= deadline_ns;
     }
 }
 

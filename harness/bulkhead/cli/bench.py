@@ -1,4 +1,4 @@
-"""`bulkhead bench`: what the kernel's calls and messages cost, and an enclave's use of Linux."""
+"""`bulkhead bench`: runs groups of benchmarks, and prints their tables."""
 
 import argparse
 from collections.abc import Sequence
@@ -7,31 +7,27 @@ from dataclasses import replace
 from bulkhead.cli import common
 from bulkhead.cli.bench_tables import print_results
 from bulkhead.errors import InputError
-from bulkhead.experiments.benchmark import run_benchmarks
-from bulkhead.experiments.benchmark_io import ROUNDS, checked, run_io_benchmarks
-from bulkhead.experiments.benchmark_io_rows import ROWS
-from bulkhead.experiments.benchmark_judge import BENCHMARKS, find_benchmarks
+from bulkhead.experiments.benchmark_group import Group, Request
+from bulkhead.experiments.benchmark_groups import GROUPS, chosen
+from bulkhead.experiments.benchmark_io import ROUNDS
 from bulkhead.results.run import Run
-
-_GROUPS = {
-    "kernel": tuple(BENCHMARKS),
-    "io": tuple(ROWS),
-    **{
-        kind: tuple(name for name, row in ROWS.items() if row.kind == kind)
-        for kind in ("latency", "throughput")
-    },
-}
-_CHOICES = f"{', '.join([*BENCHMARKS, *ROWS])}, and the groups {', '.join(_GROUPS)}"
 
 
 def add_parser(commands: common.Commands) -> None:
+    listed = " ".join(f"{group.name}: {', '.join(group.benchmarks)}." for group in GROUPS)
     parser = commands.add_parser(
         "bench",
         help="measure calls, messages, and enclaves' files and sockets against Linux's own",
-        epilog="The io group runs in real time on two cores, unless --clock or --cores says"
-        " otherwise. Examples: bulkhead bench syscall message-64; bulkhead bench io",
+        epilog=f"The groups are these. {listed} The io group runs in real time on two cores, unless"
+        " --clock or --cores says otherwise. Examples: bulkhead bench syscall message-64;"
+        " bulkhead bench io",
     )
-    parser.add_argument("names", nargs="*", metavar="NAME", help=f"{_CHOICES}; default: kernel")
+    parser.add_argument(
+        "names",
+        nargs="*",
+        metavar="NAME",
+        help="a benchmark, a group, all, or guarded for those of the nightly; default: kernel",
+    )
     parser.add_argument(
         "--rounds",
         type=int,
@@ -42,11 +38,19 @@ def add_parser(commands: common.Commands) -> None:
     parser.set_defaults(run=_bench)
 
 
-def _wanted(names: Sequence[str]) -> set[str]:
-    wanted = {each for name in names for each in _GROUPS.get(name, (name,))}
-    if unknown := sorted(wanted - BENCHMARKS.keys() - ROWS.keys()):
-        raise InputError(f"no benchmark is called {unknown[0]!r}; there are {_CHOICES}")
-    return wanted
+def _requests(args: argparse.Namespace) -> list[tuple[Group, Request]]:
+    """All are checked first, so that bad input leaves no run behind."""
+    groups = chosen(args.names or ["kernel"])
+    if args.rounds is not None and not any(group.takes_rounds for group, _ in groups):
+        which = " or ".join(group.name for group in GROUPS if group.takes_rounds)
+        raise InputError(f"--rounds is for the {which} group, and none of its rows was named")
+    setting, requests = common.experiment_from(args), []
+    for group, names in groups:
+        own = replace(setting, clock=args.clock or group.clock or setting.clock)
+        request = Request(names, own, args.rounds if group.takes_rounds else None)
+        group.check(request)
+        requests.append((group, request))
+    return requests
 
 
 def _summary(runs: Sequence[Run]) -> dict[str, object]:
@@ -58,21 +62,14 @@ def _summary(runs: Sequence[Run]) -> dict[str, object]:
 
 
 def _bench(args: argparse.Namespace) -> int:
-    wanted = _wanted(args.names or ["kernel"])
-    rows = [row for name, row in ROWS.items() if name in wanted]
-    if args.rounds is not None and not rows:
-        raise InputError("--rounds is for the io group, and none of its rows was named")
-    setting, runs = common.experiment_from(args), []
-    for_io = replace(setting, clock=args.clock or "realtime")
-    if rows:
-        checked(for_io, args.rounds)  # before the other group has left a run
-    with common.watching(args.influx) as watcher:
-        if names := wanted & BENCHMARKS.keys():
-            runs.append(run_benchmarks(find_benchmarks(names), setting, watcher))
-        if rows:
-            runs.append(run_io_benchmarks(rows, for_io, watcher, args.rounds))
+    runs: list[Run] = []
+    for group, request in _requests(args):
+        with common.watching(args.influx) as watcher:
+            own = group.run(request, watcher)
+        if not args.json:
+            print(end="\n" * bool(runs))
+            print_results(own)
+        runs += own
     if args.json:
         common.print_json(_summary(runs))
-    else:
-        print_results(runs)
     return max(common.EXIT_STATUS[run.record.verdict] for run in runs)

@@ -65,6 +65,8 @@ def measure(
 ) -> Run:
     """Boots the system, and has Linux run the commands. `asked` goes into the run's record."""
     prepared = prepare(built)
+    if isinstance(built.experiment, Measurement):
+        asked = {"group": built.experiment.group} | asked
     prepared = replace(prepared, run=prepared.run.saved(kind="benchmark", **asked))
     watching, director = watcher or Watcher(), _Director(commands, limit_s)
     [run] = together([lambda: record_run(prepared, watching, director)], watching)

@@ -12,8 +12,10 @@ from bulkhead.build.static import compile_static
 from bulkhead.build.system import Extras
 from bulkhead.errors import InputError
 from bulkhead.experiments.benchmark import Measurement, measure
+from bulkhead.experiments.benchmark_group import Group, Request
 from bulkhead.experiments.benchmark_io_judge import judge_io_benchmarks
-from bulkhead.experiments.benchmark_io_rows import FOLDER, Row, Side
+from bulkhead.experiments.benchmark_io_rows import FOLDER, ROWS, Row, Side
+from bulkhead.experiments.benchmark_io_table import io_tables
 from bulkhead.experiments.conduct import Watcher
 from bulkhead.experiments.experiment import Built, Experiment
 from bulkhead.results.run import Run
@@ -117,3 +119,24 @@ def run_io_benchmarks(
         benchmarks=tuple(each.name for each in rows),
         rounds=rounds,
     )
+
+
+def _run(request: Request, watcher: Watcher) -> list[Run]:
+    rows = [ROWS[name] for name in request.names]
+    return [run_io_benchmarks(rows, request.setting, watcher, request.rounds)]
+
+
+GROUP = Group(
+    "io",
+    tuple(ROWS),
+    _run,
+    judge_io_benchmarks,
+    io_tables,
+    check=lambda request: checked(request.setting, request.rounds),
+    parts={
+        kind: tuple(name for name, row in ROWS.items() if row.kind == kind)
+        for kind in ("latency", "throughput")
+    },
+    clock="realtime",
+    takes_rounds=True,
+)

@@ -13,8 +13,6 @@ from typing import Protocol, TypeVar
 
 from bulkhead.errors import RigError
 from bulkhead.experiments.attack import Attack
-from bulkhead.experiments.benchmark_io_judge import judge_io_benchmarks
-from bulkhead.experiments.benchmark_judge import judge_benchmarks
 from bulkhead.experiments.checkpoint import Checkpoints, marked_on_failure
 from bulkhead.experiments.experiment import Built, Experiment, Prepared, build, prepare
 from bulkhead.experiments.judge import judge
@@ -139,8 +137,6 @@ class Recorded:
 def conduct(prepared: Prepared, watcher: Watcher, director: Director | None = None) -> Run:
     run = record_run(prepared, watcher, director)
     with marked_on_failure(run.folder):
-        if run.record.kind == "benchmark":
-            return (judge_io_benchmarks if run.record.rounds else judge_benchmarks)(run)
         return judge(run, prepared.attacks, prepared.plan)
 
 

@@ -9,7 +9,9 @@ from bulkhead.build import debian
 from bulkhead.build.system import System
 from bulkhead.errors import InputError
 from bulkhead.experiments.attack import Attack, read_attack
-from bulkhead.experiments.conduct import Recorded, Watcher, conduct, together
+from bulkhead.experiments.benchmark_groups import group_of
+from bulkhead.experiments.checkpoint import marked_on_failure
+from bulkhead.experiments.conduct import Recorded, Watcher, conduct, record_run, together
 from bulkhead.experiments.experiment import Prepared, booted_hashes
 from bulkhead.flight.plan import FlightPlan
 from bulkhead.results.run import PLAN_FILE, Run, RunRecord, begin_run
@@ -41,6 +43,7 @@ def replay(
         raise InputError("the run was cut short before its end was recorded", folder)
     if "lockstep" not in target.traits.clocks:
         raise InputError(f"a replay needs the lockstep clock, which {target.traits.name} lacks")
+    group = group_of(record) if record.kind == "benchmark" else None
     system = booted_system(original, linux)
     chunks, attacks, plan = recorded_inputs(original)
 
@@ -55,7 +58,11 @@ def replay(
     attack_s = record.attacks[0].sent_s if record.attacks else None
     watching, director = watcher or Watcher(), Recorded(chunks, attack_s, record.end_s)
     prepared = Prepared(run, system, attacks, plan, target)
-    [run] = together([lambda: conduct(prepared, watching, director)], watching)
+    carry_out = record_run if group else conduct
+    [run] = together([lambda: carry_out(prepared, watching, director)], watching)
+    if group:
+        with marked_on_failure(run.folder):
+            run = group.judge(run)
     if record.verdict != "error":
         return run
     # Running it again adds neither the rest of a run that was cut short, nor a sound baseline.

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from bulkhead.errors import InputError
-from bulkhead.experiments.benchmark_judge import BENCHMARKS
+from bulkhead.experiments.benchmark_groups import GROUPS
 from bulkhead.regression.cases import Case
 from bulkhead.regression.interval import CONFIDENCE, ratio_interval
 
@@ -102,9 +102,8 @@ def _drift(was: Sequence[Case], now: Sequence[Case]) -> Iterator[str]:
 
 def _is_steady(cases: Sequence[Case]) -> bool:
     """Whether these count none of Linux's own code, and on one series of QEMU, such as 7.2."""
-    benchmark = BENCHMARKS.get(cases[0].benchmark or "")
     series = {tuple(re.findall(r"\d+", case.qemu)[:2]) for case in cases}
-    is_firmware = benchmark is not None and benchmark.timed_in != "linux-process"
+    is_firmware = any(cases[0].benchmark in group.firmware_only for group in GROUPS)
     return is_firmware and len(series) == 1 and not any(case.timings for case in cases)
 
 

@@ -110,6 +110,7 @@ class RunRecord(_Value):
     system: SystemName | Literal["imported"]
     imported: ImportedLog | None = None
     attacks: tuple[AttackRecord, ...] = ()
+    group: str = ""  # of benchmarks
     benchmarks: tuple[str, ...] = ()  # as they were asked for
     rounds: int = 0  # of the I/O benchmarks, which alone have them
     baseline: bool = False  # built for the attacks, which were then not started

@@ -1,0 +1,52 @@
+"""Every group of benchmarks, in the order in which they run."""
+
+from collections.abc import Iterable
+
+from bulkhead.errors import InputError
+from bulkhead.experiments import (
+    benchmark_io,
+    benchmark_kernel,
+)
+from bulkhead.experiments.benchmark_group import Group
+from bulkhead.results.run import RunRecord
+
+GROUPS = (
+    benchmark_kernel.GROUP,
+    benchmark_io.GROUP,
+)
+
+
+def _of(groups: Iterable[Group]) -> tuple[str, ...]:
+    return tuple(name for group in groups for name in group.benchmarks)
+
+
+# Each name that stands for several benchmarks.
+SETS = {
+    "all": _of(GROUPS),
+    "guarded": _of(group for group in GROUPS if group.clock is None),
+    **{
+        name: members
+        for group in GROUPS
+        for name, members in {group.name: group.benchmarks, **group.parts}.items()
+    },
+}
+
+
+def chosen(names: Iterable[str]) -> list[tuple[Group, tuple[str, ...]]]:
+    """The groups that these names touch, each with its benchmarks among them."""
+    wanted = {each for name in names for each in SETS.get(name, (name,))}
+    if unknown := sorted(wanted - set(SETS["all"])):
+        raise InputError(
+            f"no benchmark is called {unknown[0]!r}; there are the groups {', '.join(SETS)},"
+            f" and in them {', '.join(SETS['all'])}"
+        )
+    found = ((group, tuple(filter(wanted.__contains__, group.benchmarks))) for group in GROUPS)
+    return [(group, own) for group, own in found if own]
+
+
+def group_of(record: RunRecord) -> Group:
+    """A run that names no group is the kernel's, or has the rounds of the I/O group."""
+    name = record.group or ("io" if record.rounds else "kernel")
+    if found := next((group for group in GROUPS if group.name == name), None):
+        return found
+    raise InputError(f"this version of Bulkhead has no group of benchmarks called {name!r}")

@@ -38,6 +38,18 @@ def test_it_replays(bulkhead, quick):
     assert (again["digest"], again["results"]) == (quick["digest"], quick["results"])
 
 
+def test_each_profile_adds_up_to_the_median(bulkhead, quick):
+    profiles = bulkhead("profile", quick["run"])["profiles"]
+    for profile, result in zip(profiles, quick["results"], strict=True):
+        assert (profile["name"], profile["instructions"]) == (result["name"], result["median"])
+        total = sum(row["instructions"] for row in profile["rows"])
+        assert total == pytest.approx(result["median"], abs=0.1)
+        assert "(no symbols)" not in {row["function"] for row in profile["rows"]}
+    switch, _, message = ({row["program"] for row in each["rows"]} for each in profiles)
+    assert {"monitor", "linux/monitor-calls.ko"} <= switch
+    assert message == {"kernel", "stopwatch", "echo"}  # though linux-echo has the same code
+
+
 @pytest.mark.parametrize(
     ("lost", "name", "cause"),
     [

@@ -23,6 +23,7 @@ _HOST_FOLDERS = (FIRMWARE / "kernel/arch/host", ROOT / "harness/tests/firmware")
 _FUZZ_FOLDER = FIRMWARE / "proofs/fuzz"
 _EVA_FOLDER = FIRMWARE / "proofs/eva"
 _DEBUG_PORT_FOLDER = ROOT / "scenarios/lab/debug_port"
+_PLUGIN_FOLDER = ROOT / "harness/bulkhead/profiler"
 _LIBURING_FOLDER = ROOT / "scenarios/benchmarks/io"
 # The tests give these drivers their sizes.
 _EVA_SIZES = ("SLOTS", "SPARES", "MESSAGE_BYTES", "FIRST_QUOTA", "SECOND_QUOTA", "FILE_BYTES")
@@ -102,7 +103,7 @@ def flags_for(source: Path) -> Flags | None:
     if any(folder.glob("*.idl")):
         return (_TARGET, *ros.dds_flags(), f"-isystem{generated_types(folder)}")
     is_unit_test = folder.is_relative_to(FIRMWARE) and folder.name == "tests"
-    if is_unit_test or folder in (*_HOST_FOLDERS, _FUZZ_FOLDER, _DEBUG_PORT_FOLDER):
+    if is_unit_test or folder in (*_HOST_FOLDERS, _FUZZ_FOLDER, _DEBUG_PORT_FOLDER, _PLUGIN_FOLDER):
         return _host_flags()
     if folder == _EVA_FOLDER:
         sizes = (f"-D{name}=4" for name in _EVA_SIZES)

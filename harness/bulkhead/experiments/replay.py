@@ -33,14 +33,8 @@ def replay(
     target: Target = LOCAL_QEMU,
 ) -> Run:
     """The new run has the original's digest unless something differs."""
-    original.refuse_if_imported("nothing was booted that could be replayed")
+    check_replayable(original)
     record, folder = original.record, original.folder
-    if record.kind == "exec":
-        raise InputError("an exec cannot be replayed, as its files and input are not kept", folder)
-    if not record.is_exact:
-        raise InputError("this run cannot be replayed; only lockstep on one core repeats", folder)
-    if not record.end_s:
-        raise InputError("the run was cut short before its end was recorded", folder)
     if "lockstep" not in target.traits.clocks:
         raise InputError(f"a replay needs the lockstep clock, which {target.traits.name} lacks")
     group = group_of(record) if record.kind == "benchmark" else None
@@ -68,6 +62,17 @@ def replay(
     # Running it again adds neither the rest of a run that was cut short, nor a sound baseline.
     sentence = f"The original has no verdict. {record.sentence}"
     return run.saved(complete=record.complete, verdict="error", sentence=sentence, clauses=())
+
+
+def check_replayable(original: Run) -> None:
+    original.refuse_if_imported("nothing was booted that could be replayed")
+    record, folder = original.record, original.folder
+    if record.kind == "exec":
+        raise InputError("an exec cannot be replayed, as its files and input are not kept", folder)
+    if not record.is_exact:
+        raise InputError("this run cannot be replayed; only lockstep on one core repeats", folder)
+    if not record.end_s:
+        raise InputError("the run was cut short before its end was recorded", folder)
 
 
 def recorded_inputs(run: Run) -> tuple[list[Chunk], tuple[Attack, ...], FlightPlan | None]:

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from typing import NamedTuple
 
@@ -30,6 +30,7 @@ class VirtMachine:
         wires: Sequence[str],
         stack: ExitStack,
         bulk_ram: bool = False,
+        more_options: Callable[[Ram], Sequence[str]] = lambda ram: (),
     ) -> None:
         self.ram = ram = Ram(bulk_ram)
         stack.callback(ram.close)
@@ -47,7 +48,7 @@ class VirtMachine:
                 images.firmware,
                 ram,
                 self._console.fileno(),
-                ["-smp", str(cores), *self._clock.options],
+                ["-smp", str(cores), *self._clock.options, *more_options(ram)],
                 self._clock.descriptors,
             )
         )

@@ -1,0 +1,1 @@
+"""Counts where the instructions of a run go."""

@@ -47,27 +47,3 @@ __attribute__((section(".text.start"))) void loader_start(void)
                      "i"(BH_CALL_MAP), "i"(BH_PAGE_BYTES), "i"(BH_CALL_EXIT),
                      "i"(BH_CALL_LOAD_MAP_CODE), "i"(-BH_E_SIZE));
 }
-
-/* Debian builds libsodium against glibc's checked variants of these. The names are glibc's. */
-// NOLINTBEGIN(bugprone-reserved-identifier)
-void __explicit_bzero_chk(void *memory, size_t bytes, size_t room)
-{
-    if (bytes > room)
-        __builtin_trap();
-    explicit_bzero(memory, bytes);
-}
-
-void *__memcpy_chk(void *to, const void *from, size_t bytes, size_t room)
-{
-    if (bytes > room)
-        __builtin_trap();
-    return memcpy(to, from, bytes);
-}
-
-void *__memset_chk(void *memory, int value, size_t bytes, size_t room)
-{
-    if (bytes > room)
-        __builtin_trap();
-    return memset(memory, value, bytes);
-}
-// NOLINTEND(bugprone-reserved-identifier)

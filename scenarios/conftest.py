@@ -7,6 +7,14 @@ import pytest
 from bulkhead.paths import DATASETS, ROOT
 
 
+def pytest_collection_modifyitems(config, items):
+    """No package has OP-TEE's images, so the tests that boot them have to be asked for."""
+    if "optee" not in config.option.markexpr:
+        unasked = [item for item in items if item.get_closest_marker("optee")]
+        config.hook.pytest_deselected(items=unasked)
+        items[:] = [item for item in items if item not in unasked]
+
+
 @pytest.fixture(scope="session")
 def hop():
     """The arguments for the shortest flight that has an obstacle."""

@@ -8,9 +8,11 @@ from functools import cache
 from pathlib import Path
 
 from bulkhead.build import compiler, debian, liburing, mbedtls, ros, tx2
+from bulkhead.build.optee_images import VARIABLE, find_images, given_folder
+from bulkhead.build.optee_programs import client_flags, ta_flags
 from bulkhead.build.ros_nodes import generated_types
 from bulkhead.build.tools import run
-from bulkhead.errors import RigError
+from bulkhead.errors import BulkheadError, RigError
 from bulkhead.paths import FIRMWARE, ROOT
 from bulkhead.rules import PLATFORMS
 
@@ -39,7 +41,16 @@ _PROGRAM_FOLDERS = (
 def tracked_sources() -> list[Path]:
     names = run(["git", "ls-files", "-z", "*.c"], cwd=ROOT).split(b"\0")
     paths = [ROOT / os.fsdecode(name) for name in names if name]
-    return [path for path in paths if path.exists()]
+    return [path for path in paths if path.exists() and not _lacks_kit(path)]
+
+
+def _is_ta(source: Path) -> bool:
+    return b"<tee_internal_api.h>" in source.read_bytes()
+
+
+def _lacks_kit(source: Path) -> bool:
+    """A TA's headers come with OP-TEE's images, which no package has."""
+    return not given_folder(None) and _is_ta(source)
 
 
 @cache
@@ -96,6 +107,10 @@ def flags_for(source: Path) -> Flags | None:
         return _shipped()[source]
     if (folder / "Kbuild").is_file():
         return _module_flags(folder)
+    if _is_ta(source):
+        return (_TARGET, *ta_flags(find_images(None).kit))
+    if b"<tee_client_api.h>" in source.read_bytes():
+        return (_TARGET, *client_flags())
     if source.is_relative_to(ROOT / "attacks") and b"<sodium/" in source.read_bytes():
         return (_TARGET, *_drone_unit(as_process=False).flags)  # Only enclaves have libsodium.
     if folder.is_relative_to(ros.SOURCES):
@@ -142,15 +157,17 @@ def main(names: Sequence[str]) -> int:
     try:
         sources = [Path(name).resolve() for name in names] or tracked_sources()
         flags = [flags_for(source) for source in sources]
-    except RigError as error:
+    except BulkheadError as error:
         print(error, file=sys.stderr)
-        return 3
+        return error.exit_status
     failed = 0
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         for text in filter(None, pool.map(findings, sources, flags)):
             print(text, flush=True)
             failed += 1
     print(f"clang-tidy: {len(sources) - failed} of {len(sources)} files are clean")
+    if not names and not given_folder(None):
+        print(f"clang-tidy: the TAs for OP-TEE are checked only when {VARIABLE} is set")
     return 1 if failed else 0
 
 

@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Sequence
 from dataclasses import replace
 
-from bulkhead.cli import common
+from bulkhead.cli import bench_optee, common
 from bulkhead.cli.bench_tables import print_results
 from bulkhead.errors import InputError
 from bulkhead.experiments.benchmark_group import Group, Request
@@ -34,6 +34,7 @@ def add_parser(commands: common.Commands) -> None:
         metavar="N",
         help=f"of the io group; default: {ROUNDS['realtime']}, or {ROUNDS['lockstep']} in lockstep",
     )
+    bench_optee.add_options(parser)
     common.add_experiment_options(parser)
     parser.set_defaults(run=_bench)
 
@@ -62,6 +63,8 @@ def _summary(runs: Sequence[Run]) -> dict[str, object]:
 
 
 def _bench(args: argparse.Namespace) -> int:
+    if args.system == "optee" or args.record:
+        return bench_optee.bench(args)
     runs: list[Run] = []
     for group, request in _requests(args):
         with common.watching(args.influx) as watcher:

@@ -48,6 +48,15 @@ def add_linux(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--linux", type=Path, metavar="PATH", help="an Image in place of Debian's")
 
 
+def add_optee(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--optee",
+        type=Path,
+        metavar="DIR",
+        help="your OP-TEE and TF-A images, with the TA development kit; default: $BULKHEAD_OPTEE",
+    )
+
+
 def add_influx(parser: argparse.ArgumentParser, required: bool = False) -> None:
     parser.add_argument(
         "--influx",

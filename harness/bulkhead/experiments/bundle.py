@@ -53,6 +53,7 @@ def bundle(runs: Sequence[Run], output: Path, linux: Path | None = None) -> None
         if count > 1:
             raise InputError(f"{count} of the runs are called {name}; rename all but one")
     for run in runs:
+        run.refuse_if_optee("it cannot be bundled: it does not replay, and holds your images")
         if run.record.station and run.record.station.own_keys:
             cause = "its firmware holds your drone's private key; fly it without --station-keys"
             raise InputError(f"this run cannot be bundled, as {cause}", run.folder)

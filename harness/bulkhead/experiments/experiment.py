@@ -216,7 +216,7 @@ def prepare(built: Built, real: RealAircraft | None = None) -> Prepared:
         jitter_ms=traits.jitter_ms,
         cores=rules.cores,
         started=datetime.now(UTC),
-        commit=_commit(),
+        commit=commit(),
         versions=tool_versions()
         | dict(experiment.target.versions())
         | debian.versions()
@@ -313,7 +313,7 @@ def tool_versions() -> dict[str, str]:
     return python | {"gcc": compiler_version()}
 
 
-def _commit() -> str | None:
+def commit() -> str | None:
     if not (ROOT / ".git").exists():
         return None
     try:

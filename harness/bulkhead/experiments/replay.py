@@ -66,6 +66,7 @@ def replay(
 
 def check_replayable(original: Run) -> None:
     original.refuse_if_imported("nothing was booted that could be replayed")
+    original.refuse_if_optee("it has no recording to replay; run its command again")
     record, folder = original.record, original.folder
     if record.kind == "exec":
         raise InputError("an exec cannot be replayed, as its files and input are not kept", folder)

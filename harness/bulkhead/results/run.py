@@ -107,7 +107,7 @@ class RunRecord(_Value):
 
     # "bench" is an attack's, with no aircraft. "import" is another tool's log, and booted nothing.
     kind: Literal["flight", "bench", "benchmark", "exec", "import"]
-    system: SystemName | Literal["imported"]
+    system: SystemName | Literal["optee", "imported"]
     imported: ImportedLog | None = None
     attacks: tuple[AttackRecord, ...] = ()
     group: str = ""  # of benchmarks
@@ -131,6 +131,8 @@ class RunRecord(_Value):
     commit: str | None
     versions: dict[str, str]
     booted: dict[str, str]  # SHA-256, by file
+    options: dict[str, str] = {}  # with which OP-TEE was built
+    notes: dict[str, str] = {}  # by benchmark: what it is on OP-TEE, or why OP-TEE has none
     linux_path: str
     development_keys: tuple[str, ...] = ()
     rules: dict[str, Any]
@@ -167,7 +169,7 @@ class RunRecord(_Value):
 
 
 @contextmanager
-def _replacing(path: Path) -> Iterator[Path]:
+def replacing(path: Path) -> Iterator[Path]:
     """Where to write the file, which then takes the place of the last one, whole or not at all."""
     partial = path.with_name(f"{path.name}.partial")
     try:
@@ -193,7 +195,7 @@ class Run:
     def saved(self, **changes: Any) -> Self:
         """Writes run.json, whole or not at all."""
         record = self.record.model_copy(update=changes)
-        with _replacing(self.folder / "run.json") as partial:
+        with replacing(self.folder / "run.json") as partial:
             partial.write_text(record.model_dump_json(indent=1) + "\n", encoding="utf-8")
         return type(self)(self.folder, record)
 
@@ -219,7 +221,7 @@ class Run:
         path = self.table_path(name)
         path.parent.mkdir(exist_ok=True)
         with (
-            _replacing(path) as partial,
+            replacing(path) as partial,
             partial.open("wb") as file,
             pq.ParquetWriter(file, schema, compression="zstd", write_page_checksum=True) as writer,
         ):
@@ -230,6 +232,10 @@ class Run:
         if self.record.kind == "import":
             raise InputError(f"this is an imported log, so {what}", self.folder)
 
+    def refuse_if_optee(self, what: str) -> None:
+        if self.record.system == "optee":
+            raise InputError(f"this is a run of OP-TEE, so {what}", self.folder)
+
     def plan(self) -> FlightPlan:
         """What a flight was asked to do."""
         path = self.folder / PLAN_FILE
@@ -239,7 +245,7 @@ class Run:
             raise InputError(f"cannot read the file: {error.strerror}", path) from None
 
     def save_file(self, name: str, content: bytes) -> None:
-        with _replacing(self.folder / name) as partial:
+        with replacing(self.folder / name) as partial:
             partial.write_bytes(content)
 
     def summary(self) -> dict[str, Any]:

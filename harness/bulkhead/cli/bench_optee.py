@@ -1,0 +1,67 @@
+"""`bulkhead bench --system optee`: the same benchmarks on the user's OP-TEE."""
+
+import argparse
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+from bulkhead.build.optee_images import find_images
+from bulkhead.cli import common
+from bulkhead.errors import InputError
+from bulkhead.experiments.benchmark_group import plain_table
+from bulkhead.experiments.benchmark_optee import run_optee_benchmarks
+from bulkhead.results.optee import Recorded
+from bulkhead.results.run import Run
+
+_NAMES_SHOWN = 3
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--system", choices=("bulkhead", "optee"), default="bulkhead", help="default: bulkhead"
+    )
+    common.add_optee(parser)
+    parser.add_argument(
+        "--record",
+        type=Path,
+        metavar="FILE",
+        help="with --system optee: keep the results in the format of datasets/optee",
+    )
+
+
+def _lines(run: Run) -> Iterator[str]:
+    found = Recorded.of(run)
+    yield f"Instructions on qemu, lockstep: {found.provenance.system}"
+    heading, *lines = plain_table([run])
+    yield heading
+    yield from (
+        f"{line}  {found.notes[e.name]}" for line, e in zip(lines, found.results, strict=True)
+    )
+    by_cause = defaultdict(list)
+    for name, cause in found.lacking.items():
+        by_cause[cause].append(name)
+    for cause, names in by_cause.items():
+        more = f" and {len(names) - _NAMES_SHOWN} more" * (len(names) > _NAMES_SHOWN)
+        yield f"No {', '.join(names[:_NAMES_SHOWN])}{more}: {cause}."
+    yield from (f"No result for {each.sentence}" for each in run.record.clauses if not each.held)
+    yield f"Run: {run.folder}"
+
+
+def bench(args: argparse.Namespace) -> int:
+    if args.system != "optee":
+        raise InputError("--record is for --system optee; `make baseline` records our own results")
+    if args.rounds is not None:
+        raise InputError("OP-TEE takes no --rounds")
+    if args.record and (args.record.is_dir() or not args.record.parent.is_dir()):
+        raise InputError("--record needs a file in a folder that exists", args.record)
+    images, setting = find_images(args.optee), common.experiment_from(args)
+    with common.watching(args.influx) as watcher:
+        run = run_optee_benchmarks(args.names or ["kernel"], setting, images, watcher)
+    if args.json:
+        more = {"runs": [str(run.folder)], "lacking": Recorded.of(run).lacking}
+        common.print_json(run.summary() | more)
+    else:
+        print("\n".join(_lines(run)))
+    if args.record and run.record.verdict == "held":
+        Recorded.of(run).save(args.record)
+    return common.EXIT_STATUS[run.record.verdict]

@@ -20,6 +20,7 @@ from bulkhead.experiments.checks import (
     validate_match,
 )
 from bulkhead.paths import ATTACKS
+from bulkhead.results.run import Run
 from bulkhead.tomlfile import TomlFile, suggest
 
 _IMPLANT_MODE = 2
@@ -176,6 +177,14 @@ def find_attack(name: str) -> Attack:
     if name not in attack_names():
         raise InputError(f"there is no attack {name!r}{suggest(name, attack_names())}")
     return read_attack(ATTACKS / name)
+
+
+def recorded_attacks(run: Run) -> tuple[Attack, ...]:
+    """From the run's own copies, with the values that it had."""
+    return tuple(
+        replace(read_attack(run.folder / "inputs/attacks" / each.name), values=each.parameters)
+        for each in run.record.attacks
+    )
 
 
 def read_attack(folder: Path) -> Attack:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from bulkhead.build.system import Extras
 from bulkhead.errors import InputError
@@ -75,13 +76,18 @@ def measure(
     return run
 
 
+def stamped(setting: Experiment, rules: Path, group: str = "") -> Measurement:
+    """For programs that time themselves with stamp.h, which on a board reads the core's cycles."""
+    cycles = (FOLDER / "cycles.patch",) if setting.target.traits.wiring else ()
+    experiment = replace(Measurement(**vars(setting)), rules=rules, group=group)
+    return replace(experiment, patches=(*cycles, *setting.patches))
+
+
 def run_benchmarks(
     benchmarks: Sequence[Benchmark], setting: Experiment, watcher: Watcher | None = None
 ) -> Run:
     """`setting` gives the runs' folder, the clock, the seed, and any other Linux or patches."""
-    experiment = replace(Measurement(**vars(setting)), rules=setting.rules or FOLDER / "rules.toml")
-    if experiment.target.traits.wiring:
-        experiment = replace(experiment, patches=(FOLDER / "cycles.patch", *experiment.patches))
+    experiment = stamped(setting, setting.rules or FOLDER / "rules.toml")
     rules = experiment.written_rules()
     if experiment.clock == "lockstep" and rules.cores > 1:
         raise InputError("instructions are counted on one core; use --clock realtime for more")

@@ -28,6 +28,27 @@ def plain_table(runs: Sequence[Run]) -> Iterator[str]:
         yield f"{each.name:{width}} {each.median:12,.0f} {each.p99:12,.0f} {each.max:12,.0f}"
 
 
+def _three_figures(result: BenchmarkResult) -> str:
+    return f"{result.median:,.0f} {result.p99:7,.0f} {result.max:7,.0f}"
+
+
+def grid(
+    runs: Sequence[Run],
+    corner: str,
+    kinds: Iterable[str],
+    cell: Callable[[BenchmarkResult], str] = _three_figures,
+) -> Iterator[str]:
+    """Of results that are called KIND/NUMBER: a column for each kind, and a row for each number."""
+    cells = {tuple(name.split("/")): cell(each) for name, each in results_of(runs).items()}
+    columns = [kind for kind in kinds if any(kind == found for found, _ in cells)]
+    numbers = sorted({number for kind, number in cells if kind in columns}, key=int)
+    rows = [[corner, *columns]] * bool(columns)
+    rows += [[number, *(cells.get((kind, number), "") for kind in columns)] for number in numbers]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        yield " | ".join(text.rjust(width) for text, width in zip(row, widths, strict=True))
+
+
 def check_own_rules(request: Request) -> None:
     """For a group that makes its own rules, for one core."""
     name = request.names[0]
@@ -35,6 +56,13 @@ def check_own_rules(request: Request) -> None:
         raise InputError(f"{name} makes its own rules, and takes no --rules")
     if (request.setting.cores or 1) > 1:
         raise InputError(f"{name} runs on one core, not on {request.setting.cores}")
+
+
+def check_counted(request: Request) -> None:
+    """For one whose results mean something only in instructions."""
+    check_own_rules(request)
+    if request.setting.clock != "lockstep":
+        raise InputError(f"{request.names[0]} needs the lockstep clock")
 
 
 @dataclass(frozen=True)

@@ -4,14 +4,22 @@ from collections.abc import Iterable
 
 from bulkhead.errors import InputError
 from bulkhead.experiments import (
+    benchmark_fan_out,
     benchmark_io,
     benchmark_kernel,
+    benchmark_lateness,
+    benchmark_messages,
+    benchmark_start,
 )
 from bulkhead.experiments.benchmark_group import Group
 from bulkhead.results.run import RunRecord
 
 GROUPS = (
     benchmark_kernel.GROUP,
+    benchmark_start.GROUP,
+    benchmark_messages.GROUP,
+    benchmark_fan_out.GROUP,
+    benchmark_lateness.GROUP,
     benchmark_io.GROUP,
 )
 

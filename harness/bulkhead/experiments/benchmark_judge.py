@@ -1,9 +1,9 @@
 """What each benchmark is, and its result: the samples, once the trace shows the work was done."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 import pyarrow as pa
@@ -18,6 +18,7 @@ from bulkhead.results.run import BenchmarkResult, Run, Unit
 from bulkhead.results.tables import only
 
 FOLDER = SCENARIOS / "benchmarks"
+ALL_DONE = "Every benchmark did its work."
 
 SAMPLES = pa.schema(
     {"time_s": pa.float64(), "benchmark": pa.string(), "unit": pa.string(), "value": pa.int64()}
@@ -84,50 +85,90 @@ def summarised(
     return result, pa.table([times_s, [name] * count, [unit] * count, values], schema=SAMPLES)
 
 
-def judge_benchmarks(run: Run) -> Run:
-    """Saves the results and the table `samples` of a run whose other tables are in place."""
-    record, events, findings = run.record, run.table("events"), Findings()
-    unit = record.benchmark_unit
+class NoEvidenceError(Exception):
+    """Why a benchmark has no result."""
+
+
+@dataclass(frozen=True)
+class Taken:
+    times_s: Sequence[float]
+    costs: NDArray[Any]  # in ticks or cycles
+
+    @classmethod
+    def of(cls, notes: pa.Table, per: int = 1) -> Self:
+        return cls(notes["time_s"].to_pylist(), notes["b"].to_numpy() / per)
+
+
+def with_results(run: Run, taken: Callable[[str], Taken], findings: Findings) -> Run:
+    """Saves the table `samples`, and a result for each benchmark whose samples can be taken."""
+    record, unit = run.record, run.record.benchmark_unit
     per_tick = 1e9 / record.ticks_per_second if unit == "ns" else 1
     results, tables = [], [SAMPLES.empty_table()]
-    for benchmark in find_benchmarks(record.benchmarks):
-        name, notes = benchmark.name, _notes(events, benchmark, "SAMPLE")
-        if lacking := _lacking_evidence(events, benchmark):
+    for name in record.benchmarks:
+        try:
+            samples = taken(name)
+        except NoEvidenceError as lacking:
             findings.add(name, "evidence", False, f"{name}: {lacking}.")
             continue
-        findings.add(name, "evidence", True, f"{name}: all {len(notes):,} samples did their work.")
-        costs = notes["b"].to_numpy() * per_tick
-        result, table = summarised(name, unit, notes["time_s"].to_pylist(), costs)
+        sentence = f"{name}: all {len(samples.costs):,} samples did their work."
+        findings.add(name, "evidence", True, sentence)
+        result, table = summarised(name, unit, samples.times_s, samples.costs * per_tick)
         results.append(result)
         tables.append(table)
     run.save_table("samples", pa.concat_tables(tables))
-    return findings.saved(run.saved(results=tuple(results)), "Every benchmark did its work.")
+    return run.saved(results=tuple(results))
 
 
-def _notes(events: pa.Table, benchmark: Benchmark, note: str) -> pa.Table:
-    return only(events, "note").filter(pc.field("a") == benchmark.tag(note))
+def judge_samples(run: Run, taken: Callable[[str], Taken]) -> Run:
+    findings = Findings()
+    return findings.saved(with_results(run, taken, findings), ALL_DONE)
 
 
-def _lacking_evidence(events: pa.Table, benchmark: Benchmark) -> str | None:
-    due, samples = constants()["SAMPLES"], _notes(events, benchmark, "SAMPLE")
-    wrong, sent, read = (
-        _notes(events, benchmark, note)["b"].to_pylist() for note in ("WRONG", "SENT", "READ")
-    )
-    if any(wrong):
-        return "a call did not give the result that was due"
-    if len(samples) != due or not wrong:
-        return f"it did not finish, and the trace has {len(samples):,} of its {due:,} samples"
-    if benchmark.message_bytes and (not sent or sent != read):
-        return "the receiver did not read the bytes that were sent"
-    if benchmark.topics:
-        # The first sample's own messages come before its note, and so are left out.
-        first_s, last_s = samples["time_s"][0], samples["time_s"][-1]
-        during = (pc.field("time_s") > first_s) & (pc.field("time_s") <= last_s)
-        passed = only(events, "message").filter(during)
-        for topic, size in zip(benchmark.topics, (benchmark.message_bytes, 0), strict=True):
-            found = len(passed.filter((pc.field("topic") == topic) & (pc.field("bytes") == size)))
-            if found != due - 1:
-                return (
-                    f"the kernel passed {found:,} messages of {size} B on {topic}, not {due - 1:,}"
-                )
-    return None
+def noted(events: pa.Table, number: int, note: str) -> pa.Table:
+    return only(events, "note").filter(pc.field("a") == constants()[f"NOTE_{note}"] + number)
+
+
+def finished_samples(events: pa.Table, number: int, due: int) -> pa.Table:
+    samples, wrong = noted(events, number, "SAMPLE"), noted(events, number, "WRONG")
+    if any(wrong["b"].to_pylist()):
+        raise NoEvidenceError("a call did not give the result that was due")
+    if len(samples) != due or not len(wrong):
+        raise NoEvidenceError(
+            f"it did not finish, and the trace has {len(samples):,} of its {due:,} samples"
+        )
+    return samples
+
+
+def check_read(events: pa.Table, number: int, receivers: int = 1) -> None:
+    sent, read = (noted(events, number, note)["b"].to_pylist() for note in ("SENT", "READ"))
+    if not sent or sent * receivers != read:
+        who = "the receiver" if receivers == 1 else f"one of the {receivers} receivers"
+        raise NoEvidenceError(f"{who} did not read the bytes that were sent")
+
+
+def check_passed(events: pa.Table, samples: pa.Table, topic: str, size: int, each: int = 1) -> None:
+    """That the kernel passed `each` messages a sample to another partition."""
+    # The first sample's own messages come before its note, and so are left out.
+    first_s, last_s, due = samples["time_s"][0], samples["time_s"][-1], (len(samples) - 1) * each
+    during = (pc.field("time_s") > first_s) & (pc.field("time_s") <= last_s)
+    wanted = during & (pc.field("topic") == topic) & (pc.field("bytes") == size)
+    if (found := len(only(events, "message").filter(wanted))) != due:
+        raise NoEvidenceError(
+            f"the kernel passed {found:,} messages of {size} B on {topic}, not {due:,}"
+        )
+
+
+def judge_benchmarks(run: Run) -> Run:
+    """Of a run whose other tables are in place."""
+    events = run.table("events")
+
+    def taken(name: str) -> Taken:
+        benchmark = BENCHMARKS[name]
+        samples = finished_samples(events, benchmark.number, constants()["SAMPLES"])
+        if benchmark.message_bytes:
+            check_read(events, benchmark.number)
+        for topic, size in zip(benchmark.topics or (), (benchmark.message_bytes, 0), strict=False):
+            check_passed(events, samples, topic, size)
+        return Taken.of(samples)
+
+    return judge_samples(run, taken)

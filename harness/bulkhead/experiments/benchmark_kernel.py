@@ -1,33 +1,62 @@
-"""The kernel's group of benchmarks: its calls and messages."""
+"""The kernel's group of benchmarks: its calls and messages, and an enclave's start."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from bulkhead.experiments.benchmark import run_benchmarks
-from bulkhead.experiments.benchmark_group import Group, Request, plain_table, results_of
+from bulkhead.experiments.benchmark_group import (
+    Group,
+    Request,
+    check_own_rules,
+    plain_table,
+    results_of,
+)
 from bulkhead.experiments.benchmark_judge import BENCHMARKS, find_benchmarks, judge_benchmarks
+from bulkhead.experiments.benchmark_start import judge_starts, run_starts
 from bulkhead.experiments.conduct import Watcher
+from bulkhead.results.aims import AIMS, ALGORITHMS, ENCLAVE_START
 from bulkhead.results.run import Run
 
 
+def _check(request: Request) -> None:
+    """Beside others, the start keeps its own rules and its one core."""
+    if request.names == (ENCLAVE_START,):
+        check_own_rules(request)
+
+
 def _run(request: Request, watcher: Watcher) -> list[Run]:
-    return [run_benchmarks(find_benchmarks(request.names), request.setting, watcher)]
+    """The start has a boot of its own, as it needs far longer budgets."""
+    runs = []
+    if calls := [name for name in request.names if name in BENCHMARKS]:
+        runs.append(run_benchmarks(find_benchmarks(calls), request.setting, watcher))
+    if ENCLAVE_START in request.names:
+        alone = Request((ENCLAVE_START,), replace(request.setting, cores=None))
+        runs += run_starts(alone, watcher, group="kernel")
+    return runs
+
+
+def _judge(run: Run) -> Run:
+    return (judge_starts if ENCLAVE_START in run.record.benchmarks else judge_benchmarks)(run)
 
 
 def _table(runs: Sequence[Run]) -> Iterator[str]:
     heading, *lines = plain_table(runs)
     yield heading
     for line, name in zip(lines, results_of(runs), strict=True):
-        yield f"{line}  {BENCHMARKS[name].what}"
+        yield f"{line}  {AIMS[name].what}"
+    if ENCLAVE_START in results_of(runs):
+        yield f"{ENCLAVE_START} checks with {ALGORITHMS}."
 
 
 GROUP = Group(
     "kernel",
-    tuple(BENCHMARKS),
+    (*BENCHMARKS, ENCLAVE_START),
     _run,
-    judge_benchmarks,
+    _judge,
     _table,
-    check=lambda request: None,  # it runs first
-    firmware_only=tuple(
-        name for name, each in BENCHMARKS.items() if each.timed_in != "linux-process"
+    _check,
+    firmware_only=(
+        *(name for name, each in BENCHMARKS.items() if each.timed_in != "linux-process"),
+        ENCLAVE_START,
     ),
 )

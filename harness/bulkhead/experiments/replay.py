@@ -1,14 +1,13 @@
 """Boots what a run booted, and feeds its recorded input back."""
 
 import os
-from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
 from bulkhead.build import debian
 from bulkhead.build.system import System
 from bulkhead.errors import InputError
-from bulkhead.experiments.attack import Attack, read_attack
+from bulkhead.experiments.attack import Attack, recorded_attacks
 from bulkhead.experiments.benchmark_groups import group_of
 from bulkhead.experiments.checkpoint import marked_on_failure
 from bulkhead.experiments.conduct import Recorded, Watcher, conduct, record_run, together
@@ -81,11 +80,7 @@ def recorded_inputs(run: Run) -> tuple[list[Chunk], tuple[Attack, ...], FlightPl
     chunks = list(read_wires(folder / INPUT))
     if any(chunk.wire >= len(WIRES) for chunk in chunks):
         raise InputError("the recording names a wire that does not exist", folder / INPUT)
-    attacks = tuple(
-        replace(read_attack(folder / "inputs/attacks" / each.name), values=each.parameters)
-        for each in record.attacks
-    )
-    return chunks, attacks, run.plan() if record.kind == "flight" else None
+    return chunks, recorded_attacks(run), run.plan() if record.kind == "flight" else None
 
 
 def _read(path: Path) -> bytes:

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from bulkhead.abi import Headers, board
 from bulkhead.paths import SCENARIOS
@@ -65,12 +66,18 @@ class Lateness:
         worst = pc.max(pc.subtract(done["c"], done["b"])).as_py()
         self._by_kernel = _greatest(self._by_kernel, worst)
 
-        notes = _of(events, "note", program=self._program["name"])
-        awake = notes.filter(pc.field("a") == _awake_tag())["b"].to_numpy()
-        if len(awake):
-            # Releases are at multiples of the period, and a start a whole period late is a miss.
-            late = awake % _ticks(self._record, self._program["period_us"])
+        _, late = self.by_itself(events)
+        if len(late):
             self._by_itself = _greatest(self._by_itself, int(late.max()))
+
+    def by_itself(self, events: pa.Table) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
+        """When each job noted its first reading of the clock, and how late that was."""
+        assert self._program
+        notes = _of(events, "note", program=self._program["name"])
+        notes = notes.filter(pc.field("a") == _awake_tag())
+        # Releases are at multiples of the period, and a start a whole period late is a miss.
+        late = notes["b"].to_numpy() % _ticks(self._record, self._program["period_us"])
+        return notes["time_s"].to_numpy(), late
 
     def metrics(self) -> dict[str, int | None]:
         return {

@@ -1,0 +1,2 @@
+#define IMAGE_BYTES 1048576
+#include "guest.h"

@@ -1,0 +1,2 @@
+#define IMAGE_BYTES 16384
+#include "guest.h"

@@ -1,0 +1,2 @@
+#define IMAGE_BYTES 262144
+#include "guest.h"

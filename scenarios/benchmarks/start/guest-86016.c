@@ -1,0 +1,2 @@
+#define IMAGE_BYTES 86016
+#include "guest.h"

@@ -35,6 +35,7 @@ struct block {
 static const volatile uint64_t *turn;
 static uint64_t from_turn, to_turn;
 static bool cuts_at_stamps, is_over;
+static int folder;
 static FILE *pages_file, *stretches_file, *counts_file, *cuts_file;
 
 static struct block *running;
@@ -49,6 +50,14 @@ static void require(bool holds, const char *what)
         perror(what);
         _exit(EXIT_FAILURE);
     }
+}
+
+static FILE *create(const char *name)
+{
+    int descriptor = openat(folder, name, O_WRONLY | O_CREAT | O_TRUNC, 0600);
+    FILE *file = descriptor < 0 ? NULL : fdopen(descriptor, "wb");
+    require(file, name);
+    return file;
 }
 
 static void put(FILE *file, const void *record, size_t bytes)
@@ -144,6 +153,7 @@ static void finish(uint64_t plugin, void *unused)
     is_over = true;
     cut();
     require(fflush(NULL) == 0, "the profiler cannot write its counts");
+    require(fclose(create("finished")) == 0, "finished");
 }
 
 static void on_block(unsigned core, void *block)
@@ -203,19 +213,11 @@ static uint64_t number(char *words[], int which)
     return strtoull(text(words, which), NULL, 10);
 }
 
-static FILE *create(int folder, const char *name)
-{
-    int descriptor = openat(folder, name, O_WRONLY | O_CREAT | O_TRUNC, 0600);
-    FILE *file = descriptor < 0 ? NULL : fdopen(descriptor, "wb");
-    require(file, name);
-    return file;
-}
-
 int qemu_plugin_install(uint64_t plugin, const void *about, int count, char *words[])
 {
     if (count != ARGUMENTS)
         return -1;
-    int ram = open(text(words, RAM), O_RDONLY), folder = open(text(words, FOLDER), O_DIRECTORY);
+    int ram = open(text(words, RAM), O_RDONLY);
     uint64_t turn_at = number(words, TURN_AT);
     const uint64_t *memory = mmap(NULL, turn_at + sizeof *turn, PROT_READ, MAP_SHARED, ram, 0);
     require(memory != MAP_FAILED, "the profiler cannot see the guest's memory");
@@ -223,10 +225,11 @@ int qemu_plugin_install(uint64_t plugin, const void *about, int count, char *wor
     from_turn = number(words, FROM);
     to_turn = number(words, TO);
     cuts_at_stamps = number(words, STAMPS);
-    pages_file = create(folder, "pages");
-    stretches_file = create(folder, "stretches");
-    counts_file = create(folder, "counts");
-    cuts_file = create(folder, "cuts");
+    folder = open(text(words, FOLDER), O_DIRECTORY);
+    pages_file = create("pages");
+    stretches_file = create("stretches");
+    counts_file = create("counts");
+    cuts_file = create("cuts");
     qemu_plugin_register_vcpu_tb_trans_cb(plugin, on_translation);
     qemu_plugin_register_atexit_cb(plugin, finish, NULL);
     return 0;

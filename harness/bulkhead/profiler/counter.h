@@ -1,5 +1,5 @@
 /* The files that the plugin leaves for the profiler. Python reads this header too, so it holds only
- * enums and structs. */
+ * enums and structs. The empty file `finished` comes last. */
 #pragma once
 #include <stdint.h>
 

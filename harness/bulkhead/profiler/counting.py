@@ -2,6 +2,7 @@
 
 import platform
 import tempfile
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -20,6 +21,7 @@ from bulkhead.errors import RigError
 from bulkhead.experiments.conduct import Watcher
 from bulkhead.experiments.replay import replay
 from bulkhead.results.run import Run
+from bulkhead.rig.guest import patience_s
 from bulkhead.rig.machine import WIRES, Machine, Traits
 from bulkhead.rig.qemu import Ram
 from bulkhead.rig.virt import LOCAL_QEMU, images_for
@@ -99,6 +101,12 @@ class _CountingQemu:
         with ExitStack() as stack:
             images = images_for(system, clock)
             yield VirtMachine(images, 1, clock, WIRES, stack, system.bulk_ram, self._options)
+            # The rig hears of the last turn a moment before the plugin does.
+            deadline = time.monotonic() + patience_s()
+            while not (self.output / "finished").exists():
+                if time.monotonic() > deadline:
+                    raise RigError("the profiler's plugin did not finish its counts")
+                time.sleep(0.01)
 
 
 def _records(path: Path, struct: str) -> NDArray[Any]:

@@ -2,10 +2,18 @@
 
 from pathlib import Path
 
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
 
+from bulkhead.build.system import Extras
+from bulkhead.experiments.benchmark import measure
+from bulkhead.experiments.benchmark_judge import summarised
+from bulkhead.experiments.experiment import Built, Experiment
+from bulkhead.profiler.profile import Profiler
+from bulkhead.profiler.views import summed
 from bulkhead.results.run import Run
+from bulkhead.results.tables import only
 
 pytestmark = pytest.mark.nightly
 
@@ -39,6 +47,21 @@ def test_a_busy_second_has_an_instruction_for_each_tick(bulkhead, measured, monk
     assert 0 <= profile["instructions"] - profile["ticks"] < 5000  # the turn is an interrupt
     assert programs(profile) >= {"monitor", "kernel", "linux", "stopwatch"}
     assert {e["function"] for e in profile["rows"] if e["program"] == "kernel"} == {"(no symbols)"}
+
+
+def test_page_faults_are_counted_as_the_clock_counts_them(tmp_path):
+    experiment = Experiment(tmp_path)
+    rules = experiment.written_rules()
+    extras = Extras(linux_programs=[Path(__file__).with_name("faults.c")])
+    built = Built(experiment, rules, rules, experiment.build_system(rules, extras), None)
+    run = measure(built, ["faults"], 10, lambda run: run, None)
+    notes = only(run.table("events"), "note").filter(pc.field("program") == "linux")
+    values = notes["b"].to_numpy()
+    result, samples = summarised("faults", "instructions", notes["time_s"].to_pylist(), values)
+    run.save_table("samples", samples)
+    [profile] = Profiler(run.saved(results=(result,))).of_benchmarks(which="all")
+    assert (profile.facts["counted"], profile.total) == (20, pytest.approx(values.mean()))
+    assert "do_page_fault" in {row["function"] for row in summed(profile, "function")}
 
 
 def test_a_flight(bulkhead, hop):

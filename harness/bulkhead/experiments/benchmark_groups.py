@@ -4,12 +4,14 @@ from collections.abc import Iterable
 
 from bulkhead.errors import InputError
 from bulkhead.experiments import (
+    benchmark_compute,
     benchmark_fan_out,
     benchmark_io,
     benchmark_kernel,
     benchmark_lateness,
     benchmark_messages,
     benchmark_start,
+    benchmark_static,
 )
 from bulkhead.experiments.benchmark_group import Group
 from bulkhead.results.run import RunRecord
@@ -20,6 +22,9 @@ GROUPS = (
     benchmark_messages.GROUP,
     benchmark_fan_out.GROUP,
     benchmark_lateness.GROUP,
+    benchmark_compute.GROUP,
+    benchmark_static.COREUTILS,
+    benchmark_static.UNIXBENCH,
     benchmark_io.GROUP,
 )
 

@@ -16,6 +16,8 @@ VARIABLE = "BULKHEAD_OPTEE"
 KIT = "export-ta_arm64"
 # OP-TEE refuses to share Linux's pages in this range, whether or not it uses the range itself.
 STATIC_SHARED = range(0x42000000, 0x42200000)
+NOTIFICATION = "CFG_CORE_ASYNC_NOTIF_GIC_INTID"  # which Linux's driver needs, unless it is 0
+FIRST_SHARED_INTID = 32
 
 _HEADER, _CORE = "tee-header_v2.bin", "tee-pager_v2.bin"
 _IMAGES = ("bl1.bin", "bl2.bin", "bl31.bin", _HEADER, _CORE)
@@ -129,6 +131,9 @@ def _checked_options(path: Path) -> dict[str, str]:
     for name, due in _NEEDED.items():
         if (found := options.get(name, "n")) != due:
             raise _refusal(f"OP-TEE was built with {name}={found}, and the rig needs {due}", path)
+    intid = options.get(NOTIFICATION, "0")
+    if not re.fullmatch("[0-9]{1,3}", intid) or 0 < int(intid) < FIRST_SHARED_INTID:
+        raise _refusal(f"{NOTIFICATION}={intid} is not a shared interrupt's number", path)
     return options
 
 

@@ -10,7 +10,7 @@ from bulkhead.abi import board
 from bulkhead.build import compiler, debian
 from bulkhead.build.initramfs import pack_initramfs
 from bulkhead.build.linux import device_tree
-from bulkhead.build.optee_images import STATIC_SHARED, OpteeImages
+from bulkhead.build.optee_images import FIRST_SHARED_INTID, NOTIFICATION, STATIC_SHARED, OpteeImages
 from bulkhead.build.optee_programs import Ta, build_client, build_ta, client_files
 from bulkhead.build.system import System
 from bulkhead.build.tools import run
@@ -23,7 +23,6 @@ TA_FOLDER = "lib/optee_armtz"
 
 _SOURCES = FIRMWARE / "linux/optee"
 _DRIVERS = ("drivers/tee/tee", "drivers/tee/optee/optee")
-_FIRST_SHARED_INTID = 32
 _RISING_EDGE = 1
 
 
@@ -72,8 +71,8 @@ def _hand_over() -> bytes:
 def _device_tree(images: OpteeImages, initramfs_bytes: int, seed: int) -> bytes:
     """Ours for one core, with OP-TEE's nodes."""
     ours = device_tree(initramfs_bytes, seed, load_rules(SCENARIOS / "bench/rules.toml", cores=1))
-    intid = int(images.options.get("CFG_CORE_ASYNC_NOTIF_GIC_INTID") or "0", 0)
-    interrupts = f"interrupts = <0 {intid - _FIRST_SHARED_INTID} {_RISING_EDGE}>;"
+    intid = int(images.options.get(NOTIFICATION, 0))
+    interrupts = f"interrupts = <0 {intid - FIRST_SHARED_INTID} {_RISING_EDGE}>;"
     nodes = Template((_SOURCES / "nodes.dtsi").read_text(encoding="utf-8")).substitute(
         interrupts=interrupts if intid else "",
         shared_start=STATIC_SHARED.start,

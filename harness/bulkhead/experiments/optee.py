@@ -132,4 +132,6 @@ def _console_lines(consoles: Consoles) -> Iterator[tuple[float, str, str]]:
             )
         else:
             yield time_s, "linux" if _KERNEL_LINE.match(text) else source, text
-    yield from ((time_s, "optee", text) for text in consoles.secure.split("\n") if text)
+    # TF-A follows its order to power off with a panic, of which QEMU may still pass on a part.
+    *lines, _ = consoles.secure.partition("PANIC at PC")[0].split("\n")
+    yield from ((time_s, "optee", text) for text in lines if text)

@@ -5,9 +5,9 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
-from bulkhead.cli import common
+from bulkhead.cli import attack_optee, common
 from bulkhead.errors import InputError
-from bulkhead.experiments.attack import attack_names, find_attack
+from bulkhead.experiments.attack import Attack, attack_names, find_attack
 from bulkhead.experiments.hunt import Trial, describe, hunt, survey
 from bulkhead.experiments.pair import PairResult, run_pairs
 from bulkhead.results.run import Verdict
@@ -32,6 +32,19 @@ def add_parser(commands: common.Commands) -> None:
     running.add_argument("--flight", action="store_true", help="during a flight, not on the bench")
     running.add_argument("--mission", type=Path, metavar="FILE", help="default: the demo's")
     common.add_world_options(running)
+    running.add_argument(
+        "--system",
+        choices=["bulkhead", "optee"],
+        default="bulkhead",
+        help="optee makes the attack on real OP-TEE, or with no images shows the recorded result",
+    )
+    common.add_optee(running)
+    running.add_argument(
+        "--record",
+        type=Path,
+        metavar="DIR",
+        help="keep OP-TEE's result, as in datasets/optee/attacks",
+    )
     common.add_experiment_options(running)
     running.set_defaults(run=_run)
 
@@ -61,6 +74,7 @@ def _list(args: argparse.Namespace) -> int:
         shown = {"title", "adversary", "source", "needs", "parameters", "control"}
         listed = [
             {"name": each.name, "known_limits": each.known_limits}
+            | {"optee": attack_optee.listed(each)}
             | each.spec.model_dump(include=shown)
             for each in attacks
         ]
@@ -70,18 +84,32 @@ def _list(args: argparse.Namespace) -> int:
         notes = ", in flight" * attack.spec.needs.flight
         notes += ", a known limit" * bool(attack.known_limits)
         print(f"{attack.name} ({attack.spec.adversary}{notes}): {attack.spec.title}")
-        for key, each in attack.spec.parameters.items():
-            print(f"  {key}={each.default} ({each.min} to {each.max}): {each.help}")
+        _print_parameters(attack, "  ")
+        if attack.spec.optee:
+            print(f"  {attack_optee.heading(attack)}")
+            _print_parameters(attack.on_optee(), "    ")
     return 0
 
 
+def _print_parameters(attack: Attack, indent: str) -> None:
+    for key, each in attack.spec.parameters.items():
+        print(f"{indent}{key}={each.default} ({each.min} to {each.max}): {each.help}")
+
+
 def _run(args: argparse.Namespace) -> int:
-    attack = find_attack(args.name).with_values(dict(map(common.key_and_value, args.set)))
+    attack = find_attack(args.name)
+    if args.system == "optee":
+        attack = attack.on_optee()
+    elif args.optee or args.record:
+        raise InputError("--optee and --record go with --system optee")
+    attack = attack.with_values(dict(map(common.key_and_value, args.set)))
     args.clock = args.clock or attack.spec.needs.clock
     variants = [attack]
     if args.sweep:
         key, values = common.key_and_value(args.sweep)
         variants = [attack.with_values({key: value}) for value in values.split(",")]
+    if args.system == "optee":
+        return attack_optee.run(args, variants)
     flying = attack.spec.needs.flight or args.flight or args.mission or args.world or args.fence
     flight = common.flight_from(args, args.mission) if flying else None
     chosen = [common.experiment_from(args, flight=flight, attacks=(each,)) for each in variants]

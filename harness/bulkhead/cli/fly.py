@@ -39,6 +39,7 @@ def add_parser(commands: common.Commands) -> None:
     common.add_settings(parser)
     parser.add_argument(
         "--system",
+        type=_flying_system,
         choices=["bulkhead", "linux"],
         default="bulkhead",
         help="linux runs the drone's programs as plain processes",
@@ -82,6 +83,14 @@ def add_parser(commands: common.Commands) -> None:
     )
     common.add_experiment_options(parser)
     parser.set_defaults(run=_fly)
+
+
+def _flying_system(name: str) -> str:
+    if name == "optee":
+        raise argparse.ArgumentTypeError(
+            "the drone's programs do not run on OP-TEE, which is for `bench` and `attack run`"
+        )
+    return name
 
 
 def _autopilot(args: argparse.Namespace) -> Autopilot | None:

@@ -90,6 +90,17 @@ class Payload(_Table):
     instrument: str | None = None  # a patch for both systems, that makes the kernel record more
 
 
+class OnOptee(_Table):
+    """The attack as it is made on OP-TEE. The attack's `figure` says how it is judged there."""
+
+    victim: Literal["calls", "services"]
+    command: str  # a program and its arguments, with $parameters
+    program: str
+    peer: str | None = None  # a TA in the place of the victim's honest peer
+    difference: str  # from the published experiment
+    parameters: dict[str, Parameter] = {}
+
+
 class AttackFile(_Table):
     version: Literal[1]
     title: str
@@ -104,6 +115,7 @@ class AttackFile(_Table):
     onset: Match
     evidence: Annotated[tuple[Check, ...], Field(min_length=1)]
     property: tuple[Property, ...] = ()
+    optee: OnOptee | None = None
 
 
 @dataclass(frozen=True)
@@ -153,6 +165,19 @@ class Attack:
     def command(self) -> str:
         return Template(self.spec.payload.command).substitute(self.values)
 
+    def on_optee(self) -> "Attack":
+        """With the command, parameters and difference that it has there."""
+        if not (there := self.spec.optee):
+            able = (name for name in attack_names() if find_attack(name).spec.optee)
+            raise InputError(f"{self.name} does not run on OP-TEE. These do: {', '.join(able)}")
+        changes = {
+            "payload": Payload(command=there.command, programs=(there.program,)),
+            "control": Control(difference=there.difference),
+            "parameters": there.parameters,
+        }
+        defaults = {key: parameter.default for key, parameter in there.parameters.items()}
+        return replace(self, spec=self.spec.model_copy(update=changes), values=defaults)
+
     def with_values(self, changes: Mapping[str, str]) -> "Attack":
         values = dict(self.values)
         for key, text in changes.items():
@@ -191,12 +216,9 @@ def read_attack(folder: Path) -> Attack:
     file = tomlfile.load(folder / "attack.toml", AttackFile)
     spec = file.value
     _check_control(file)
-    for key, parameter in spec.parameters.items():
-        if not parameter.min <= parameter.default <= parameter.max:
-            raise file.error("the default is outside the range", "parameters", key)
-    command = Template(spec.payload.command)
-    if not command.is_valid() or not set(command.get_identifiers()) <= set(spec.parameters):
-        raise file.error("each $ must start a parameter's name, or be $$", "payload", "command")
+    _check_command(file, spec.payload.command, spec.parameters, "payload", "parameters")
+    if there := spec.optee:
+        _check_command(file, there.command, there.parameters, "optee", "optee", "parameters")
     if not (spec.bench_s or spec.needs.flight):
         raise file.error("an attack that needs no flight has a bench_s above 0", "bench_s")
     if spec.needs.station and not spec.needs.flight:
@@ -209,6 +231,18 @@ def read_attack(folder: Path) -> Attack:
             validate_check(file, check, group, index)
     defaults = {key: parameter.default for key, parameter in spec.parameters.items()}
     return Attack(folder.name, folder, spec, defaults)
+
+
+def _check_command(
+    file: TomlFile[AttackFile], text: str, parameters: Mapping[str, Parameter], table: str, *at: str
+) -> None:
+    """The command is in `table`, and the parameters are `at` a path of keys."""
+    for key, parameter in parameters.items():
+        if not parameter.min <= parameter.default <= parameter.max:
+            raise file.error("the default is outside the range", *at, key)
+    command = Template(text)
+    if not command.is_valid() or not set(command.get_identifiers()) <= set(parameters):
+        raise file.error("each $ must start a parameter's name, or be $$", table, "command")
 
 
 def _check_control(file: TomlFile[AttackFile]) -> None:

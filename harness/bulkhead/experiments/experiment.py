@@ -202,7 +202,7 @@ def prepare(built: Built, real: RealAircraft | None = None) -> Prepared:
     record = RunRecord(
         kind="flight" if plan else "bench",
         system=experiment.system,
-        attacks=tuple(map(_attack_record, attacks)),
+        attacks=tuple(map(attack_record, attacks)),
         baseline=experiment.baseline,
         pair=experiment.pair,
         random_world=bool(experiment.flight and experiment.flight.is_random),
@@ -277,7 +277,7 @@ def critical_partition(rules: Rules) -> str | None:
     return "safety" if "safety" in names else next(iter(names), None)
 
 
-def _attack_record(attack: Attack) -> AttackRecord:
+def attack_record(attack: Attack) -> AttackRecord:
     return AttackRecord(
         name=attack.name,
         parameters=dict(attack.values),

@@ -11,6 +11,7 @@ import pytest
 
 from bulkhead.rig.machine import WIRES
 from bulkhead.rig.recording import INPUT, read_wires
+from bulkhead.rig.snapshot_store import SETTING
 
 
 @pytest.fixture(scope="module")
@@ -34,8 +35,14 @@ def two_cores_loaded():
         yield
 
 
-@pytest.mark.parametrize("times", [2, pytest.param(10, marks=pytest.mark.nightly)])
-def test_one_seed_gives_one_digest_on_a_loaded_host(bulkhead, flight, first, times):
+@pytest.mark.parametrize(
+    ("times", "boots_cold"), [(2, False), pytest.param(10, True, marks=pytest.mark.nightly)]
+)
+def test_one_seed_gives_one_digest_on_a_loaded_host(
+    bulkhead, flight, first, times, boots_cold, monkeypatch
+):
+    if boots_cold:
+        monkeypatch.setenv(SETTING, "0")
     with two_cores_loaded(), ThreadPoolExecutor(2) as pool:
         again = list(pool.map(lambda _: bulkhead(*flight, "--seed", 7), range(times)))
     assert [each["digest"] for each in again] == [first["digest"]] * times
@@ -48,6 +55,7 @@ def test_another_seed_gives_another(bulkhead, flight, first):
 def test_a_replay_gives_the_same_digest_and_verdict(bulkhead, first):
     again = bulkhead("replay", first["run"])
     assert again["run"] != first["run"]
+    assert not again["metrics"]["from_snapshot"]
     for key in ("digest", "verdict", "clauses"):
         assert again[key] == first[key]
 

@@ -1,6 +1,7 @@
 """From rules and sources to all that a machine boots."""
 
 import gzip
+import hashlib
 import os
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -67,6 +68,15 @@ class System:
     platform: Platform = QEMU
     wiring: Wiring | None = None  # a board's
     bulk_ram: bool = False
+    resumable: bool = False  # whether a snapshot may stand in for its boot
+
+    @cached_property
+    def hashes(self) -> dict[str, str]:
+        """The SHA-256 of each file that it boots."""
+        with self.linux.open("rb") as file:
+            linux = hashlib.file_digest(file, "sha256").hexdigest()
+        own = {name: hashlib.sha256(content).hexdigest() for name, content in self.files().items()}
+        return own | {"linux": linux}
 
     @cached_property
     def identity(self) -> Identity:
@@ -180,6 +190,7 @@ def build_system(
         platform=platform,
         wiring=wiring,
         bulk_ram=extras.bulk_ram,
+        resumable=True,
     )
 
 

@@ -1,5 +1,6 @@
 """Keeps a run's folder readable while it is recorded, in case the rig dies or the disk fills."""
 
+import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -13,6 +14,14 @@ from bulkhead.rig.recording import TRACE
 from bulkhead.station.server import Station
 
 _INTERVAL_S = 5.0  # of the host's time
+_START_TIME = 19  # among the fields that follow a process's name
+
+
+def _age_s() -> float:
+    """Of this process, so with Python's own start and its imports."""
+    fields = Path("/proc/self/stat").read_bytes().rpartition(b") ")[2].split()
+    started_s = int(fields[_START_TIME]) / os.sysconf("SC_CLK_TCK")
+    return round(time.clock_gettime(time.CLOCK_BOOTTIME) - started_s, 2)
 
 
 class Checkpoints:
@@ -22,10 +31,12 @@ class Checkpoints:
         self._run, self._aircraft, self._station = run, aircraft, station
         self._began = self._due = time.monotonic()
         self._booted: float | None = None
+        self._begun: dict[str, float] = {}
 
     def turn(self, guest: Guest, attack_s: float | None) -> None:
         if self._booted is None and guest.ready_s is not None:
             self._booted = self._due = time.monotonic()
+            self._begun = {"boot_s": round(self._booted - self._began, 2), "begin_s": _age_s()}
         if guest.window.ticks_per_second and time.monotonic() >= self._due:
             self.save(guest, attack_s)
             self._due = time.monotonic() + _INTERVAL_S
@@ -36,7 +47,7 @@ class Checkpoints:
             run.save_table("truth", self._aircraft.truth())
             run.save_file("flight.tlog", self._aircraft.tlog())
         metrics = {"guest_s": guest.now_s, "wall_s": round(now - self._began, 2)}
-        metrics |= guest.machine.metrics()
+        metrics |= {"from_snapshot": 0, **self._begun, **guest.machine.metrics()}
         if self._booted is not None and guest.ready_s is not None and guest.now_s > guest.ready_s:
             speed = (guest.now_s - guest.ready_s) / (now - self._booted)
             metrics["speed_after_boot"] = round(speed, 2)

@@ -1,6 +1,5 @@
 """One experiment: from what the user asked for to a built system and a run's folder."""
 
-import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -221,7 +220,7 @@ def prepare(built: Built, real: RealAircraft | None = None) -> Prepared:
         | dict(experiment.target.versions())
         | debian.versions()
         | (experiment.ros.versions() if experiment.ros else {}),
-        booted=booted_hashes(system),
+        booted=system.hashes,
         linux_path=str(system.linux),
         development_keys=system.development_keys,
         rules=rules.to_json(),
@@ -301,11 +300,6 @@ def _input_files(experiment: Experiment) -> Iterator[tuple[str, Path]]:
         yield f"attacks/{attack.name}/attack.toml", attack.folder / "attack.toml"
     for kind, path in experiment.flight.files.items() if experiment.flight else ():
         yield kind + path.suffix, path
-
-
-def booted_hashes(system: System) -> dict[str, str]:
-    files = system.files() | {"linux": system.linux.read_bytes()}
-    return {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
 
 
 def tool_versions() -> dict[str, str]:

@@ -16,7 +16,7 @@ from bulkhead.build.system import System
 from bulkhead.errors import InputError, RigError
 from bulkhead.experiments.checkpoint import marked_on_failure
 from bulkhead.experiments.conduct import Watcher, together
-from bulkhead.experiments.experiment import Experiment, booted_hashes, commit, tool_versions
+from bulkhead.experiments.experiment import Experiment, commit, tool_versions
 from bulkhead.results.run import Run, RunRecord, begin_run
 from bulkhead.rig.guest import SHELL
 from bulkhead.rig.recording import CONSOLE
@@ -68,7 +68,7 @@ def run_on_optee(
         commit=commit(),
         versions={**images.versions, **tools},
         options=dict(images.options),
-        booted={**images.hashes, **booted_hashes(system)},
+        booted={**images.hashes, **system.hashes},
         linux_path=str(system.linux),
         rules={},
         critical_partition=None,

@@ -11,7 +11,7 @@ from bulkhead.experiments.attack import Attack, recorded_attacks
 from bulkhead.experiments.benchmark_groups import group_of
 from bulkhead.experiments.checkpoint import marked_on_failure
 from bulkhead.experiments.conduct import Recorded, Watcher, conduct, record_run, together
-from bulkhead.experiments.experiment import Prepared, booted_hashes
+from bulkhead.experiments.experiment import Prepared
 from bulkhead.flight.plan import FlightPlan
 from bulkhead.results.run import PLAN_FILE, Run, RunRecord, begin_run
 from bulkhead.rig.machine import WIRES, Target
@@ -112,7 +112,7 @@ def booted_system(run: Run, linux: Path | None) -> System:
     _read(linux)
     files = (_read(run.folder / "boot" / name) for name in System.FILES)
     system = System(next(files), next(files), next(files), linux)
-    for name, found in booted_hashes(system).items():
+    for name, found in system.hashes.items():
         if found != run.record.booted.get(name):
             if name == "linux":
                 raise InputError("not the Linux that the run booted; give it with --linux", linux)

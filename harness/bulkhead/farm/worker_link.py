@@ -12,7 +12,7 @@ from bulkhead.errors import RigError
 from bulkhead.farm import remote
 from bulkhead.farm.model import Worker
 from bulkhead.farm.worker_agent import GREETING, PROTOCOL_VERSION, Channel, sha256
-from bulkhead.rig.guest import patience_s
+from bulkhead.rig.machine import patience_s
 
 _PREPARE = "the playbook workers-prepare.yml"
 # The folder may start with ~, and there may be no shell on the way to expand that.

@@ -21,8 +21,7 @@ from bulkhead.errors import RigError
 from bulkhead.experiments.conduct import Watcher
 from bulkhead.experiments.replay import replay
 from bulkhead.results.run import Run
-from bulkhead.rig.guest import patience_s
-from bulkhead.rig.machine import WIRES, Machine, Traits
+from bulkhead.rig.machine import WIRES, Machine, Traits, patience_s
 from bulkhead.rig.qemu import Ram
 from bulkhead.rig.virt import LOCAL_QEMU, images_for
 from bulkhead.rig.virt_machine import VirtMachine

@@ -3,8 +3,8 @@
 import select
 import socket
 import time
-from collections.abc import Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, Protocol
 
 import serial
@@ -50,6 +50,8 @@ class Lockstep:
         self.options = [
             *("-icount", "shift=4,sleep=off", "-rtc", "clock=vm,base=2020-01-01"),
             *("-chardev", f"socket,id=turn,fd={theirs.fileno()}", "-serial", "chardev:turn"),
+            *("-device", f"pvpanic-pci,addr={board()['BOARD_UART_SLOT']}"),
+            *("-action", "panic=pause"),
         ]
 
     def next_turn(self, patience_s: float) -> float | None:
@@ -59,6 +61,20 @@ class Lockstep:
                 return int(self._link.turn) * self._turn_us / 1e6
             self._owed -= len(self._ours.recv(self._owed))
         return None
+
+    @contextmanager
+    def pausing(self, patience_s: float) -> Iterator[None]:
+        """Lets the guest finish this turn, whereupon it pauses QEMU before it looks at the wires.
+
+        The block has to wait for that.
+        """
+        self._link.pause = 1
+        try:
+            while self._owed and select.select([self._ours], [], [], patience_s)[0]:
+                self._owed -= len(self._ours.recv(self._owed))
+            yield
+        finally:
+            self._link.pause = 0
 
     def _pieces(self, wire: Any, count: int, size: int) -> list[tuple[Any, int]]:
         start = count % self._wire_bytes

@@ -1,6 +1,5 @@
 """A booted system: step it, talk to its wires and its shell, and have it all recorded."""
 
-import os
 import re
 import time
 from collections import deque
@@ -12,26 +11,19 @@ import numpy as np
 
 from bulkhead.abi import abi, board
 from bulkhead.build.system import System
-from bulkhead.errors import InputError, RigError
-from bulkhead.rig.machine import WIRES, Machine, Target
+from bulkhead.errors import RigError
+from bulkhead.rig.machine import READY, WIRES, Machine, Target, patience_s
 from bulkhead.rig.recording import Chunk, Recorder, record_layout
 from bulkhead.rig.virt import LOCAL_QEMU
 
 SHELL = "shell"
 
-_READY, _STATUS = "bulkhead: ready", "bulkhead: status "
+_STATUS = "bulkhead: status "
 _BACKLOG_BYTES = 1 << 16  # beyond this a wire that nobody reads loses bytes, as a real one would
 _POLL_S = 0.1
 _POWER = abi()["BH_EVENT_POWER"]
 _LINES_SHOWN = 15
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f]")
-
-
-def patience_s() -> float:
-    text = os.environ.get("BULKHEAD_PATIENCE_S", "20")
-    if not re.fullmatch(r"[0-9]+(\.[0-9]+)?", text):
-        raise InputError(f"BULKHEAD_PATIENCE_S is not a number of seconds: {text!r}")
-    return float(text)
 
 
 class Guest:
@@ -122,7 +114,7 @@ class Guest:
             text = _UNPRINTABLE.sub("?", line.rstrip(b"\r").decode(errors="replace"))
             self.recorder.console_line(self.now_s, source, text)
             self._recent.append(text)
-            if source == SHELL and text == _READY:
+            if source == SHELL and text == READY:
                 self.ready_s = self.ready_s or self.now_s
             elif source == SHELL:
                 self._answers.append(text)

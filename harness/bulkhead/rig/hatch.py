@@ -15,6 +15,7 @@ from bulkhead.abi import Headers, board
 from bulkhead.errors import InputError, RigError
 from bulkhead.paths import FIRMWARE
 from bulkhead.rig.guest import Guest
+from bulkhead.rig.snapshot import ResumingMachine
 from bulkhead.rig.virt_machine import VirtMachine
 
 PROGRAM = FIRMWARE / "linux/hatch"
@@ -92,7 +93,7 @@ class Hatch:
     """For a guest on this host's QEMU that was built with PROGRAM and MODULE."""
 
     def __init__(self, guest: Guest) -> None:
-        if not isinstance(guest.machine, VirtMachine):
+        if not isinstance(guest.machine, VirtMachine | ResumingMachine):
             raise RigError("the hatch needs a QEMU on this host")
         status, said = guest.shell(_START, _START_LIMIT_S)
         last = board()["BOARD_LINUX_BYTES"] - layout()["HATCH_BYTES"]

@@ -1,5 +1,7 @@
 """What the rig needs of anything that can run a system: local QEMU, a worker or a board."""
 
+import os
+import re
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -7,10 +9,19 @@ from pathlib import Path
 from typing import Protocol
 
 from bulkhead.build.system import System
+from bulkhead.errors import InputError
 from bulkhead.rig.output import Output as Output
 from bulkhead.rules import QEMU, Platform, Wiring
 
 WIRES = QEMU.devices  # the serial devices, which come first on every platform
+READY = "bulkhead: ready"  # what Linux's shell says once it has booted
+
+
+def patience_s() -> float:
+    text = os.environ.get("BULKHEAD_PATIENCE_S", "20")
+    if not re.fullmatch(r"[0-9]+(\.[0-9]+)?", text):
+        raise InputError(f"BULKHEAD_PATIENCE_S is not a number of seconds: {text!r}")
+    return float(text)
 
 
 class Window(Protocol):

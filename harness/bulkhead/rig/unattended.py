@@ -15,7 +15,7 @@ from threading import Event
 
 from bulkhead.build.tools import not_installed
 from bulkhead.errors import RigError
-from bulkhead.rig.guest import patience_s
+from bulkhead.rig.machine import patience_s
 from bulkhead.rig.qemu import QEMU, running
 
 # For Linux's command line: it polls when idle. QEMU's jump over idle time is not exact.

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 
 from bulkhead.abi import abi
@@ -10,6 +11,8 @@ from bulkhead.build.image import with_secret
 from bulkhead.build.system import System
 from bulkhead.rig.machine import WIRES, Machine, Target, Traits
 from bulkhead.rig.qemu import qemu_version
+from bulkhead.rig.snapshot import ResumingMachine
+from bulkhead.rig.snapshot_store import Store
 from bulkhead.rig.virt_machine import Images, VirtMachine
 
 
@@ -31,8 +34,11 @@ class _LocalQemu:
     @contextmanager
     def start(self, system: System, clock: str, folder: Path) -> Iterator[Machine]:
         with ExitStack() as stack:
-            images = images_for(system, clock)
-            yield VirtMachine(images, system.cores, clock, WIRES, stack, system.bulk_ram)
+            images, store = partial(images_for, system, clock), Store.configured()
+            if store and system.resumable and (clock, system.cores) == ("lockstep", 1):
+                yield ResumingMachine(system, images, store, stack)
+            else:
+                yield VirtMachine(images(), system.cores, clock, WIRES, stack, system.bulk_ram)
 
 
 LOCAL_QEMU: Target = _LocalQemu()

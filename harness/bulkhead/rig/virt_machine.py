@@ -31,6 +31,7 @@ class VirtMachine:
         stack: ExitStack,
         bulk_ram: bool = False,
         more_options: Callable[[Ram], Sequence[str]] = lambda ram: (),
+        descriptors: Sequence[int] = (),
     ) -> None:
         self.ram = ram = Ram(bulk_ram)
         stack.callback(ram.close)
@@ -49,7 +50,7 @@ class VirtMachine:
                 ram,
                 self._console.fileno(),
                 ["-smp", str(cores), *self._clock.options, *more_options(ram)],
-                self._clock.descriptors,
+                [*self._clock.descriptors, *descriptors],
             )
         )
         self._began = self._sampled = time.monotonic()

@@ -10,6 +10,7 @@ _Static_assert(sizeof(struct lockstep_link) <= BOARD_TRACE - BOARD_LINK, "the li
 _Static_assert(sizeof(struct bh_trace_window) <= BOARD_FENCED_POOL - BOARD_TRACE, "the trace fits");
 
 enum { PCI_SLOT_SHIFT = 15, UART_CONFIG = BOARD_PCI_ECAM + (BOARD_UART_SLOT << PCI_SLOT_SHIFT) };
+enum { PCI_COMMAND = 0x04, PCI_BAR0 = 0x10, PCI_COMMAND_IO = 1, PCI_COMMAND_MEMORY = 2 };
 
 /* PCI, virtio and fw_cfg could all write past the fence. Linux gets only the last, on request. */
 const struct memory_map platform_memory = {
@@ -27,6 +28,7 @@ const struct memory_map platform_memory = {
             {BOARD_SECURE_UART, BH_PAGE_BYTES, REGION_SECURE_DEVICE},
             {BOARD_SECURE_GPIO, BH_PAGE_BYTES, REGION_SECURE_DEVICE},
             {BOARD_POOL, BOARD_POOL_BYTES, REGION_POOL},
+            {BOARD_PAUSE, BH_PAGE_BYTES, REGION_SECURE_DEVICE},
             {BOARD_PCI_IO, BH_PAGE_BYTES, REGION_SECURE_DEVICE},
             {UART_CONFIG, BH_PAGE_BYTES, REGION_SECURE_DEVICE},
             {BOARD_RAM, BOARD_LINUX_BYTES, REGION_LINUX},
@@ -49,9 +51,16 @@ static struct board qemu = {
 
 static bool in_lockstep;
 
+static const struct serial_driver *shared_wires_init(void)
+{
+    *mmio32(UART_CONFIG + PCI_BAR0) = BOARD_PAUSE;
+    *mmio32(UART_CONFIG + PCI_COMMAND) = PCI_COMMAND_MEMORY;
+    return lockstep_init();
+}
+
 static const struct serial_driver *pci_uart_init(void)
 {
-    enum { PCI_COMMAND = 0x04, PCI_BAR0 = 0x10, PCI_COMMAND_IO = 1, IO_PORT = 0x100 };
+    enum { IO_PORT = 0x100 };
     *mmio32(UART_CONFIG + PCI_BAR0) = IO_PORT;
     *mmio32(UART_CONFIG + PCI_COMMAND) = PCI_COMMAND_IO;
     gic_take_for_kernel(BOARD_UART_INTID);
@@ -72,7 +81,7 @@ const struct board *platform_init(void)
     qemu.rules = arch_virtual(BOARD_RULES);
     qemu.seed = arch_virtual(BOARD_SEED);
     qemu.trace = arch_virtual(BOARD_TRACE);
-    qemu.serial = in_lockstep ? lockstep_init() : pci_uart_init();
+    qemu.serial = in_lockstep ? shared_wires_init() : pci_uart_init();
     return &qemu;
 }
 

@@ -21,6 +21,7 @@ enum {
     BOARD_KERNEL_BYTES = 0x00100000,
     BOARD_POOL = 0x0e100000,
     BOARD_POOL_BYTES = 0x00f00000,
+    BOARD_PAUSE = 0x3efef000, /* where the kernel puts the register that pauses QEMU */
     BOARD_PCI_IO = 0x3eff0000,
     BOARD_PCI_ECAM = 0x3f000000,
 
@@ -40,7 +41,7 @@ enum {
     BOARD_BULK_RAM = 0x60000000,
     BOARD_BULK_RAM_BYTES = 0x20000000,
 
-    BOARD_UART_SLOT = 1, /* of the four-port PCI UART, in real time */
+    BOARD_UART_SLOT = 1, /* of the four-port PCI UART; in lockstep, of the pause register */
 };
 
 /* The GIC's interrupt numbers. */
@@ -63,4 +64,5 @@ struct lockstep_link {
     uint64_t turn;
     struct bh_wire to_guest[BH_WIRES];
     struct bh_wire to_rig[BH_WIRES];
+    uint8_t pause; /* set by the rig to have QEMU pause at the end of this turn */
 };

@@ -52,14 +52,38 @@ const struct serial_driver *lockstep_init(void)
     return &driver;
 }
 
+/* Takes the same time whether or not the rig has QEMU pause here, to save or restore it.
+ *
+ * QEMU may take a core that is pausing for an idle one, and jump to the next timer. So one is due
+ * a tick after the store, and a NOP stands in for a jump that did not happen. QEMU does not save
+ * the secure timer's expiry either, but works it out again from a write. */
+static void offer_pause(void)
+{
+    uint64_t before, after;
+    __asm__ volatile("mrs %0, cntpct_el0\n"
+                     "msr cntp_tval_el0, %2\n"
+                     "strb %w3, [%4]\n"
+                     "mrs %1, cntpct_el0\n"
+                     "eor %0, %0, %1\n"
+                     "tbz %0, #0, 1f\n"
+                     "nop\n"
+                     "1: mrs %0, cntps_cval_el1\n"
+                     "msr cntps_cval_el1, %0"
+                     : "=&r"(before), "=&r"(after)
+                     : "r"(UINT64_C(2)), "r"(link()->pause), "r"(mmio32(BOARD_PAUSE))
+                     : "memory");
+}
+
 void lockstep_take_turn(void)
 {
     link()->turn++;
     /* QEMU blocks in one of these writes until the rig has done its half, and no time passes. */
     INSTRUCTION("dsb sy");
+#pragma GCC unroll LOCKSTEP_TURN_BYTES
     for (unsigned byte = 0; byte < LOCKSTEP_TURN_BYTES; byte++)
-        *mmio32(BOARD_SECURE_UART + UARTDR) = byte;
+        *mmio32(BOARD_SECURE_UART + UARTDR) = 0;
     INSTRUCTION("dsb sy");
+    offer_pause();
     schedule_turn();
     wires_interrupt();
 }

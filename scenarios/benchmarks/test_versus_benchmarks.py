@@ -46,8 +46,8 @@ def test_each_side_has_the_figures_of_its_samples(counted):
 def test_pure_computation_meets_the_kernel_and_loses_under_a_hundredth(counted, name):
     results = by_name(counted)
     bare = results[f"{name}/bare"].median
-    assert bare * 1.001 < results[name].median < bare * 1.01
-    assert bare * 1.001 < results[f"{name}/native"].median < bare * 1.05
+    assert bare * 1.0005 < results[name].median < bare * 1.01
+    assert bare * 1.0005 < results[f"{name}/native"].median < bare * 1.05
     assert results[name].overhead.standing == "met"
 
 

@@ -23,12 +23,12 @@ demo: setup ## Run the attacks, fly both systems and write a report
 test: setup ## Run the quick tests
 	$(BIN)/pytest -n 2 -m "not nightly and not campaign"
 
-bench: setup ## Measure the world switch, a system call and messages
-	$(BIN)/bulkhead bench
+bench: setup ## Measure calls, messages and an enclave's start beside OP-TEE; BENCH=all for every group
+	$(BIN)/bulkhead bench $${BENCH:-}
 
-nightly: setup ## Run every suite and benchmark, compare and report; PARTS, ONLY and INFLUX are optional
+nightly: setup ## Run every suite and benchmark, compare and report; PARTS, ONLY, BENCH and INFLUX are optional
 	@$(BIN)/python -m bulkhead.testing.nightly $(PARTS) --output="$(NIGHTS)" --junit="$(JUNIT)" \
-		--only="$${ONLY:-}"
+		--only="$${ONLY:-}" --bench="$${BENCH:-}"
 
 baseline: setup ## Make datasets/baselines again; PARTS is optional
 	@$(BIN)/python -m bulkhead.testing.nightly $(PARTS) --output="$(NIGHTS)" --renew

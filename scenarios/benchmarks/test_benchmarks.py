@@ -11,6 +11,8 @@ from bulkhead.experiments.benchmark import run_benchmarks
 from bulkhead.experiments.benchmark_judge import BENCHMARKS, find_benchmarks, judge_benchmarks
 from bulkhead.experiments.experiment import Experiment
 from bulkhead.paths import DATASETS
+from bulkhead.results.aims import AIMS
+from bulkhead.results.optee import recorded
 from bulkhead.results.run import Run
 
 QUICK = ("world-switch", "syscall", "message-64")
@@ -31,6 +33,14 @@ def test_the_figures_are_those_of_the_samples(quick):
         assert (result["median"], result["p99"], result["max"]) == due
     _, syscall, message = (each["median"] for each in quick["results"])
     assert 20 < syscall < message / 3  # a round trip takes three calls at least
+
+
+def test_the_table_sets_them_beside_op_tee_and_their_aims(quick):
+    assert (quick["optee"]["recorded"], "recorded" in quick["optee"]["caption"]) == (True, True)
+    for row, result in zip(quick["table"], quick["results"], strict=True):
+        theirs, aim = recorded().result(result["name"]).median, AIMS[result["name"]].at_most
+        assert (row["optee"], row["at_most"]) == (theirs, aim)
+        assert (row["ratio"], row["met"]) == (theirs / result["median"], result["median"] <= aim)
 
 
 def test_it_replays(bulkhead, quick):

@@ -66,6 +66,13 @@ def test_a_sample_holds_the_loaders_and_the_enclaves_time_and_meets_its_aim(run)
     assert result.median <= AIMS["enclave-start"].at_most
 
 
+@pytest.mark.optee
+def test_op_tee_is_measured_beside_us_if_its_images_are_given(bulkhead):
+    found = bulkhead("bench", "enclave-start")
+    [theirs] = Run.open(Path(found["optee"]["run"])).record.results
+    assert (found["optee"]["recorded"], found["table"][0]["optee"]) == (False, theirs.median)
+
+
 @pytest.mark.nightly
 def test_it_replays(bulkhead, run):
     assert bulkhead("replay", run.folder)["results"] == run.summary()["results"]

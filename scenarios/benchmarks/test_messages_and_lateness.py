@@ -67,5 +67,5 @@ def test_lateness_replays(bulkhead, flooded):
 
 
 def test_an_attack_that_did_not_fire_gives_no_lateness(flooded, rejudged):
-    record = rejudged(flooded, flooded.table("events").filter(pc.field("event") != "denied"))
+    record = rejudged(flooded, flooded.table("events").filter(pc.field("program") != "flooder"))
     assert (record.verdict, record.results) == ("error", ())

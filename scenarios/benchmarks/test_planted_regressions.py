@@ -44,7 +44,7 @@ def nightly(tmp_path):
 
 
 def test_a_slowdown_in_the_message_path(nightly):
-    summary, failed = nightly(CHARGE + DAWDLE, "PARTS=benchmarks")
+    summary, failed = nightly(CHARGE + DAWDLE, "PARTS=benchmarks", "BENCH=kernel")
     assert "Failed: benchmarks" in summary
     assert "FAILED message-64, bulkhead, lockstep, qemu [median_instructions]: " in summary
     slower = {name.partition(",")[0] for name in failed}

@@ -4,12 +4,18 @@ import argparse
 from collections.abc import Sequence
 from dataclasses import replace
 
+from bulkhead.build.optee_images import find_images, given_folder
 from bulkhead.cli import bench_optee, common
 from bulkhead.cli.bench_tables import print_results
-from bulkhead.errors import InputError
-from bulkhead.experiments.benchmark_group import Group, Request
+from bulkhead.errors import InputError, RigError
+from bulkhead.experiments.benchmark_group import Group, Request, results_of
 from bulkhead.experiments.benchmark_groups import GROUPS, chosen
 from bulkhead.experiments.benchmark_io import ROUNDS
+from bulkhead.experiments.benchmark_optee import run_optee_benchmarks
+from bulkhead.experiments.benchmark_optee_rows import rows_for
+from bulkhead.experiments.optee import check_setting
+from bulkhead.results.beside_optee import rows_beside
+from bulkhead.results.optee import Recorded, recorded
 from bulkhead.results.run import Run
 
 
@@ -17,7 +23,7 @@ def add_parser(commands: common.Commands) -> None:
     listed = " ".join(f"{group.name}: {', '.join(group.benchmarks)}." for group in GROUPS)
     parser = commands.add_parser(
         "bench",
-        help="measure calls, messages, and enclaves' files and sockets against Linux's own",
+        help="measure calls, messages, starts and overheads, beside OP-TEE and Linux",
         epilog=f"The groups are these. {listed} The io group runs in real time on two cores, unless"
         " --clock or --cores says otherwise. Examples: bulkhead bench syscall message-64;"
         " bulkhead bench io",
@@ -62,17 +68,49 @@ def _summary(runs: Sequence[Run]) -> dict[str, object]:
     return leading | joined | {"runs": [each["run"] for each in summaries]}
 
 
+def _on_optee(args: argparse.Namespace, requests: Sequence[tuple[Group, Request]]) -> Run | None:
+    """If its images are given, and it has any of these whose instructions we are to count."""
+    setting = replace(common.experiment_from(args), rules=None)
+    names = [name for _, request in requests for name in request.names if rows_for([name])]
+    if not given_folder(args.optee):
+        return None
+    try:
+        check_setting(setting)
+        if not names:
+            raise InputError("OP-TEE has none of these benchmarks, so they take no --optee")
+    except InputError:
+        if args.optee:
+            raise
+        return None  # The environment names the images for any command that can use them.
+    images = find_images(args.optee)
+    with common.watching(args.influx) as watcher:
+        return run_optee_benchmarks(names, setting, images, watcher)
+
+
+def _beside(runs: Sequence[Run], optee: Recorded, its_run: Run | None) -> dict[str, object]:
+    rows = rows_beside(results_of(runs).values(), optee)
+    source = {"caption": optee.caption, "recorded": optee.is_recorded}
+    source |= {"run": str(its_run.folder)} if its_run else {}
+    return {"table": [row.model_dump() for row in rows], "optee": source}
+
+
 def _bench(args: argparse.Namespace) -> int:
     if args.system == "optee" or args.record:
         return bench_optee.bench(args)
-    runs: list[Run] = []
-    for group, request in _requests(args):
+    requests, runs = _requests(args), list[Run]()
+    theirs = _on_optee(args, requests)
+    if theirs and theirs.record.verdict != "held":
+        raise RigError(f"OP-TEE's run, {theirs.folder}, failed. {theirs.record.sentence}")
+    optee = Recorded.of(theirs) if theirs else recorded()
+    for group, request in requests:
         with common.watching(args.influx) as watcher:
             own = group.run(request, watcher)
         if not args.json:
             print(end="\n" * bool(runs))
-            print_results(own)
+            print_results(own, optee)
         runs += own
     if args.json:
-        common.print_json(_summary(runs))
+        common.print_json(_summary(runs) | _beside(runs, optee, theirs))
+    elif theirs:
+        print(f"OP-TEE's run: {theirs.folder}")
     return max(common.EXIT_STATUS[run.record.verdict] for run in runs)

@@ -2,11 +2,24 @@
 
 from collections.abc import Iterator, Sequence
 
+from bulkhead.experiments.benchmark_group import results_of
 from bulkhead.experiments.benchmark_groups import group_of
+from bulkhead.results.beside_optee import rows_beside, table_beside
+from bulkhead.results.optee import Recorded
 from bulkhead.results.run import Run
 
 
-def _lines(runs: Sequence[Run]) -> Iterator[str]:
+def _tables(runs: Sequence[Run], optee: Recorded | None) -> Iterator[str]:
+    """The group's own is left out if the one beside OP-TEE has all of its results."""
+    results = results_of(runs).values()
+    rows = rows_beside(results, optee) if optee else []
+    if not rows or len(rows) < len(results):
+        yield from group_of(runs[0].record).table(runs)
+    if optee and rows:
+        yield from table_beside(rows, optee)
+
+
+def _lines(runs: Sequence[Run], optee: Recorded | None) -> Iterator[str]:
     record = runs[0].record
     unit, setting = record.benchmark_unit, [record.target, record.clock]
     if record.rounds:
@@ -15,12 +28,12 @@ def _lines(runs: Sequence[Run]) -> Iterator[str]:
     yield f"{'Nanoseconds' if unit == 'ns' else unit.title()} on {', '.join(setting)}"
     if unit == "cycles" and record.emulated:
         yield "This board is emulated, so these are QEMU's counts, and say nothing of silicon."
-    yield from group_of(record).table(runs)
+    yield from _tables(runs, optee)
     clauses = (each for run in runs for each in run.record.clauses)
     for each in (each for each in clauses if not each.held):
         yield f"{'No result for' if each.kind == 'evidence' else 'FAILED'} {each.sentence}"
     yield from (f"Run: {run.folder}" for run in runs)
 
 
-def print_results(runs: Sequence[Run]) -> None:
-    print("\n".join(_lines(runs)), flush=True)
+def print_results(runs: Sequence[Run], optee: Recorded | None = None) -> None:
+    print("\n".join(_lines(runs, optee)), flush=True)

@@ -80,3 +80,5 @@ class Group:
     clock: str | None = None  # its default, if not the target's; the nightly then leaves it out
     takes_rounds: bool = False
     firmware_only: tuple[str, ...] = ()  # results that count none of Linux's own code
+    # The instructions by which other keys alone can move a result's median and 99th percentile.
+    chance: Mapping[str, tuple[int, int]] = field(default_factory=dict)

@@ -15,6 +15,7 @@ from bulkhead.experiments import (
 )
 from bulkhead.experiments.benchmark_group import Group
 from bulkhead.results.run import RunRecord
+from bulkhead.tomlfile import suggest
 
 GROUPS = (
     benchmark_kernel.GROUP,
@@ -49,10 +50,8 @@ def chosen(names: Iterable[str]) -> list[tuple[Group, tuple[str, ...]]]:
     """The groups that these names touch, each with its benchmarks among them."""
     wanted = {each for name in names for each in SETS.get(name, (name,))}
     if unknown := sorted(wanted - set(SETS["all"])):
-        raise InputError(
-            f"no benchmark is called {unknown[0]!r}; there are the groups {', '.join(SETS)},"
-            f" and in them {', '.join(SETS['all'])}"
-        )
+        hint = suggest(unknown[0], [*SETS, *SETS["all"]])
+        raise InputError(f"no benchmark is called {unknown[0]!r}{hint}")
     found = ((group, tuple(filter(wanted.__contains__, group.benchmarks))) for group in GROUPS)
     return [(group, own) for group, own in found if own]
 

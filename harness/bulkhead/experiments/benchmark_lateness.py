@@ -70,4 +70,13 @@ def _table(runs: Sequence[Run]) -> Iterator[str]:
     )
 
 
-GROUP = Group("lateness", _NAMES, _run, judge_lateness, _table, check_counted)
+GROUP = Group(
+    "lateness",
+    _NAMES,
+    _run,
+    judge_lateness,
+    _table,
+    check_counted,
+    # Which step of the kernel a release meets depends on how long the boot took.
+    chance=dict.fromkeys(_NAMES[1:], (100, 500)),
+)

@@ -90,5 +90,12 @@ def _table(runs: Sequence[Run]) -> Iterator[str]:
 
 
 GROUP = Group(
-    "start", tuple(_BY_SIZE), run_starts, judge_starts, _table, firmware_only=tuple(_BY_SIZE)
+    "start",
+    tuple(_BY_SIZE),
+    run_starts,
+    judge_starts,
+    _table,
+    firmware_only=tuple(_BY_SIZE),
+    # Checking a signature takes a time that depends on it, with a deviation of 3,500.
+    chance=dict.fromkeys(_SCHEDULE.series, (20_000, 0)),
 )

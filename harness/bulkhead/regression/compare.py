@@ -30,13 +30,17 @@ class Tolerance:
     more_is_better: bool = False
 
     def __str__(self) -> str:
+        if self.percent and self.amount:
+            return f"{self.percent:g}% and {self.amount:,g} more"
         return f"{self.percent:g}%" if self.percent else f"{self.amount:,g}"
 
 
-def _tolerance(figure: str, policy: Policy) -> Tolerance:
+def _tolerance(figure: str, benchmark: str, policy: Policy) -> Tolerance:
+    chances = (group.chance[benchmark] for group in GROUPS if benchmark in group.chance)
+    of_median, of_p99 = next(chances, (0, 0))
     return {
-        "median_instructions": Tolerance(policy.tolerance_percent),
-        "p99_instructions": Tolerance(max(policy.tolerance_percent, 10)),
+        "median_instructions": Tolerance(policy.tolerance_percent, of_median),
+        "p99_instructions": Tolerance(max(policy.tolerance_percent, 10), of_p99),
         # Which step of the kernel a release meets is chance: other keys are enough to change it.
         "worst_lateness_instructions": Tolerance(amount=2500),
         "min_clearance_m": Tolerance(amount=0.5, more_is_better=True),
@@ -139,7 +143,8 @@ def _compare_figures(
             yield Finding(was[0].name, figure, "regression", f"{figure} is missing")
             continue
         if figure in counts:
-            status, sentence = _compare_counts(old, new, _tolerance(figure, policy))
+            tolerance = _tolerance(figure, was[0].benchmark or "", policy)
+            status, sentence = _compare_counts(old, new, tolerance)
         else:
             status, sentence = _compare_timings(old, new)
         if excused and status in ("regression", "improvement") and figure != "deadline_misses":

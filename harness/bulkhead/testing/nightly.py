@@ -53,6 +53,7 @@ class Part:
 class Nightly:
     folder: Path
     only: str  # narrows the suites, as pytest's -k
+    bench: Sequence[str]  # narrows the benchmarks
     influx: Client | None
     renews: bool  # writes the baselines instead of comparing with them
 
@@ -67,7 +68,7 @@ class Nightly:
             if name in _SUITES:
                 self._test(part)
             elif name == "benchmarks":
-                self._command(part, "bench", "--runs", self.runs)
+                self._command(part, "bench", "--runs", self.runs, *(self.bench or ["guarded"]))
             elif not earlier:
                 part.checks.append(Check(name, name, "skipped", "no part has left a run"))
             elif name == "report":
@@ -76,6 +77,8 @@ class Nightly:
                 _publish(part, earlier, self.influx)
             if name in _COMPARED:
                 own = [Run.open(each) for each in run_folders(self.runs) if each not in earlier]
+                # A baseline is of our own system, and most nights have no images of OP-TEE.
+                own = [run for run in own if run.record.system != "optee"]
                 (self._renew if self.renews else self._compare)(part, own)
         except (BulkheadError, OSError) as error:
             part.fail(name, str(error))
@@ -115,10 +118,11 @@ class Nightly:
     def _compare(self, part: Part, runs: Sequence[Run]) -> None:
         after = [case for run in runs for case in cases_of(run)]
         before = load_cases(BASELINES / f"{part.name}.json")
-        if self.only and part.name in _SUITES:  # what was not asked for is not missing
+        is_narrowed = self.only if part.name in _SUITES else self.bench
+        if is_narrowed:  # what was not asked for is not missing
             names = {case.name for case in after}
             if not (before := [case for case in before if case.name in names]):
-                part.notes.append("none of these tests left a run that the baseline has")
+                part.notes.append("none of these left a run that the baseline has")
                 return
         comparison = compare(before, after, Policy(guard_firmware=True))
         for each in comparison.findings:
@@ -134,7 +138,8 @@ class Nightly:
 
 def _environment_for_tests() -> dict[str, str]:
     """Some tests run make or publish, and must not do so with this night's settings or token."""
-    ours = ("MAKEFLAGS", "MAKELEVEL", "MFLAGS", "INFLUX", "PARTS", "ONLY", "NIGHTS", "JUNIT")
+    settings = ("INFLUX", "PARTS", "ONLY", "BENCH", "NIGHTS", "JUNIT")
+    ours = ("MAKEFLAGS", "MAKELEVEL", "MFLAGS", *settings)
     return {name: value for name, value in os.environ.items() if not name.startswith(ours)}
 
 
@@ -167,7 +172,9 @@ def main(argv: Sequence[str]) -> int:
     parser.add_argument("--output", type=Path, required=True, help="gets a folder for each night")
     parser.add_argument("--junit", type=Path, help="a second place for the JUnit file")
     parser.add_argument("--only", default="", help="an expression for pytest's -k")
-    parser.add_argument("--renew", action="store_true", help="write the baselines")
+    whole = parser.add_mutually_exclusive_group()
+    whole.add_argument("--bench", default="", help="names for `bulkhead bench`; default: guarded")
+    whole.add_argument("--renew", action="store_true", help="write the baselines")
     args = parser.parse_args(argv)
     known = _COMPARED if args.renew else _PARTS
     if unknown := [name for name in args.parts if name not in known]:
@@ -181,7 +188,7 @@ def main(argv: Sequence[str]) -> int:
         folder = new_run_folder(args.output, "baseline" if args.renew else "nightly")
     except BulkheadError as error:
         parser.error(str(error))
-    nightly = Nightly(folder, args.only, influx, args.renew)
+    nightly = Nightly(folder, args.only, args.bench.split(), influx, args.renew)
     parts: list[Part] = []
     for name in names + ["publish"] * (influx is not None):
         parts.append(nightly.carry_out(name))

@@ -25,7 +25,8 @@ def nightly(tmp_path):
     """Gives whether make succeeded, and what it printed."""
     shutil.copy(ROOT / "Makefile", tmp_path)
     shutil.copytree(ROOT / "harness/bulkhead", tmp_path / "harness/bulkhead")
-    (tmp_path / "firmware").symlink_to(ROOT / "firmware")
+    for name in ("firmware", "datasets"):
+        (tmp_path / name).symlink_to(ROOT / name)
     for folder, text in (("scenarios", FAILS), ("harness/tests", SEES_NO_SETTINGS)):
         (tmp_path / folder).mkdir()
         (tmp_path / folder / "test_tiny.py").write_text(text)
@@ -57,6 +58,7 @@ def test_it_goes_on_after_a_failure_and_names_it(nightly, tmp_path):
     [
         (["PARTS=host", "ONLY=no_such_test"], "no test was selected"),
         (["PARTS=hots"], "no part is called 'hots'"),
+        (["PARTS=benchmarks", "BENCH=kernal"], "no benchmark is called 'kernal'"),
         (["INFLUX=nonsense"], "InfluxDB's URL is not of the form"),
     ],
 )

@@ -27,6 +27,7 @@ def test_an_attack(tmp_path, capsys, name, settings, outcome, status):
     summary = json.loads(capsys.readouterr().out)
     assert (found, summary["outcome"], summary["recorded"]) == (status, outcome, False)
     assert Run.open(Path(summary["baseline"])).record.verdict == "held"
-    result = of_run(Run.open(Path(summary["run"])))
-    assert result.outcome == outcome
+    attacked = Run.open(Path(summary["run"]))
+    result = of_run(attacked)
+    assert result.outcome == attacked.record.standing == outcome
     assert recorded(name, tmp_path / "kept") == result

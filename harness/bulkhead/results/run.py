@@ -150,6 +150,8 @@ class RunRecord(_Value):
         """The verdict, or why there is none."""
         if not self.complete:
             return "cut short"
+        if (self.system, self.verdict) == ("optee", "held") and self.attacks and not self.baseline:
+            return "not-reproduced"  # with no control, it does not count as held
         return {"import": "imported", "exec": "executed"}.get(self.kind, self.verdict)
 
     @property

@@ -33,8 +33,9 @@ def _with(image: bytes, start: int, content: bytes) -> bytes:
     return image[:start] + content + image[start + len(content) :]
 
 
-def qemu_image(kernel: bytes, table: bytes, seed: int) -> bytes:
-    image = _laid_out(kernel, table, QEMU, "BOARD_SEED")
+def qemu_image(kernel: bytes, table: bytes, seed: int, skipped_turns: int = 0) -> bytes:
+    image = _laid_out(kernel, table, QEMU, "BOARD_SKIPPED_TURNS")
+    image = _with(image, board()["BOARD_SKIPPED_TURNS"], skipped_turns.to_bytes(8, "little"))
     return with_secret(image, hashlib.sha256(f"kernel {seed}".encode()).digest())
 
 

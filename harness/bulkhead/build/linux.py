@@ -2,6 +2,7 @@
 
 import hashlib
 import struct
+from collections.abc import Sequence
 from pathlib import Path
 from string import Template
 
@@ -42,7 +43,11 @@ def checked_linux(path: Path, platform: Platform) -> Path:
 
 
 def device_tree(
-    initramfs_bytes: int, seed: int | None, rules: Rules, bulk_ram: bool = False
+    initramfs_bytes: int,
+    seed: int | None,
+    rules: Rules,
+    bulk_ram: bool = False,
+    options: Sequence[str] = (),
 ) -> bytes:
     """Linux trusts the seed, which is no secret, so a robot's build has none."""
     at = board(rules.platform.name)
@@ -50,10 +55,11 @@ def device_tree(
     source = Template("".join((FIRMWARE / name).read_text(encoding="utf-8") for name in files))
     restarts = " panic=-1" * bool(rules.partition(LINUX).restarts)
     zones = f" kernelcore={at['BOARD_LINUX_BYTES'] >> 20}M" * bulk_ram
+    added = "".join(f" {option}" for option in options)
     text = source.substitute(
         {name: at[name] for name in source.get_identifiers() if name.startswith("BOARD_")},
         cpus="".join(_CPU_NODE.format(core=core) for core in range(rules.cores)),
-        command_line=f"console={rules.platform.console} {_COMMAND_LINE}{restarts}{zones}",
+        command_line=f"console={rules.platform.console} {_COMMAND_LINE}{restarts}{zones}{added}",
         bulk_ram=f"{at['BOARD_BULK_RAM']} {at['BOARD_BULK_RAM_BYTES']}" if bulk_ram else "",
         rng_seed="" if seed is None else hashlib.sha512(f"linux {seed}".encode()).hexdigest(),
         initrd_end=at["BOARD_LINUX_INITRD"] + initramfs_bytes,

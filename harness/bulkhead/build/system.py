@@ -51,6 +51,8 @@ class Extras:
     ros: Ros | None = None
     payloads: Mapping[str, bytes] = field(default_factory=dict)  # by enclave
     bulk_ram: bool = False  # more memory for Linux, on this host's QEMU alone
+    boot_options: Sequence[str] = ()  # for Linux's command line
+    skipped_turns: int = 0  # in lockstep, between two that are taken
 
 
 @dataclass(frozen=True)
@@ -160,7 +162,9 @@ def build_system(
     if len(initramfs) > (linux_end - at["BOARD_LINUX_INITRD"]) // 2:
         raise InputError(f"Linux's files, {len(initramfs) >> 20} MiB, do not fit its memory")
     in_a_robot = wiring is not None and wiring.link_uart is None
-    linux_tree = device_tree(len(initramfs), None if in_a_robot else seed, rules, extras.bulk_ram)
+    linux_tree = device_tree(
+        len(initramfs), None if in_a_robot else seed, rules, extras.bulk_ram, extras.boot_options
+    )
     # A board's loader brings only Linux itself, and a restart needs that too.
     restarts = rules.partition(LINUX).restarts
     parts = {"ENTRY": linux.read_bytes()} if restarts else {}
@@ -170,7 +174,7 @@ def build_system(
     if wiring:
         firmware = board_image(kernel.result().flat, table, linux.read_bytes(), platform, wiring)
     else:
-        firmware = qemu_image(kernel.result().flat, table, seed)
+        firmware = qemu_image(kernel.result().flat, table, seed, extras.skipped_turns)
     return System(
         firmware=firmware,
         initramfs=initramfs,

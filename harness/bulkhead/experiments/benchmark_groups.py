@@ -10,6 +10,7 @@ from bulkhead.experiments import (
     benchmark_kernel,
     benchmark_lateness,
     benchmark_messages,
+    benchmark_slowdown,
     benchmark_start,
     benchmark_static,
 )
@@ -26,6 +27,7 @@ GROUPS = (
     benchmark_compute.GROUP,
     benchmark_static.COREUTILS,
     benchmark_static.UNIXBENCH,
+    benchmark_slowdown.GROUP,
     benchmark_io.GROUP,
 )
 

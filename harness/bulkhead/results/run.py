@@ -64,7 +64,7 @@ class Pair(_Value):
 
 
 class Overhead(_Value):
-    """A cost in times that of another result of the same run."""
+    """A cost in times that of another result of the same run, or of its group's first."""
 
     against: str
     ratio: float

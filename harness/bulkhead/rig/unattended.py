@@ -25,6 +25,7 @@ _POLL_S = 0.05
 _SILENT_PATIENCES = 15  # With no turns, only its console shows that it is alive.
 _LINES_SHOWN = 15
 _PANIC = "Kernel panic"
+_SECURE_PANIC = re.compile(r"^E/TC:.* Panic\b", re.MULTILINE)  # as OP-TEE reports its own
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
@@ -65,6 +66,8 @@ def run_unattended(
                     heard, heard_s = now, time.monotonic()
                 if _PANIC in heard.linux:
                     raise _failure("Linux panicked", heard)
+                if _SECURE_PANIC.search(heard.secure):
+                    raise _failure("the secure OS panicked", heard)
                 if death and qemu.process.returncode == 0:
                     return heard
                 if death:

@@ -8,6 +8,7 @@
 enum {
     BOARD_FLASH = 0x00000000, /* secure; every core starts here */
     BOARD_FLASH_BYTES = 0x04000000,
+    BOARD_SKIPPED_TURNS = 0x0003ffd8, /* how many of the rig's turns pass between two taken */
     BOARD_SEED = 0x0003ffe0,  /* the machine has no source of randomness, so the rig is one */
     BOARD_RULES = 0x00040000, /* behind the kernel in flash */
     BOARD_GICD = 0x08000000,

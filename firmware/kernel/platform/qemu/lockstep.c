@@ -14,7 +14,7 @@ enum { UARTDR = 0x00, UARTCR = 0x30, UARTCR_UARTEN_TXE = 0x101 };
 #define LANDING_TICKS 64
 enum { SHORTEST_SLEEP_TICKS = 200 };
 
-static uint64_t turn_ticks, next_turn_ticks;
+static uint64_t turn_stride, turn_ticks, next_turn_ticks;
 
 static struct lockstep_link *link(void)
 {
@@ -44,7 +44,8 @@ const struct serial_driver *lockstep_init(void)
     static const struct serial_driver driver = {wires_read, wires_write, wires_listen,
                                                 wire_set_baud};
     wires_init(link()->to_guest, link()->to_rig);
-    turn_ticks = ticks_from_us(LOCKSTEP_TURN_US);
+    turn_stride = 1 + *(const uint64_t *)arch_virtual(BOARD_SKIPPED_TURNS);
+    turn_ticks = turn_stride * ticks_from_us(LOCKSTEP_TURN_US);
     *mmio32(BOARD_SECURE_UART + UARTCR) = UARTCR_UARTEN_TXE;
     schedule_turn();
     WRITE_SYSREG(cntp_ctl_el0, CNT_CTL_ENABLE);
@@ -76,7 +77,7 @@ static void offer_pause(void)
 
 void lockstep_take_turn(void)
 {
-    link()->turn++;
+    link()->turn += turn_stride;
     /* QEMU blocks in one of these writes until the rig has done its half, and no time passes. */
     INSTRUCTION("dsb sy");
 #pragma GCC unroll LOCKSTEP_TURN_BYTES

@@ -45,6 +45,9 @@ from bulkhead.rig.recording import CONSOLE
 from bulkhead.rig.unattended import NEVER_SLEEP
 from bulkhead.rig.virt import LOCAL_QEMU
 
+# A random layout can need another page table, which adds a twentieth to each of a process's forks.
+BOOT_OPTIONS = (NEVER_SLEEP, "norandmaps")
+
 _NAME = "slowdown"
 _LIMIT_S = 120.0  # of guest time: a boot and the samples take a third of it under the lowest cap
 _UNCAPPED_PERCENT = 30  # Linux's budget, as in the drone's rules. Idle time is Linux's too.
@@ -88,7 +91,7 @@ def build_side(setting: Experiment, side: Side, rows: Sequence[Row]) -> Built:
         patches=experiment.all_patches,
         linux_modules=[FOLDER / "masked-spin"],
         linux_files=linux_files(rows),
-        boot_options=[NEVER_SLEEP],
+        boot_options=BOOT_OPTIONS,
         skipped_turns=side.skipped_turns,
     )
     rules = experiment.written_rules()

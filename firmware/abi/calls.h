@@ -24,7 +24,6 @@ enum bh_call {
     BH_CALL_TOPIC_MAP,      /* (handle, page, address): local ring first, then incoming */
     BH_CALL_TOPIC_SYNC,     /* (handle) -> 1 if more wait: passes one message on */
     BH_CALL_TOPIC_ATTACH,   /* (handle, share): Linux's memory for its two rings */
-    BH_CALL_TOPIC_PULL,     /* (handle): copies one message into Linux's ring */
     BH_CALL_TOPIC_RECEIVED, /* (handle, sent_ticks, sender): for the trace */
     BH_CALL_DEVICE_OPEN,    /* (name) -> handle */
     BH_CALL_DEVICE_PUSH,    /* (handle, data, bytes) -> bytes */

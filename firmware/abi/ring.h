@@ -14,8 +14,9 @@ enum {
 };
 
 struct bh_ring_header {
-    uint64_t head;     /* the next message's number, or one behind it */
-    uint64_t sleepers; /* subscribers in this partition that want a call to wake them */
+    uint64_t head; /* the next message's number, or one behind it */
+    uint64_t
+        sleepers; /* subscribers that want a call, or in Linux's copy the doorbell, to wake them */
     uint32_t spare[BH_RING_MAX_SPARES];
 };
 

@@ -3,22 +3,9 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/mman.h>
-#include <time.h>
 
 #include "exchange.h"
-
-#define LINUX_TICK_NS (4 * BH_MS) /* Debian's kernel has HZ=250 */
-
-/* By Linux's own clock, so that a sample falls between two of its ticks however it booted. */
-static void pace(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    uint64_t now_ns = (uint64_t)time.tv_sec * BH_SECOND + (uint64_t)time.tv_nsec;
-    uint64_t due_ns = (now_ns / LINUX_TICK_NS + 1) * LINUX_TICK_NS + LINUX_TICK_NS / 4;
-    time = (struct timespec){(time_t)(due_ns / BH_SECOND), (long)(due_ns % BH_SECOND)};
-    clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &time, NULL);
-}
+#include "linux_pace.h"
 
 static bool time_own_messages(void)
 {

@@ -5,6 +5,7 @@
 
 #include "benchmarks.h"
 #include "monitor-calls/stamp.h"
+#include "payload.h"
 
 struct link {
     struct bh_topic out, in;
@@ -24,22 +25,9 @@ static inline int link_next(struct link *link, void *message, size_t capacity, u
     return status < 0 ? status : bh_receive(&link->in, message, capacity, NULL);
 }
 
-/* Reads every byte. The factor makes the sum depend on the order of the messages. */
-static inline uint64_t checksum(uint64_t before, const uint64_t *words, size_t bytes)
-{
-    uint64_t sum = before * 31;
-    for (size_t i = 0; i < bytes / sizeof *words; i++)
-        sum += words[i];
-    return sum;
-}
-
-/* No two messages are alike, so one that is stale or only partly copied changes the checksum. */
 static inline uint64_t compose(uint64_t before, size_t bytes)
 {
-    uint64_t word = before;
-    for (size_t i = 0; i < bytes / sizeof word; i++)
-        payload[i] = word = word * UINT64_C(6364136223846793005) + 1;
-    return checksum(before, payload, bytes);
+    return compose_in(payload, before, bytes);
 }
 
 static inline void note_sample(enum benchmark benchmark, uint64_t ticks)

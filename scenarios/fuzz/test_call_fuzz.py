@@ -26,7 +26,7 @@ NOTE_SUCCEEDED, NOTE_KEPT, NOTE_CHANGED, NOTE_INHERITED, NOTE_BORN = 111, 130, 1
 
 # Every other call must succeed, so a new one fails here until it is fuzzed or is listed.
 FOR_NEITHER = {"count", "shutdown", *(name for name in CALLS.values() if name.startswith("load-"))}
-FOR_LINUX = {"topic-attach", "topic-pull", "share", "unshare", "start-shared"}
+FOR_LINUX = {"topic-attach", "share", "unshare", "start-shared"}
 FOR_LINUX |= {"process-find", "process-done", "topic-list"}
 FOR_LINUX |= {"portal-news", "portal-info", "portal-lend", "portal-wake"}
 FOR_ENCLAVES = {"exit", "next-period", "wait", "yield", "start-stored", "topic-map"}

@@ -52,10 +52,9 @@ static void corrupt(int handle, int share, u8 *rings, const struct bh_topic_info
         /* This takes the kernel's reader back to the first message. */
         secure_call(BH_CALL_TOPIC_ATTACH, handle, share, 0);
         forge((void *)rings, info, round % DAMAGES);
-        secure_call(BH_CALL_TOPIC_SYNC, handle, 0, 0);
-
         get_random_bytes(copy, info->incoming_pages * PAGE_SIZE);
-        if (secure_call(BH_CALL_TOPIC_PULL, handle, 0, 0) == BH_OK)
+        secure_call(BH_CALL_TOPIC_SYNC, handle, 0, 0);
+        if (READ_ONCE(copy->head) == 1)
             secure_call(BH_CALL_NOTE, NOTE_COPY_WRITTEN, round, 0);
         usleep_range(4000, 5000);
     }

@@ -7,6 +7,7 @@
 #include "abi/calls.h"
 #include "abi/rules.h"
 #include "abi/status.h"
+#include "lib/speed.h"
 
 #define ARRAY_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 #define CONTAINER_OF(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
@@ -21,7 +22,7 @@
 #define ASSERT(condition)                                                                          \
     ((condition) ? (void)0 : panic(__FILE__ ":" STRINGIFY(__LINE__) ": " #condition))
 
-_Noreturn void panic(const char *reason);
+__attribute__((cold)) _Noreturn void panic(const char *reason);
 
 void *memcpy(void *to, const void *from, size_t bytes);
 void *memset(void *to, int value, size_t bytes);

@@ -39,12 +39,11 @@ HANDLER(on_next_period)
     return thread_next_job(caller);
 }
 
-HANDLER(on_wait)
+static INLINE int wait_on(struct task *task, struct thread *caller, const uint64_t *x,
+                          unsigned count)
 {
     struct watch *watches[BH_MAX_WAIT];
-    if (x[1] > BH_MAX_WAIT)
-        return BH_E_INVALID;
-    for (unsigned i = 0; i < x[1]; i++) {
+    for (unsigned i = 0; i < count; i++) {
         struct handle *handle = handle_at(task, (uint8_t)(x[0] >> 8 * i));
         if (!handle)
             return BH_E_INVALID;
@@ -53,7 +52,14 @@ HANDLER(on_wait)
         handle->watch.signal = beacon_for(handle->beacon, caller);
         watches[i] = &handle->watch;
     }
-    return thread_wait(caller, watches, (unsigned)x[1], x[2]);
+    return thread_wait(caller, watches, count, x[2]);
+}
+
+HANDLER(on_wait)
+{
+    if (x[1] == 1) /* for which the loops fall away */
+        return wait_on(task, caller, x, 1);
+    return x[1] > BH_MAX_WAIT ? BH_E_INVALID : wait_on(task, caller, x, (unsigned)x[1]);
 }
 
 HANDLER(on_map)
@@ -137,12 +143,6 @@ HANDLER(on_topic_attach)
 {
     struct port *port = handle_object(task, x[0], HANDLE_TOPIC);
     return port ? topic_attach(port, task->thread, x[1]) : BH_E_INVALID;
-}
-
-HANDLER(on_topic_pull)
-{
-    struct port *port = handle_object(task, x[0], HANDLE_TOPIC);
-    return port ? topic_pull(port) : BH_E_INVALID;
 }
 
 HANDLER(on_topic_received)
@@ -388,7 +388,6 @@ static const struct {
     [BH_CALL_TOPIC_MAP] = {on_topic_map, TASK_ENCLAVE},
     [BH_CALL_TOPIC_SYNC] = {on_topic_sync, CLIENTS},
     [BH_CALL_TOPIC_ATTACH] = {on_topic_attach, TASK_LINUX},
-    [BH_CALL_TOPIC_PULL] = {on_topic_pull, TASK_LINUX},
     [BH_CALL_TOPIC_RECEIVED] = {on_topic_received, CLIENTS},
     [BH_CALL_DEVICE_OPEN] = {on_device_open, CLIENTS},
     [BH_CALL_DEVICE_PUSH] = {on_device_push, CLIENTS},
@@ -432,32 +431,37 @@ static const struct {
     [BH_CALL_PORTAL_WAKE] = {on_portal_wake, TASK_LINUX},
 };
 
-static bool is_denial(int result)
+static APART int refuse(const struct thread *caller, uint64_t number, int result)
 {
-    return result == BH_E_DENIED || result == BH_E_QUOTA || result == BH_E_LIMIT ||
-           result == BH_E_RATE || result == BH_E_ADDRESS || result == BH_E_BUDGET;
-}
-
-static int serve(struct task *task, struct thread *caller, uint64_t number,
-                 const uint64_t *arguments)
-{
-    if (number >= BH_CALL_COUNT)
-        return BH_E_INVALID;
-    int result = calls[number].callers & task->kind ? calls[number].handler(task, caller, arguments)
-                                                    : BH_E_DENIED;
-    if (result < 0 && is_denial(result))
-        trace(task->partition, task->program, BH_EVENT_DENIED, (uint32_t)number,
+    if (result == BH_E_DENIED || result == BH_E_QUOTA || result == BH_E_LIMIT ||
+        result == BH_E_RATE || result == BH_E_ADDRESS || result == BH_E_BUDGET)
+        trace(caller->task->partition, caller->task->program, BH_EVENT_DENIED, (uint32_t)number,
               (uint64_t)(int64_t)result, 0);
     return result;
 }
 
-int64_t call_dispatch(struct thread *caller, uint64_t number, const uint64_t *arguments)
+static INLINE int serve(struct task *task, struct thread *caller, uint64_t number,
+                        const uint64_t *arguments)
 {
-    struct task *task = caller->task;
-    if (!task->has_threads)
-        return serve(task, caller, number, arguments);
+    if (RARELY(number >= BH_CALL_COUNT))
+        return BH_E_INVALID;
+    int result = calls[number].callers & task->kind ? calls[number].handler(task, caller, arguments)
+                                                    : BH_E_DENIED;
+    return RARELY(result < 0 && result != BH_E_TIMEOUT) ? refuse(caller, number, result) : result;
+}
+
+static APART int serve_one_at_a_time(struct task *task, struct thread *caller, uint64_t number,
+                                     const uint64_t *arguments)
+{
     HOLD(&task->lock);
     /* If another thread has ended the enclave meanwhile, only a publish may be finished. */
     bool ends = task->ending && number != BH_CALL_TOPIC_SYNC;
     return serve(task, caller, ends ? BH_CALL_EXIT : number, arguments);
+}
+
+INLINE int64_t call_dispatch(struct thread *caller, uint64_t number, const uint64_t *arguments)
+{
+    struct task *task = caller->task;
+    return RARELY(task->has_threads) ? serve_one_at_a_time(task, caller, number, arguments)
+                                     : serve(task, caller, number, arguments);
 }

@@ -47,7 +47,7 @@ static bool may_run(struct thread *thread)
            (!__atomic_load_n(&thread->task->ending, __ATOMIC_RELAXED) || life_spares(thread));
 }
 
-struct thread *kernel_step(void)
+INLINE struct thread *kernel_step(void)
 {
     struct core *core = this_core();
     struct choice choice = sched_choose();

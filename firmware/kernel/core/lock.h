@@ -14,11 +14,10 @@ enum lock_rank {
     RANK_CORE,
 };
 
+/* A core's place in the queue. */
 struct lock_holder {
     struct lock_holder *next;
-    struct lock *lock;
-    enum lock_rank outer_rank;
-    bool waiting;
+    uintptr_t granted;
 };
 
 struct lock {
@@ -26,10 +25,17 @@ struct lock {
     enum lock_rank rank;
 };
 
-void lock_acquire(struct lock *lock, struct lock_holder *holder);
-void lock_release(struct lock_holder *holder);
+/* No other core sees this, so it can stay in registers. */
+struct hold {
+    struct lock *lock;
+    struct lock_holder *holder;
+    enum lock_rank outer_rank;
+};
+
+struct hold lock_acquire(struct lock *lock, struct lock_holder *holder);
+void lock_release(const struct hold *hold);
 
 /* Holds the lock until the enclosing block ends. */
 #define HOLD(lock)                                                                                 \
-    struct lock_holder holder __attribute__((cleanup(lock_release)));                              \
-    lock_acquire(lock, &holder)
+    struct lock_holder holder;                                                                     \
+    const struct hold hold __attribute__((cleanup(lock_release))) = lock_acquire(lock, &holder)

@@ -1,6 +1,8 @@
 /* All that the core asks of an architecture and a board.
  *
- * The architecture's arch.h adds `struct arch_context` and these, which it may inline:
+ * The architecture's arch.h adds `struct arch_context`, `struct arch_core` and these, which it may
+ * inline:
+ *   arch_own()                       the `arch` of this core's struct core
  *   arch_core()                      this core's number
  *   arch_now()                       the counter that every partition shares
  *   arch_relax()                     one turn of a spin

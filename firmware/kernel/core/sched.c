@@ -20,11 +20,14 @@ enum { SHARE_BITS = 24 };
 /* Every partition gets a server, but only on its own cores does that ever have work. */
 static void core_init(struct core *core)
 {
-    *core = (struct core){.lock.rank = RANK_CORE, .must_choose = true};
+    memset(&core->lock, 0, sizeof *core - offsetof(struct core, lock));
+    core->lock.rank = RANK_CORE;
+    core->must_choose = true;
     for (uint32_t id = 0; id < rules->partition_count; id++) {
         const struct bh_partition_rule *rule = partitions[id].rule;
         struct server *server = &core->servers[id];
         server->core = core;
+        server->core_number = (uint8_t)(core - cores);
         server->partition = &partitions[id];
         server->budget_ticks = ticks_from_us(rule->budget_us);
         server->period_ticks = ticks_from_us(rule->period_us);
@@ -59,10 +62,10 @@ void sched_init(void)
     }
 }
 
-static void choose_again(const struct server *server)
+static INLINE void choose_again(const struct server *server)
 {
     struct core *core = server->core;
-    if (core != this_core() && !core->must_choose)
+    if (RARELY(core != this_core()) && !core->must_choose)
         platform_kick(core_of(server));
     __atomic_store_n(&core->must_choose, true, __ATOMIC_RELAXED);
 }
@@ -74,7 +77,7 @@ static bool has_work(const struct server *server)
 
 /* More work for a server that is already waiting for its turn changes no choice, and so cannot be
  * used to pester whoever has that core. */
-static void expect_work(const struct server *server)
+static INLINE void expect_work(const struct server *server)
 {
     if (server == server->core->turn.server || !has_work(server))
         choose_again(server);
@@ -84,9 +87,10 @@ void chore_init(struct chore *chore, bool (*step)(struct chore *))
 {
     list_init(&chore->link);
     chore->step = step;
+    chore->is_brief = false;
 }
 
-void chore_queue(struct server *server, struct chore *chore)
+INLINE void chore_queue(struct server *server, struct chore *chore)
 {
     if (list_linked(&chore->link))
         return;
@@ -112,7 +116,7 @@ static struct timer *timer_at(struct list *link)
     return CONTAINER_OF(link, struct timer, link);
 }
 
-void timer_cancel(struct timer *timer)
+INLINE void timer_cancel(struct timer *timer)
 {
     list_remove(&timer->link);
 }
@@ -129,7 +133,7 @@ void timer_set(struct server *server, struct timer *timer, uint64_t due_ticks)
     choose_again(server);
 }
 
-void runner_ready(struct server *server, struct runner *runner)
+INLINE void runner_ready(struct server *server, struct runner *runner)
 {
     expect_work(server);
     if (!list_linked(&runner->link))
@@ -143,7 +147,7 @@ void runner_hurry(struct server *server, const struct runner *runner, uint64_t r
         server->hurry_ticks = release_ticks + hurry_length_ticks;
 }
 
-void runner_bill(const struct runner *runner)
+INLINE void runner_bill(const struct runner *runner)
 {
     runner->allowance->server->billed = runner->allowance;
 }
@@ -162,7 +166,7 @@ void runner_init(struct runner *runner, struct allowance *allowance, uint8_t pro
     timer_init(&runner->pause, end_pause);
 }
 
-void runner_block(struct server *server, struct runner *runner)
+INLINE void runner_block(struct server *server, struct runner *runner)
 {
     timer_cancel(&runner->pause);
     list_remove(&runner->link);
@@ -187,7 +191,7 @@ void runner_retire(struct server *server, struct runner *runner)
 
 static void refill(struct server *server, uint64_t now)
 {
-    if (now < server->refill_ticks)
+    if (!RARELY(now >= server->refill_ticks))
         return;
     uint64_t periods = (now - server->refill_ticks) / server->period_ticks + 1;
     int64_t earned = server->remaining_ticks + (int64_t)(periods * server->budget_ticks);
@@ -198,7 +202,7 @@ static void refill(struct server *server, uint64_t now)
 
 static bool is_divided(const struct server *server)
 {
-    return server->kept.budget_ticks != server->budget_ticks;
+    return RARELY(server->kept.budget_ticks != server->budget_ticks);
 }
 
 static struct allowance *refilled(struct allowance *allowance)
@@ -240,11 +244,20 @@ void allowance_take_back(struct allowance *donor, const struct allowance *part)
     refilled(donor)->budget_ticks += part->budget_ticks;
 }
 
-static void spend(struct server *server, int64_t ticks)
+static INLINE void spend(struct server *server, int64_t ticks)
 {
     server->remaining_ticks -= ticks;
     if (is_divided(server))
         refilled(server->billed)->remaining_ticks -= ticks;
+}
+
+/* The turn may have lasted many periods, and leaves no debt. */
+static void charge_alone(struct server *server, uint64_t since, uint64_t now)
+{
+    refill(server, now);
+    uint64_t used = now - max(since, server->refill_ticks - server->period_ticks);
+    if (server->remaining_ticks > 0)
+        server->remaining_ticks -= (int64_t)min(used, (uint64_t)server->remaining_ticks);
 }
 
 static void charge(struct turn *turn, uint64_t now)
@@ -253,11 +266,17 @@ static void charge(struct turn *turn, uint64_t now)
     turn->charged_ticks = now;
     if (turn->runner)
         turn->runner->used_ticks += now - since;
-    if (!turn->server || turn->on_idle_time)
+    if (!turn->server || turn->footing == ON_IDLE_TIME)
         return;
+    if (RARELY(turn->footing == ALONE)) {
+        charge_alone(turn->server, since, now);
+        return;
+    }
     /* What was used after a refill was due comes out of the new budget. */
     uint64_t boundary = min(now, turn->server->refill_ticks);
     spend(turn->server, (int64_t)(boundary - since));
+    if (!RARELY(now >= turn->server->refill_ticks))
+        return;
     refill(turn->server, now);
     spend(turn->server, (int64_t)(now - boundary));
 }
@@ -291,41 +310,65 @@ static void trim_late_budget(struct server *server, uint64_t wanted, uint64_t no
 static uint64_t eligible_ticks(struct server *server, uint64_t wanted, uint64_t now)
 {
     refill(server, now);
-    if (rules->policy == BH_POLICY_EDF)
+    if (RARELY(rules->policy == BH_POLICY_EDF))
         trim_late_budget(server, wanted, now);
     return server->remaining_ticks > 0 ? wanted : max(wanted, server->refill_ticks);
 }
 
+/* When any other server is next eligible. */
+static APART uint64_t rivals_ticks(struct core *core, const struct server *idler, uint64_t now)
+{
+    uint64_t first = NEVER;
+    for (uint32_t id = 0; id < rules->partition_count; id++) {
+        struct server *server = &core->servers[id];
+        if (server != idler)
+            first = min(first, eligible_ticks(server, wanted_ticks(server), now));
+    }
+    return first;
+}
+
 /* Also sets the alarm, to the first moment at which the choice could be another. */
-static struct server *choose_server(struct core *core, uint64_t now, bool *on_idle_time)
+static struct server *choose_server(struct core *core, uint64_t now, enum footing *footing)
 {
     bool by_priority = rules->policy == BH_POLICY_FIXED_PRIORITY;
     struct server *chosen = NULL, *idler = NULL;
-    core->alarm_ticks = NEVER;
-    for (uint32_t id = 0; id < rules->partition_count && !(chosen && by_priority); id++) {
-        struct server *server = &core->servers[id];
+    uint64_t alarm = NEVER;
+    const struct server *last = &core->servers[rules->partition_count - 1];
+    for (struct server *server = core->servers; server <= last; server++) {
         uint64_t wanted = wanted_ticks(server);
-        if (server->takes_idle) {
+        if (wanted == NEVER && by_priority)
+            continue;
+        if (RARELY(server->takes_idle)) {
             if (wanted <= now)
                 idler = server;
             else
-                core->alarm_ticks = min(core->alarm_ticks, wanted);
+                alarm = min(alarm, wanted);
             /* With nobody below it, its budget decides nothing, and is not worth a timer. */
-            if (by_priority && id + 1 == rules->partition_count)
+            if (by_priority && server == last)
                 break;
         }
         uint64_t eligible = eligible_ticks(server, wanted, now);
-        if (eligible > now)
-            core->alarm_ticks = min(core->alarm_ticks, eligible);
-        else if (!chosen || server->refill_ticks < chosen->refill_ticks)
+        if (eligible > now) {
+            alarm = min(alarm, eligible);
+        } else if (!chosen || server->refill_ticks < chosen->refill_ticks) {
             chosen = server;
+            if (by_priority)
+                break;
+        }
     }
-    if (chosen) {
-        uint64_t spent = min(now + (uint64_t)chosen->remaining_ticks, chosen->refill_ticks);
-        core->alarm_ticks = min(core->alarm_ticks, spent);
+    if (chosen)
+        alarm = min(alarm, min(now + (uint64_t)chosen->remaining_ticks, chosen->refill_ticks));
+    core->alarm_ticks = alarm;
+    *footing = !chosen && idler ? ON_IDLE_TIME : ON_BUDGET;
+    if (!idler || (chosen && chosen != idler))
+        return chosen;
+    /* Nor is it while nobody else wants the core until a later period. */
+    uint64_t rivals = by_priority && idler == last ? 0 : rivals_ticks(core, idler, now);
+    if (rivals > idler->refill_ticks) {
+        core->alarm_ticks = rivals;
+        *footing = ALONE;
     }
-    *on_idle_time = !chosen && idler;
-    return chosen ? chosen : idler;
+    return idler;
 }
 
 /* Leaving a thread and coming back to it happen on that thread's clock. Whoever cut in makes up for
@@ -333,42 +376,41 @@ static struct server *choose_server(struct core *core, uint64_t now, bool *on_id
 static void pay_for_preemption(const struct turn *turn, struct server *chosen, uint64_t now)
 {
     struct server *left = turn->server;
-    if (!left || !chosen || left == chosen || turn->on_idle_time || left->remaining_ticks <= 0 ||
-        wanted_ticks(left) > now)
+    if (!left || !chosen || left == chosen || turn->footing == ON_IDLE_TIME ||
+        left->remaining_ticks <= 0 || wanted_ticks(left) > now)
         return;
     /* Never beyond one budget, or the two could save up a burst that nobody admitted. */
     spend(left, -(int64_t)min(board->preemption_ticks,
                               left->budget_ticks - (uint64_t)left->remaining_ticks));
     spend(chosen, (int64_t)board->preemption_ticks);
     uint64_t spent = now + (uint64_t)(chosen->remaining_ticks > 0 ? chosen->remaining_ticks : 0);
-    chosen->core->alarm_ticks = min(chosen->core->alarm_ticks, spent);
+    this_core()->alarm_ticks = min(this_core()->alarm_ticks, spent);
 }
 
 static void begin_turn(struct turn *turn, struct server *server, struct runner *runner,
-                       bool on_idle_time, uint64_t now)
+                       enum footing footing, uint64_t now)
 {
     /* The kernel's work on the way to a thread counts as part of that thread's turn. */
     bool goes_on =
-        server == turn->server && on_idle_time == turn->on_idle_time &&
+        server == turn->server && footing == turn->footing &&
         now - turn->began_ticks < turn_piece_ticks &&
         (!runner || turn->program == BH_PROGRAM_KERNEL || turn->program == runner->program);
     if (!goes_on) {
         if (turn->server)
-            trace(turn->server->partition, turn->program, BH_EVENT_RUN, turn->on_idle_time,
-                  turn->began_ticks, now);
-        *turn = (struct turn){server, NULL, on_idle_time, BH_PROGRAM_KERNEL, now, now};
+            trace_quickly(turn->server->partition, turn->program, BH_EVENT_RUN,
+                          turn->footing != ON_BUDGET, turn->began_ticks, now);
+        *turn = (struct turn){server, NULL, footing, BH_PROGRAM_KERNEL, now, now};
     }
     turn->runner = runner;
     if (runner)
         turn->program = runner->program;
 }
 
-static struct choice choose_runner(struct server *server, uint64_t now)
+static INLINE struct choice choose_runner(struct core *core, struct server *server, uint64_t now)
 {
-    struct core *core = server->core;
     unsigned level = 63 - (unsigned)__builtin_clzll(server->ready_levels);
     struct runner *runner = CONTAINER_OF(server->ready[level].next, struct runner, link);
-    runner_bill(runner);
+    server->billed = runner->allowance;
     if (!is_divided(server))
         return (struct choice){.runner = runner};
     int64_t remaining_ticks = refilled(runner->allowance)->remaining_ticks;
@@ -382,31 +424,41 @@ static struct choice choose_runner(struct server *server, uint64_t now)
     return (struct choice){0};
 }
 
-static struct choice choose_within(struct server *server, uint64_t now)
+static struct choice choose_within(struct core *core, struct server *server, uint64_t now)
 {
-    struct core *core = server->core;
-    if (now < server->hurry_ticks && server->ready_levels >> server->urgent_level) {
+    if (RARELY(now < server->hurry_ticks) && server->ready_levels >> server->urgent_level) {
         uint64_t put_off = list_empty(&server->chores) ? first_timer_ticks(server) : 0;
         core->alarm_ticks = min(core->alarm_ticks, max(put_off, server->hurry_ticks));
-        return choose_runner(server, now);
+        return choose_runner(core, server, now);
     }
-    core->alarm_ticks = min(core->alarm_ticks, first_timer_ticks(server));
     server->billed = &server->kept;
-    if (first_timer_ticks(server) <= now) {
+    uint64_t timer_ticks = first_timer_ticks(server);
+    if (timer_ticks <= now) {
         struct timer *timer = timer_at(server->timers.next);
         timer_cancel(timer);
         timer->fire(timer);
-        return (struct choice){0};
+    } else if (!list_empty(&server->chores)) {
+        struct chore *chore = CONTAINER_OF(server->chores.next, struct chore, link);
+        list_remove(&chore->link);
+        if (!chore->is_brief)
+            return (struct choice){.chore = chore};
+        if (chore->step(chore))
+            list_insert_before(&server->chores, &chore->link);
+    } else {
+        core->alarm_ticks = min(core->alarm_ticks, timer_ticks);
+        return choose_runner(core, server, now);
     }
-    if (!list_empty(&server->chores)) {
-        struct list *link = server->chores.next;
-        list_remove(link);
-        return (struct choice){.chore = CONTAINER_OF(link, struct chore, link)};
+    /* That work changed nothing for other servers. In a divided one it has a payer of its own. */
+    if (first_timer_ticks(server) > now && list_empty(&server->chores) && server->ready_levels &&
+        !is_divided(server)) {
+        core->alarm_ticks = min(core->alarm_ticks, first_timer_ticks(server));
+        return choose_runner(core, server, now);
     }
-    return choose_runner(server, now);
+    core->alarm_ticks = 0;
+    return (struct choice){0};
 }
 
-struct choice sched_choose(void)
+INLINE struct choice sched_choose(void)
 {
     struct core *core = this_core();
     HOLD(&core->lock);
@@ -416,12 +468,12 @@ struct choice sched_choose(void)
                       now >= core->turn.server->refill_ticks;
     charge(&core->turn, now);
 
-    bool on_idle_time = false;
-    struct server *server = choose_server(core, now, &on_idle_time);
-    struct choice choice = server ? choose_within(server, now) : (struct choice){0};
+    enum footing footing;
+    struct server *server = choose_server(core, now, &footing);
+    struct choice choice = server ? choose_within(core, server, now) : (struct choice){0};
     if (!steps_back)
         pay_for_preemption(&core->turn, server, now);
-    begin_turn(&core->turn, server, choice.runner, on_idle_time, now);
+    begin_turn(&core->turn, server, choice.runner, footing, now);
     core->must_choose = false;
     return choice;
 }

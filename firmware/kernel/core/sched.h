@@ -27,7 +27,9 @@ struct timer {
 /* Kernel work that goes ahead of the partition's threads. */
 struct chore {
     struct list link;
-    bool (*step)(struct chore *chore); /* with no lock held; true if there is more to do */
+    bool (*step)(struct chore *chore); /* true if there is more to do */
+    bool
+        is_brief; /* its step runs within the choice, under the core's lock; any other under none */
 };
 
 /* A part of a server's budget. The parts are enforced only while there is more than one. */
@@ -54,6 +56,7 @@ struct server {
     struct partition *partition;
     int64_t remaining_ticks;
     uint64_t refill_ticks, budget_ticks, period_ticks, share;
+    uint8_t core_number;
     bool takes_idle;
     bool had_work;            /* at the last choice; kept under EDF */
     uint8_t urgent_level;     /* of its most urgent enclave */
@@ -67,13 +70,19 @@ struct server {
 };
 
 struct core {
-    struct lock lock;
+    struct arch_core arch;
+    enum lock_rank held_rank;
     bool must_choose;     /* something changed since the last choice */
+    struct lock lock;     /* From here on it is cleared by sched_init. */
     uint64_t alarm_ticks; /* when the last choice runs out */
     struct turn {
         struct server *server; /* NULL: idle */
         struct runner *runner;
-        bool on_idle_time;
+        enum footing {
+            ON_BUDGET,
+            ON_IDLE_TIME,
+            ALONE, /* on its budget and then on idle time, with no alarm between the two */
+        } footing;
         uint8_t program;
         uint64_t began_ticks, charged_ticks;
     } turn;
@@ -84,7 +93,7 @@ extern struct core cores[BH_MAX_CORES];
 
 static inline struct core *this_core(void)
 {
-    return &cores[arch_core()];
+    return CONTAINER_OF(arch_own(), struct core, arch);
 }
 
 static inline struct server *server_on(const struct partition *partition, unsigned core)
@@ -94,13 +103,14 @@ static inline struct server *server_on(const struct partition *partition, unsign
 
 static inline unsigned core_of(const struct server *server)
 {
-    return (unsigned)(server->core - cores);
+    return server->core_number;
 }
 
 void sched_init(void);
 
 /* What this core is to do next: a chore's step, a runner until the alarm, or with neither, sleep
- * until the alarm. The alarm is already past when a timer was fired. */
+ * until the alarm. A choice fires at most one timer or brief chore, and if more
+ * is due, the alarm is already past. */
 struct choice {
     struct chore *chore;
     struct runner *runner;

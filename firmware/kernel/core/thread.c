@@ -4,7 +4,7 @@
 
 _Static_assert(sizeof(struct thread) <= SLAB_MAX_BYTES, "a thread fits a slab");
 
-static void stop_waiting(struct thread *thread)
+static INLINE void stop_waiting(struct thread *thread)
 {
     timer_cancel(&thread->timeout);
     for (unsigned i = 0; i < thread->waiter_count; i++)
@@ -13,7 +13,7 @@ static void stop_waiting(struct thread *thread)
     __atomic_store_n(&thread->futex, 0, __ATOMIC_RELAXED);
 }
 
-static void wake(struct thread *thread)
+static INLINE void wake(struct thread *thread)
 {
     stop_waiting(thread);
     thread->state = THREAD_READY;
@@ -36,8 +36,7 @@ static bool rings(const struct signal *signal)
 static bool wake_one(struct chore *chore)
 {
     struct signal *signal = CONTAINER_OF(chore, struct signal, waking);
-    HOLD(&signal->server->core->lock);
-    if (rings(signal)) {
+    if (RARELY(rings(signal))) {
         platform_doorbell();
         wake(signal->doorbell);
     }
@@ -46,6 +45,8 @@ static bool wake_one(struct chore *chore)
     struct thread *thread = CONTAINER_OF(signal->waiters.next, struct waiter, link)->thread;
     runner_bill(&thread->runner);
     arch_set_result(&thread->context, BH_OK);
+    thread->heard.signal = signal;
+    thread->heard.seen = signal->raised;
     wake(thread);
     return !list_empty(&signal->waiters);
 }
@@ -55,9 +56,10 @@ void signal_init(struct signal *signal, struct server *server)
     *signal = (struct signal){.server = server};
     list_init(&signal->waiters);
     chore_init(&signal->waking, wake_one);
+    signal->waking.is_brief = true;
 }
 
-void signal_raise(struct signal *signal)
+APART void signal_raise(struct signal *signal)
 {
     HOLD(&signal->server->core->lock);
     __atomic_store_n(&signal->raised, signal->raised + 1, __ATOMIC_RELAXED);
@@ -78,18 +80,26 @@ void beacon_init(struct beacon *beacon, const struct partition *partition)
         signal_init(&beacon->signals[core], server_on(partition, core));
 }
 
-void beacon_raise(struct beacon *beacon)
+INLINE void beacon_raise(struct beacon *beacon)
 {
     for (uint32_t left = beacon->cores; left; left &= left - 1)
         signal_raise(&beacon->signals[__builtin_ctz(left)]);
 }
 
-int thread_wait(struct thread *thread, struct watch *const watches[], unsigned count,
-                uint64_t deadline_ticks)
+/* A new watch may be on a new signal, at the address of the one that the thread has heard. */
+static bool has_news(const struct thread *thread, const struct watch *watch)
+{
+    uint64_t raised = watch->signal->raised;
+    return watch->seen != raised && !(watch->was_slept_on && thread->heard.seen == raised &&
+                                      thread->heard.signal == watch->signal);
+}
+
+INLINE int thread_wait(struct thread *thread, struct watch *const watches[], unsigned count,
+                       uint64_t deadline_ticks)
 {
     ASSERT(count <= BH_MAX_WAIT);
     HOLD(&thread->server->core->lock);
-    if (thread->interrupted) {
+    if (RARELY(thread->interrupted)) {
         /* Outside its handler, the upcall is still to come. */
         thread->interrupted = !thread->handler.is_running;
         stop_waiting(thread);
@@ -97,20 +107,23 @@ int thread_wait(struct thread *thread, struct watch *const watches[], unsigned c
     }
     bool news = false;
     for (unsigned i = 0; i < count; i++) {
-        news |= watches[i]->seen != watches[i]->signal->raised;
+        news |= has_news(thread, watches[i]);
         watches[i]->seen = watches[i]->signal->raised;
     }
     if (news)
         return BH_OK;
 
     for (unsigned i = 0; i < count; i++) {
+        watches[i]->was_slept_on = true;
         thread->waiters[i].thread = thread;
         list_insert_before(&watches[i]->signal->waiters, &thread->waiters[i].link);
     }
     thread->waiter_count = count;
+    thread->heard.signal = NULL;
     thread->state = THREAD_WAITING;
     runner_block(thread->server, &thread->runner);
-    timer_set(thread->server, &thread->timeout, deadline_ticks);
+    if (deadline_ticks != NEVER)
+        timer_set(thread->server, &thread->timeout, deadline_ticks);
     return BH_E_TIMEOUT;
 }
 

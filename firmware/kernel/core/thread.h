@@ -17,6 +17,7 @@ struct signal {
 struct watch {
     struct signal *signal;
     uint64_t seen;
+    bool was_slept_on;
 };
 
 enum thread_state {
@@ -51,6 +52,7 @@ struct thread {
         struct list link;
         struct thread *thread;
     } waiters[BH_MAX_WAIT];
+    struct watch heard; /* what ended its last sleep, and so is no news to it */
     struct job {
         struct timer timer;
         uint64_t period_ticks, deadline_ticks, release_ticks;

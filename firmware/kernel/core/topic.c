@@ -38,6 +38,30 @@ void topic_init(struct topic *topic, const struct bh_topic_rule *rule, struct pa
         reserve_ring(&topic->incoming, payer, incoming_shape(rule));
 }
 
+/* One message a step. Another core may have closed the port since this was asked for. */
+static bool deliver(struct chore *chore)
+{
+    struct port *port = CONTAINER_OF(chore, struct port, delivering);
+    struct topic *topic = __atomic_load_n(&port->topic, __ATOMIC_RELAXED);
+    if (!topic)
+        return false;
+    HOLD(&topic->lock);
+    if (topic->ports[port->partition->id] != port || !port->copy.header)
+        return false;
+    struct ring_draft draft = ring_solo_draft(&port->copy, port->copied);
+    struct bh_envelope envelope;
+    if (ring_read(&topic->incoming, &port->delivered, &envelope, draft.payload,
+                  port->copy.shape.message_bytes) >= 0) {
+        *draft.envelope = envelope;
+        ring_solo_commit(&port->copy, &draft, port->copied++);
+        /* Either Linux sees the message before it sleeps, or this sees the sleeper. */
+        __atomic_thread_fence(__ATOMIC_SEQ_CST);
+        if (__atomic_load_n(&port->copy.header->sleepers, __ATOMIC_RELAXED))
+            signal_raise(&port->beacon.signals[0]);
+    }
+    return ring_has_unread(&topic->incoming, &port->delivered);
+}
+
 struct port *port_make(const struct bh_topic_rule *rule, struct partition *partition,
                        uint32_t number)
 {
@@ -47,6 +71,7 @@ struct port *port_make(const struct bh_topic_rule *rule, struct partition *parti
         panic("a partition's memory is too small for its topics");
     port->partition = partition;
     beacon_init(&port->beacon, partition);
+    chore_init(&port->delivering, deliver);
     port->info = (struct bh_topic_info){
         .topic = (uint32_t)(rule - rules->topics),
         .port = number,
@@ -76,7 +101,7 @@ struct port *port_make(const struct bh_topic_rule *rule, struct partition *parti
 void topic_join(struct topic *topic, struct port *port)
 {
     HOLD(&topic->lock);
-    port->topic = topic;
+    __atomic_store_n(&port->topic, topic, __ATOMIC_RELAXED);
     topic->ports[port->partition->id] = port;
     /* What is left in its ring was meant for another name. */
     if (port->local.header)
@@ -90,7 +115,7 @@ void topic_leave(struct port *port)
     struct topic *topic = port->topic;
     HOLD(&topic->lock);
     topic->ports[port->partition->id] = NULL;
-    port->topic = NULL;
+    __atomic_store_n(&port->topic, NULL, __ATOMIC_RELAXED);
 }
 
 int topic_map(const struct port *port, struct space *space, uint64_t page, user_addr address)
@@ -118,37 +143,42 @@ static bool within_rate(const struct port *port, uint64_t now)
 /* The one copy. Returns the message's size. */
 static int forward(struct port *port)
 {
-    const struct ring *incoming = &port->topic->incoming;
+    struct topic *topic = port->topic;
+    const struct ring *incoming = &topic->incoming;
     uint64_t now = arch_now();
     struct bh_envelope claimed;
-    if (!within_rate(port, now)) {
+    if (RARELY(!within_rate(port, now))) {
         int passed_over = ring_read(&port->local, &port->outgoing, &claimed, &claimed, 0);
         return passed_over == BH_E_EMPTY ? BH_E_EMPTY : BH_E_RATE;
     }
 
-    struct ring_draft draft;
-    int status = ring_reserve(incoming, &draft);
-    ASSERT(status == BH_OK);
+    struct ring_draft draft = ring_solo_draft(incoming, topic->passed);
     int bytes = ring_read(&port->local, &port->outgoing, &claimed, draft.payload,
                           incoming->shape.message_bytes);
-    if (bytes < 0) {
-        ring_cancel(incoming, &draft);
+    if (RARELY(bytes < 0))
         return bytes;
-    }
     *draft.envelope = (struct bh_envelope){now, (uint32_t)bytes, port->partition->id};
-    status = ring_commit(incoming, &draft);
-    ASSERT(status == BH_OK);
+    ring_solo_commit(incoming, &draft, topic->passed++);
     *schedule_of(port) = max(*schedule_of(port), now) + port->interval_ticks;
     return bytes;
 }
 
-int topic_sync(struct port *port, uint8_t program)
+static INLINE void announce(struct port *port)
+{
+    if (port->copy.header)
+        chore_request(port->partition->server, &port->delivering);
+    else
+        beacon_raise(&port->beacon);
+}
+
+INLINE int topic_sync(struct port *port, uint8_t program)
 {
     struct topic *topic = port->topic;
     HOLD(&topic->lock);
     if (!port->local.header)
         return BH_E_DENIED;
-    if (port->partition != linux_partition()) /* Linux wakes its own. */
+    uint32_t subscribers = topic->rule->subscribers, own = 1U << port->partition->id;
+    if (subscribers & own && !port->share) /* Linux wakes its own. */
         beacon_raise(&port->beacon);
     if (!port->info.crosses)
         return 0;
@@ -157,10 +187,11 @@ int topic_sync(struct port *port, uint8_t program)
     if (bytes == BH_E_RATE)
         return bytes;
     if (bytes >= 0) {
-        trace(port->partition, program, BH_EVENT_MESSAGE, port->info.topic, (uint64_t)bytes, 0);
-        for (uint32_t id = 0; id < rules->partition_count; id++)
-            if (topic->rule->subscribers & BIT(id) && id != port->partition->id && topic->ports[id])
-                beacon_raise(&topic->ports[id]->beacon);
+        trace_quickly(port->partition, program, BH_EVENT_MESSAGE, port->info.topic, (uint64_t)bytes,
+                      0);
+        for (uint32_t left = port->share ? subscribers : subscribers & ~own; left; left &= left - 1)
+            if (topic->ports[__builtin_ctz(left)])
+                announce(topic->ports[__builtin_ctz(left)]);
     }
     return ring_has_unread(&port->local, &port->outgoing);
 }
@@ -188,7 +219,7 @@ int topic_attach(struct port *port, struct thread *linux_thread, uint64_t share_
     }
     if (info->incoming_pages) {
         ring_attach(&port->copy, memory + info->local_pages * PAGE_BYTES, topic->incoming.shape);
-        ring_join(&topic->incoming, &port->pulled);
+        ring_join(&topic->incoming, &port->delivered);
         port->copied = 0;
         signal_set_doorbell(beacon_for(&port->beacon, linux_thread), linux_thread);
     }
@@ -204,21 +235,4 @@ void topic_detach(struct port *port)
     port->share = NULL;
     port->local.header = port->copy.header = NULL;
     signal_set_doorbell(&port->beacon.signals[0], NULL);
-}
-
-int topic_pull(struct port *port)
-{
-    struct topic *topic = port->topic;
-    HOLD(&topic->lock);
-    if (!port->copy.header)
-        return BH_E_DENIED;
-    struct ring_draft draft = ring_solo_draft(&port->copy, port->copied);
-    struct bh_envelope envelope;
-    int bytes = ring_read(&topic->incoming, &port->pulled, &envelope, draft.payload,
-                          port->copy.shape.message_bytes);
-    if (bytes < 0)
-        return bytes;
-    *draft.envelope = envelope;
-    ring_solo_commit(&port->copy, &draft, port->copied++);
-    return BH_OK;
 }

@@ -19,8 +19,9 @@ struct port {
     /* Linux only. */
     struct share *share;
     struct ring copy;
-    struct ring_reader pulled;
+    struct ring_reader delivered;
     uint64_t copied;
+    struct chore delivering;
     /* The directory's. */
     uint32_t handles;
     struct port *next_spare;
@@ -30,6 +31,7 @@ struct topic {
     struct lock lock; /* guards the ring, the list of ports and their readers */
     const struct bh_topic_rule *rule;
     struct ring incoming;
+    uint64_t passed; /* messages, into that ring */
     struct port *ports[BH_MAX_PARTITIONS];
     /* The rate limit: a message passes unless its sender's schedule has run too far ahead of the
      * clock. It is kept here, so that closing and opening again gains nothing. */
@@ -49,11 +51,11 @@ void topic_leave(struct port *port);
 
 int topic_map(const struct port *port, struct space *space, uint64_t page, user_addr address);
 
-/* Wakes the port's own sleepers, and passes one message on. Returns 1 if more are waiting. */
+/* Wakes the port's own subscribers, and passes one message on. Returns 1 if more are waiting. */
 int topic_sync(struct port *port, uint8_t program);
 
 /* Linux cannot see secure memory, so it gives the port a share for its own ring and for a copy of
- * the topic's, and pulls each message into that copy at its own cost. */
+ * the topic's. Filling the copy is a chore of Linux's partition, which rings the doorbell only
+ * while the copy's header has `sleepers`. */
 int topic_attach(struct port *port, struct thread *linux_thread, uint64_t share_number);
-int topic_pull(struct port *port);
 void topic_detach(struct port *port);

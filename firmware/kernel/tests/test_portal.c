@@ -313,7 +313,6 @@ TEST(linux_wakes_a_sleeper_and_its_leaving_takes_no_page_away)
         assert_int_equal(logger->thread->context.result, BH_OK);
         assert_int_equal(CALL(logger, PORTAL_LENT, handle), leaves ? BH_E_GONE : 1);
         assert_int_equal(info(0).is_left, leaves);
-        assert_int_equal(CALL(logger, WAIT, handle, 1, 0), BH_OK);
     }
     assert_int_equal(lend(linux_page(9), 1), BH_E_QUOTA);
     assert_int_equal(pte_address(translation(logger, portal_page(0))), linux_page(8));

@@ -30,7 +30,7 @@ TEST(a_restart_frees_all_that_linux_held_and_restores_its_memory)
     assert_int_equal(host.linux_boots, 1);
     assert_memory_equal(view(linux_task, linux_page(PART_PAGE)),
                         (uint8_t *)table + table->linux_parts[1].offset, IMAGE_BYTES);
-    assert_int_equal(CALL(linux_task, TOPIC_PULL, pose), BH_E_INVALID);
+    assert_int_equal(CALL(linux_task, CLOSE, pose), BH_E_INVALID);
     assert_int_equal(share_pages(1, SHARED_PAGES), 0);
     assert_int_equal(used_pages(LINUX), with_one_share);
     assert_false(restart_begin(linux_task));

@@ -216,6 +216,30 @@ TEST(under_edf_idle_time_still_goes_to_linux)
     assert_spun(BH_PROGRAM_LINUX, PERIODS * (8 * MS));
 }
 
+static void put_linux_above_a_sleeper(uint64_t wake_ticks)
+{
+    table->policy = BH_POLICY_EDF;
+    table->partitions[MISSION].period_us = 100 * PERIOD;
+    boot();
+    CALL(start(SURVEY), WAIT, 0, 0, wake_ticks);
+    assert_ptr_equal(running(), linux_task);
+}
+
+TEST(linux_is_not_interrupted_for_its_budget_while_nobody_else_is_due)
+{
+    put_linux_above_a_sleeper(7 * PERIOD + 1 * MS);
+    assert_int_equal(this_core()->alarm_ticks, 7 * PERIOD + 1 * MS);
+}
+
+TEST(what_linux_used_while_alone_counts_against_that_periods_budget_and_no_other)
+{
+    put_linux_above_a_sleeper(7 * PERIOD + 1 * MS);
+    run_until(7 * PERIOD + 3 * MS);
+    assert_spun(SURVEY, 0);
+    run_until(7 * PERIOD + 4 * MS);
+    assert_spun(SURVEY, 1 * MS);
+}
+
 TEST(whoever_preempts_pays_for_the_switch)
 {
     enum { SWITCH_TICKS = 10, WAKES = 7 };

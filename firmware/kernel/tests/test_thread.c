@@ -129,6 +129,31 @@ TEST(a_signal_raised_before_the_wait_is_seen_once)
     assert_ptr_equal(running(), linux_task);
 }
 
+TEST(the_signal_that_ended_a_sleep_is_no_news_but_a_later_one_is)
+{
+    struct task *logger = boot_with_signals(LOGGER);
+    wait_for_both(logger, NEVER);
+    signal_raise(&signals[0]);
+    assert_ptr_equal(running(), logger);
+    assert_int_equal(wait_for_both(logger, NEVER), BH_E_TIMEOUT);
+    signal_raise(&signals[0]);
+    assert_ptr_equal(running(), logger);
+    signal_raise(&signals[0]);
+    assert_int_equal(wait_for_both(logger, NEVER), BH_OK);
+}
+
+TEST(a_new_signal_in_an_old_ones_place_is_news)
+{
+    struct task *logger = boot_with_signals(LOGGER);
+    wait_for_both(logger, NEVER);
+    signal_raise(&signals[0]);
+    assert_ptr_equal(running(), logger);
+    signal_init(&signals[0], logger->thread->server);
+    watches[0] = (struct watch){.signal = &signals[0]};
+    signal_raise(&signals[0]);
+    assert_int_equal(wait_for_both(logger, NEVER), BH_OK);
+}
+
 TEST(every_sleeper_is_woken_but_only_in_its_own_partitions_time)
 {
     struct task *first = boot_with_signals(SURVEY), *second = start(SURVEY);

@@ -1,4 +1,6 @@
 #include "fixture.h"
+#include "kernel/core/directory.h"
+#include "kernel/core/topic.h"
 #include "lib/ring/ring.h"
 
 enum { LINUX_RINGS_PAGE = 20 };
@@ -126,7 +128,10 @@ TEST(a_publisher_cannot_see_what_others_publish)
     struct side survey = open_side(start(SURVEY), "goals", BH_PUBLISHER);
     struct side vision = open_side(linux_task, "goals", BH_PUBLISHER);
     assert_int_equal(CALL(survey.task, TOPIC_MAP, survey.handle, 1, BH_STACK_START), BH_E_INVALID);
-    assert_int_equal(CALL(linux_task, TOPIC_PULL, vision.handle), BH_E_DENIED);
+    struct bh_ring_header *after = view(linux_task, vision.address + PAGE_BYTES);
+    send_value(&survey, 1);
+    run_until(PERIOD);
+    assert_int_equal(vision.local.header->head + after->head, 0);
 }
 
 TEST(a_flood_is_cut_to_its_burst_and_then_its_rate)
@@ -202,7 +207,7 @@ TEST(messages_cross_when_every_quota_is_spent)
     assert_receives(&survey, 5);
 }
 
-TEST(linux_is_rung_and_pulls_its_own_copy)
+TEST(linuxs_copy_is_filled_in_its_own_turn_and_it_is_rung_only_on_request)
 {
     boot();
     struct side pilot = open_side(start(PILOT), "pose", BH_PUBLISHER);
@@ -211,12 +216,29 @@ TEST(linux_is_rung_and_pulls_its_own_copy)
     run_until(PERIOD);
     unsigned doorbells = host.doorbells;
     send_value(&pilot, 2);
-    run_until_running(linux_task);
-    assert_int_equal(host.doorbells, doorbells + 1);
+    assert_ptr_equal(running(), pilot.task);
     assert_nothing_came(&vision);
-    assert_int_equal(CALL(linux_task, TOPIC_PULL, vision.handle), BH_OK);
+    run_until_running(linux_task);
     assert_int_equal(assert_receives(&vision, 2).sender, SAFETY);
-    assert_int_equal(CALL(linux_task, TOPIC_PULL, vision.handle), BH_E_EMPTY);
+    assert_nothing_came(&vision);
+    assert_int_equal(host.doorbells, doorbells);
+
+    vision.incoming.header->sleepers = 1;
+    send_value(&pilot, 3);
+    run_until_running(linux_task);
+    assert_receives(&vision, 3);
+    assert_int_equal(host.doorbells, doorbells + 1);
+}
+
+TEST(memory_that_linux_has_taken_back_gets_no_message_that_was_on_its_way)
+{
+    boot();
+    struct side pilot = open_side(start(PILOT), "pose", BH_PUBLISHER);
+    struct side vision = open_side(linux_task, "pose", BH_SUBSCRIBER);
+    send_value(&pilot, 1);
+    topic_detach(directory_linux_port(POSE));
+    run_until_running(linux_task);
+    assert_nothing_came(&vision);
 }
 
 TEST(linuxs_copy_holds_a_ring_of_messages_lap_after_lap)
@@ -226,10 +248,10 @@ TEST(linuxs_copy_holds_a_ring_of_messages_lap_after_lap)
     struct side vision = open_side(linux_task, "pose", BH_SUBSCRIBER);
     for (uint32_t first = 0; first < 12 * SLOTS; first += SLOTS) {
         for (uint32_t value = first; value < first + SLOTS; value++) {
-            host.now_ticks += INTERVAL;
+            run_until(host.now_ticks + INTERVAL);
             send_value(&pilot, value);
-            assert_int_equal(CALL(linux_task, TOPIC_PULL, vision.handle), BH_OK);
         }
+        run_until_running(linux_task);
         for (uint32_t value = first; value < first + SLOTS; value++)
             assert_receives(&vision, value);
         assert_nothing_came(&vision);
@@ -242,7 +264,6 @@ TEST(attached_memory_must_hold_the_rings_and_stays_held)
     boot();
     int handle = open_handle(linux_task, "pose", BH_SUBSCRIBER, linux_page(LINUX_RINGS_PAGE));
     int small = share_pages(30, 1), first = share_pages(31, 2), second = share_pages(33, 2);
-    assert_int_equal(CALL(linux_task, TOPIC_PULL, handle), BH_E_DENIED);
     assert_int_equal(CALL(linux_task, TOPIC_ATTACH, handle, second + 1), BH_E_INVALID);
     assert_int_equal(CALL(linux_task, TOPIC_ATTACH, handle, small), BH_E_SIZE);
     assert_int_equal(CALL(linux_task, UNSHARE, small), BH_OK);
@@ -281,7 +302,7 @@ TEST(junk_in_linuxs_rings_harms_no_other_partitions_messages)
         corrupt(&out);
         corrupt(&in);
         assert_int_equal(send_value(&pose, round), 0);
-        CALL(linux_task, TOPIC_PULL, in.handle);
+        run_until_running(linux_task);
         CALL(linux_task, TOPIC_SYNC, out.handle);
         if (ring_read(&pilot.incoming, &pilot.reader, &envelope, payload, sizeof payload) >= 0) {
             assert_int_equal(envelope.sender, LINUX);

@@ -2,6 +2,7 @@
 #pragma once
 #include "abi/rules.h"
 #include "bulkhead.h"
+#include "lib/speed.h"
 
 /* Fills in the handle, the info and the memory: the local ring's pages, then the incoming's. */
 int backend_topic_open(struct bh_topic *topic, const char *name);

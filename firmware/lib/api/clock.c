@@ -13,8 +13,10 @@ uint64_t ns_from_ticks(uint64_t ticks)
     return ticks / rate * BH_SECOND + ticks % rate * BH_SECOND / rate;
 }
 
-uint64_t ticks_from_ns(uint64_t ns)
+APART uint64_t ticks_from_ns(uint64_t ns)
 {
+    if (ns == BH_NEVER)
+        return UINT64_MAX;
     uint64_t rate = ticks_per_second();
     return ns / BH_SECOND * rate + (ns % BH_SECOND * rate + BH_SECOND - 1) / BH_SECOND;
 }

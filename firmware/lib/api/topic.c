@@ -22,6 +22,9 @@ static int open_topic(struct bh_topic *topic, const char *name, enum bh_role rol
                     (struct ring_shape){info->incoming_slots, 1, info->message_bytes});
         ring_join(&topic->incoming, &topic->incoming_reader);
     }
+    if (role == BH_SUBSCRIBER && !(info->flags & BH_TOPIC_TIMED))
+        topic->only =
+            (info->local_pages ? BH_ONLY_LOCAL : 0) | (info->incoming_pages ? BH_ONLY_INCOMING : 0);
     return BH_OK;
 }
 
@@ -44,16 +47,18 @@ void bh_topic_close(struct bh_topic *topic)
 
 /* A publisher that dies while it holds a spare buffer takes it from its whole partition for good.
  * So a bad pointer or a full stack must fault here, before one is taken. */
-__attribute__((noinline)) static void fault_early(const volatile uint8_t *message, size_t bytes)
+static INLINE void fault_early(const volatile uint8_t *message, size_t bytes)
 {
-    enum { RING_STACK_BYTES = 512 };
-    volatile uint8_t stack[RING_STACK_BYTES];
-    /* A message lies in at most two pages. */
-    stack[0] = bytes ? message[0] ^ message[bytes - 1] : 0;
-    (void)stack[0];
+    /* Deeper than the ring's calls go, and less than the stack's guard. */
+    register uint8_t *stack __asm__("sp");
+    __asm__ volatile("ldurb wzr, [%0, #-256]" ::"rk"(stack));
+    if (bytes) { /* A message lies in at most two pages. */
+        (void)message[0];
+        (void)message[bytes - 1];
+    }
 }
 
-static int announce(struct bh_topic *topic)
+static INLINE int announce(struct bh_topic *topic)
 {
     /* Pairs with the fence in bh_wait: either it sees the message, or this sees the sleeper. */
     __atomic_thread_fence(__ATOMIC_SEQ_CST);
@@ -64,15 +69,15 @@ static int announce(struct bh_topic *topic)
     int status;
     do
         status = backend_topic_sync(topic);
-    while (status > 0 && ++calls < topic->info.local_slots);
+    while (RARELY(status > 0) && ++calls < topic->info.local_slots);
     return status < 0 ? status : BH_OK;
 }
 
-int bh_publish(struct bh_topic *topic, const void *message, size_t bytes)
+INLINE int bh_publish(struct bh_topic *topic, const void *message, size_t bytes)
 {
-    if (topic->role != BH_PUBLISHER)
+    if (RARELY(topic->role != BH_PUBLISHER))
         return BH_E_INVALID;
-    if (bytes > topic->info.message_bytes)
+    if (RARELY(bytes > topic->local.shape.message_bytes))
         return BH_E_SIZE;
     fault_early(message, bytes);
     struct bh_envelope envelope = {now_ticks(), (uint32_t)bytes, topic->info.partition};
@@ -85,22 +90,30 @@ int bh_publish(struct bh_topic *topic, const void *message, size_t bytes)
 }
 
 /* The incoming ring repeats this partition's own messages, which the local ring has delivered. */
+static INLINE int read_once(struct bh_topic *topic, bool incoming, struct bh_envelope *envelope,
+                            void *message, size_t capacity)
+{
+    if (!incoming)
+        return ring_read(&topic->local, &topic->local_reader, envelope, message, capacity);
+    int result = ring_read(&topic->incoming, &topic->incoming_reader, envelope, message, capacity);
+    bool is_own = (result >= 0 || result == BH_E_SIZE) && envelope->sender == topic->info.partition;
+    return RARELY(is_own) ? BH_E_BUSY : result;
+}
+
 static int read_from(struct bh_topic *topic, bool incoming, struct bh_envelope *envelope,
                      void *message, size_t capacity)
 {
     const struct ring *ring = incoming ? &topic->incoming : &topic->local;
-    struct ring_reader *reader = incoming ? &topic->incoming_reader : &topic->local_reader;
     for (uint32_t attempt = 0; ring->header && attempt <= ring->shape.slots; attempt++) {
-        int result = ring_read(ring, reader, envelope, message, capacity);
-        if (result == BH_E_EMPTY)
-            break;
-        if (result != BH_E_BUSY && !(incoming && envelope->sender == topic->info.partition))
+        int result = read_once(topic, incoming, envelope, message, capacity);
+        if (result != BH_E_BUSY)
             return result;
     }
     return BH_E_EMPTY;
 }
 
-int bh_receive(struct bh_topic *topic, void *message, size_t capacity, struct bh_message_info *info)
+static APART int receive_from_either(struct bh_topic *topic, void *message, size_t capacity,
+                                     struct bh_message_info *info)
 {
     if (topic->role != BH_SUBSCRIBER)
         return BH_E_INVALID;
@@ -121,20 +134,36 @@ int bh_receive(struct bh_topic *topic, void *message, size_t capacity, struct bh
     return result;
 }
 
+INLINE int bh_receive(struct bh_topic *topic, void *message, size_t capacity,
+                      struct bh_message_info *info)
+{
+    struct bh_envelope envelope;
+    int result = BH_E_BUSY;
+    if (!info && topic->only == BH_ONLY_LOCAL)
+        result = read_once(topic, false, &envelope, message, capacity);
+    else if (!info && topic->only == BH_ONLY_INCOMING)
+        result = read_once(topic, true, &envelope, message, capacity);
+    return RARELY(result == BH_E_BUSY) ? receive_from_either(topic, message, capacity, info)
+                                       : result;
+}
+
 uint32_t bh_own_sender(const struct bh_topic *topic)
 {
     return topic->info.partition;
+}
+
+static INLINE bool has_message(const struct bh_topic *topic)
+{
+    return (topic->local.header && ring_has_unread(&topic->local, &topic->local_reader)) ||
+           (topic->incoming.header && ring_has_unread(&topic->incoming, &topic->incoming_reader));
 }
 
 static bool has_input(struct bh_source *source)
 {
     if (source->kind)
         return source->kind->has_news(source);
-    if (!source->is_topic)
-        return backend_device_has_input(source);
-    struct bh_topic *topic = (struct bh_topic *)source;
-    return (topic->local.header && ring_has_unread(&topic->local, &topic->local_reader)) ||
-           (topic->incoming.header && ring_has_unread(&topic->incoming, &topic->incoming_reader));
+    return source->is_topic ? has_message((struct bh_topic *)source)
+                            : backend_device_has_input(source);
 }
 
 /* One that is ended in its sleep stays counted, which only costs the publishers a call. */
@@ -179,7 +208,7 @@ static int sleep_for_input(struct bh_source *const sources[], size_t count, uint
     }
 }
 
-int bh_wait(struct bh_source *const sources[], size_t count, uint64_t deadline_ns)
+static APART int wait_for_any(struct bh_source *const sources[], size_t count, uint64_t deadline_ns)
 {
     if (count > BH_MAX_WAIT)
         return BH_E_INVALID;
@@ -190,6 +219,27 @@ int bh_wait(struct bh_source *const sources[], size_t count, uint64_t deadline_n
         if (sources[i]->kind)
             sources[i]->kind->end_wait(sources[i]);
     return result;
+}
+
+/* A topic that only other partitions publish to needs no count of its sleepers. */
+static INLINE int wait_for_incoming(struct bh_topic *topic, uint64_t deadline_ns)
+{
+    while (!ring_has_unread(&topic->incoming, &topic->incoming_reader)) {
+        uint64_t deadline_ticks = deadline_ns == BH_NEVER ? UINT64_MAX : ticks_from_ns(deadline_ns);
+        if (deadline_ns != BH_NEVER && now_ticks() >= deadline_ticks)
+            return BH_E_TIMEOUT;
+        int status = backend_sleep((struct bh_source *[]){&topic->source}, 1, deadline_ticks);
+        if (RARELY(status < 0 && status != BH_E_TIMEOUT))
+            return status;
+    }
+    return 0;
+}
+
+INLINE int bh_wait(struct bh_source *const sources[], size_t count, uint64_t deadline_ns)
+{
+    struct bh_topic *topic = count == 1 && sources[0]->is_topic ? (void *)sources[0] : NULL;
+    return topic && topic->only == BH_ONLY_INCOMING ? wait_for_incoming(topic, deadline_ns)
+                                                    : wait_for_any(sources, count, deadline_ns);
 }
 
 int bh_wait_all(struct bh_source *const sources[], size_t count, uint64_t deadline_ns)

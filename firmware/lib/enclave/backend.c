@@ -120,7 +120,7 @@ void backend_topic_close(struct bh_topic *topic)
     kernel_call(BH_CALL_CLOSE, (uint64_t)topic->source.handle, 0, 0);
 }
 
-int backend_topic_sync(const struct bh_topic *topic)
+INLINE int backend_topic_sync(const struct bh_topic *topic)
 {
     return kernel_call(BH_CALL_TOPIC_SYNC, (uint64_t)topic->source.handle, 0, 0);
 }
@@ -171,7 +171,7 @@ bool backend_device_has_input(const struct bh_source *device)
     return kernel_call(BH_CALL_DEVICE_PENDING, (uint64_t)device->handle, 0, 0) > 0;
 }
 
-int backend_sleep(struct bh_source *const sources[], size_t count, uint64_t deadline_ticks)
+INLINE int backend_sleep(struct bh_source *const sources[], size_t count, uint64_t deadline_ticks)
 {
     uint64_t handles = 0;
     for (size_t i = 0; i < count; i++)

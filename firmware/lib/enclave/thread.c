@@ -10,25 +10,24 @@
 
 static uint64_t places_taken;
 
-static struct bh_thread_words *own_words(void)
+static volatile struct bh_thread_words *own_words(void)
 {
     return *(struct bh_thread_words **)__builtin_thread_pointer();
 }
 
 /* The kernel looks only while this thread is stopped, so the order of the code is enough. */
-void backend_begin_publish(void)
+INLINE void backend_begin_publish(void)
 {
-    __atomic_store_n(&own_words()->busy, 1, __ATOMIC_RELAXED);
+    own_words()->busy = 1;
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
 }
 
-void backend_end_publish(void)
+INLINE void backend_end_publish(void)
 {
-    struct bh_thread_words *words = own_words();
+    volatile struct bh_thread_words *words = own_words();
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
-    __atomic_store_n(&words->busy, 0, __ATOMIC_RELAXED);
-    __atomic_signal_fence(__ATOMIC_SEQ_CST);
-    if (__atomic_load_n(&words->must_end, __ATOMIC_RELAXED))
+    words->busy = 0;
+    if (RARELY(words->must_end))
         kernel_exit(0);
 }
 

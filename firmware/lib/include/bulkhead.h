@@ -61,6 +61,7 @@ struct bh_topic {
     struct ring_reader local_reader;
     struct ring_reader incoming_reader;
     bool incoming_first;
+    enum { BH_ONLY_LOCAL = 1, BH_ONLY_INCOMING = 2 } only; /* else both rings, none, or timed */
 };
 
 struct bh_device {

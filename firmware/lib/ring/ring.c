@@ -1,8 +1,9 @@
 #include "lib/ring/ring.h"
 
 #include "abi/status.h"
+#include "lib/ring/copy.h"
 
-/* An entry is lap << 16 | buffer, where message n lies in entry n % slots on lap n / slots + 1.
+/* Message n lies in entry n % slots, which is then (n + 1) << 16 | buffer.
  * Entries and seats store their buffer XORed with the one that they start with, which is what
  * makes zeroed memory a valid ring. */
 enum { BUFFER_BITS = 16, BUFFER_MASK = (1 << BUFFER_BITS) - 1, SEAT_TAKEN = BUFFER_MASK };
@@ -29,31 +30,25 @@ void ring_attach(struct ring *ring, void *memory, struct ring_shape shape)
     ring->buffers = (uint8_t *)(ring->entries + shape.slots);
     ring->shape = shape;
     ring->stride_bytes = stride_bytes(shape);
-    ring->slot_bits = (uint32_t)__builtin_ctz(shape.slots);
+    ring->slot_mask = shape.slots - 1;
+    ring->buffer_count = shape.slots + shape.spares;
 }
 
-/* NULL for an index that only corruption can produce. */
-static struct bh_envelope *buffer_at(const struct ring *ring, uint32_t buffer)
+/* The caller has checked the index against `buffer_count`. */
+static struct bh_envelope *buffer_at(const struct ring *ring, uint64_t buffer)
 {
-    if (buffer >= ring->shape.slots + ring->shape.spares)
-        return NULL;
-    return (struct bh_envelope *)(ring->buffers + (size_t)buffer * ring->stride_bytes);
+    return (struct bh_envelope *)(ring->buffers + buffer * ring->stride_bytes);
 }
 
-static uint32_t slot_of(const struct ring *ring, uint64_t number)
+static uint64_t tag_of(uint64_t number)
 {
-    return (uint32_t)number & (ring->shape.slots - 1);
+    return (number + 1) << BUFFER_BITS;
 }
 
-static uint64_t lap_of(const struct ring *ring, uint64_t number)
+/* It stays so once the message is overwritten. */
+static bool is_published(uint64_t entry, uint64_t number)
 {
-    return ((number >> ring->slot_bits) + 1) << BUFFER_BITS;
-}
-
-/* Negative until the message is published, and positive once it is overwritten. */
-static int64_t laps_past(const struct ring *ring, uint64_t entry, uint64_t number)
-{
-    return (int64_t)((entry & ~(uint64_t)BUFFER_MASK) - lap_of(ring, number));
+    return (int64_t)(entry - tag_of(number)) >= 0;
 }
 
 static void fill_seat(const struct ring *ring, uint32_t seat, uint32_t buffer)
@@ -62,20 +57,24 @@ static void fill_seat(const struct ring *ring, uint32_t seat, uint32_t buffer)
                      __ATOMIC_RELEASE);
 }
 
+static INLINE bool take_seat(const struct ring *ring, uint32_t seat, struct ring_draft *draft)
+{
+    uint32_t was = __atomic_exchange_n(&ring->header->spare[seat], SEAT_TAKEN, __ATOMIC_ACQ_REL);
+    uint32_t buffer = was ^ (ring->shape.slots + seat);
+    if (RARELY(buffer >= ring->buffer_count))
+        return false;
+    struct bh_envelope *envelope = buffer_at(ring, buffer);
+    *draft = (struct ring_draft){envelope, envelope + 1, buffer, seat};
+    /* A reader that sees the new bytes must also see that the old entry is gone. */
+    __atomic_thread_fence(__ATOMIC_RELEASE);
+    return true;
+}
+
 int ring_reserve(const struct ring *ring, struct ring_draft *draft)
 {
-    for (uint32_t seat = 0; seat < ring->shape.spares; seat++) {
-        uint32_t was =
-            __atomic_exchange_n(&ring->header->spare[seat], SEAT_TAKEN, __ATOMIC_ACQ_REL);
-        uint32_t buffer = was ^ (ring->shape.slots + seat);
-        struct bh_envelope *envelope = buffer_at(ring, buffer);
-        if (envelope) {
-            *draft = (struct ring_draft){envelope, envelope + 1, buffer, seat};
-            /* A reader that sees the new bytes must also see that the old entry is gone. */
-            __atomic_thread_fence(__ATOMIC_RELEASE);
+    for (uint32_t seat = 0; seat < ring->shape.spares; seat++)
+        if (take_seat(ring, seat, draft))
             return BH_OK;
-        }
-    }
     return BH_E_BUSY;
 }
 
@@ -84,43 +83,72 @@ void ring_cancel(const struct ring *ring, const struct ring_draft *draft)
     fill_seat(ring, draft->seat, draft->buffer);
 }
 
+static INLINE bool try_commit(const struct ring *ring, const struct ring_draft *draft)
+{
+    uint64_t number = __atomic_load_n(&ring->header->head, __ATOMIC_ACQUIRE);
+    uint64_t slot = number & ring->slot_mask;
+    uint64_t old = __atomic_load_n(&ring->entries[slot], __ATOMIC_ACQUIRE);
+    uint64_t new = tag_of(number) | (draft->buffer ^ slot);
+    bool won = !RARELY(is_published(old, number)) &&
+               __atomic_compare_exchange_n(&ring->entries[slot], &old, new, false, __ATOMIC_ACQ_REL,
+                                           __ATOMIC_ACQUIRE);
+    /* The losers move the head too, so nobody waits for a winner that has stalled. */
+    __atomic_compare_exchange_n(&ring->header->head, &number, number + 1, false, __ATOMIC_RELEASE,
+                                __ATOMIC_RELAXED);
+    if (RARELY(!won))
+        return false;
+    fill_seat(ring, draft->seat, (uint32_t)((old & BUFFER_MASK) ^ slot));
+    return true;
+}
+
 int ring_commit(const struct ring *ring, const struct ring_draft *draft)
 {
-    for (unsigned attempt = 0; attempt < COMMIT_ATTEMPTS; attempt++) {
-        uint64_t number = __atomic_load_n(&ring->header->head, __ATOMIC_ACQUIRE);
-        uint32_t slot = slot_of(ring, number);
-        uint64_t old = __atomic_load_n(&ring->entries[slot], __ATOMIC_ACQUIRE);
-        uint64_t new = lap_of(ring, number) | (draft->buffer ^ slot);
-        bool won = laps_past(ring, old, number) < 0 &&
-                   __atomic_compare_exchange_n(&ring->entries[slot], &old, new, false,
-                                               __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE);
-        /* The losers move the head too, so nobody waits for a winner that has stalled. */
-        __atomic_compare_exchange_n(&ring->header->head, &number, number + 1, false,
-                                    __ATOMIC_RELEASE, __ATOMIC_RELAXED);
-        if (won) {
-            fill_seat(ring, draft->seat, (uint32_t)(old & BUFFER_MASK) ^ slot);
+    for (unsigned attempt = 0; attempt < COMMIT_ATTEMPTS; attempt++)
+        if (try_commit(ring, draft))
             return BH_OK;
-        }
-    }
     ring_cancel(ring, draft);
     return BH_E_BUSY;
 }
 
-int ring_publish(const struct ring *ring, const struct bh_envelope *envelope, const void *payload)
+static INLINE void fill(const struct ring_draft *draft, struct bh_envelope envelope,
+                        const void *payload)
 {
-    if (envelope->bytes > ring->shape.message_bytes)
-        return BH_E_SIZE;
+    *draft->envelope = envelope;
+    ring_copy(draft->payload, payload, envelope.bytes);
+}
+
+static APART int commit_in_a_crowd(const struct ring *ring, uint32_t buffer)
+{
+    return ring_commit(ring, &(struct ring_draft){.buffer = buffer});
+}
+
+static APART int publish_in_a_crowd(const struct ring *ring, struct bh_envelope envelope,
+                                    const void *payload)
+{
     struct ring_draft draft;
-    int status = ring_reserve(ring, &draft);
-    if (status < 0)
-        return status;
-    *draft.envelope = *envelope;
-    __builtin_memcpy(draft.payload, payload, envelope->bytes);
+    if (ring_reserve(ring, &draft) < 0)
+        return BH_E_BUSY;
+    fill(&draft, envelope, payload);
     return ring_commit(ring, &draft);
 }
 
+/* A publisher that is alone gets the first seat, and wins at once. The copy of the ring can stay in
+ * registers across the barriers. */
+INLINE int ring_publish(const struct ring *ring, const struct bh_envelope *envelope,
+                        const void *payload)
+{
+    const struct ring own = *ring;
+    if (RARELY(envelope->bytes > own.shape.message_bytes))
+        return BH_E_SIZE;
+    struct ring_draft draft;
+    if (!take_seat(&own, 0, &draft))
+        return publish_in_a_crowd(ring, *envelope, payload);
+    fill(&draft, *envelope, payload);
+    return try_commit(&own, &draft) ? BH_OK : commit_in_a_crowd(ring, draft.buffer);
+}
+
 /* With one publisher, the buffers go round in order. */
-struct ring_draft ring_solo_draft(const struct ring *ring, uint64_t number)
+INLINE struct ring_draft ring_solo_draft(const struct ring *ring, uint64_t number)
 {
     uint32_t buffer = (uint32_t)((number + ring->shape.slots) % (ring->shape.slots + 1));
     struct bh_envelope *envelope = buffer_at(ring, buffer);
@@ -128,18 +156,20 @@ struct ring_draft ring_solo_draft(const struct ring *ring, uint64_t number)
     return (struct ring_draft){envelope, envelope + 1, buffer, 0};
 }
 
-void ring_solo_commit(const struct ring *ring, const struct ring_draft *draft, uint64_t number)
+INLINE void ring_solo_commit(const struct ring *ring, const struct ring_draft *draft,
+                             uint64_t number)
 {
-    uint32_t slot = slot_of(ring, number);
-    __atomic_store_n(&ring->entries[slot], lap_of(ring, number) | (draft->buffer ^ slot),
+    uint64_t slot = number & ring->slot_mask;
+    __atomic_store_n(&ring->entries[slot], tag_of(number) | (draft->buffer ^ slot),
                      __ATOMIC_RELEASE);
     __atomic_store_n(&ring->header->head, number + 1, __ATOMIC_RELEASE);
 }
 
-bool ring_has_unread(const struct ring *ring, const struct ring_reader *reader)
+INLINE bool ring_has_unread(const struct ring *ring, const struct ring_reader *reader)
 {
-    uint64_t entry = __atomic_load_n(&ring->entries[slot_of(ring, reader->next)], __ATOMIC_ACQUIRE);
-    return laps_past(ring, entry, reader->next) >= 0;
+    uint64_t number = reader->next;
+    return is_published(__atomic_load_n(&ring->entries[number & ring->slot_mask], __ATOMIC_ACQUIRE),
+                        number);
 }
 
 void ring_join(const struct ring *ring, struct ring_reader *reader)
@@ -149,7 +179,7 @@ void ring_join(const struct ring *ring, struct ring_reader *reader)
         reader->next++;
 }
 
-static int catch_up(const struct ring *ring, struct ring_reader *reader)
+static APART int catch_up(const struct ring *ring, struct ring_reader *reader)
 {
     uint64_t oldest = __atomic_load_n(&ring->header->head, __ATOMIC_ACQUIRE) - ring->shape.slots;
     uint64_t gap = (int64_t)(oldest - reader->next) > 0 ? oldest - reader->next : 1;
@@ -158,28 +188,29 @@ static int catch_up(const struct ring *ring, struct ring_reader *reader)
     return BH_E_BUSY;
 }
 
-int ring_read(const struct ring *ring, struct ring_reader *reader, struct bh_envelope *envelope,
-              void *payload, size_t capacity)
+INLINE int ring_read(const struct ring *ring, struct ring_reader *reader,
+                     struct bh_envelope *envelope, void *payload, size_t capacity)
 {
-    uint32_t slot = slot_of(ring, reader->next);
-    uint64_t entry = __atomic_load_n(&ring->entries[slot], __ATOMIC_ACQUIRE);
-    int64_t past = laps_past(ring, entry, reader->next);
-    if (past < 0)
-        return BH_E_EMPTY;
-    const struct bh_envelope *shared = buffer_at(ring, (uint32_t)(entry & BUFFER_MASK) ^ slot);
-    if (past > 0 || !shared)
-        return catch_up(ring, reader);
+    const struct ring own = *ring;
+    uint64_t number = reader->next, slot = number & own.slot_mask;
+    uint64_t entry = __atomic_load_n(&own.entries[slot], __ATOMIC_ACQUIRE);
+    /* Under any other tag this is far too large. */
+    uint64_t buffer = (entry - tag_of(number)) ^ slot;
+    if (RARELY(buffer >= own.buffer_count))
+        return is_published(entry, number) ? catch_up(ring, reader) : BH_E_EMPTY;
 
-    envelope->sent_ticks = __atomic_load_n(&shared->sent_ticks, __ATOMIC_RELAXED);
-    envelope->sender = __atomic_load_n(&shared->sender, __ATOMIC_RELAXED);
-    envelope->bytes = __atomic_load_n(&shared->bytes, __ATOMIC_RELAXED);
-    bool fits = envelope->bytes <= ring->shape.message_bytes && envelope->bytes <= capacity;
-    if (fits)
-        __builtin_memcpy(payload, shared + 1, envelope->bytes);
+    const struct bh_envelope *shared = buffer_at(&own, buffer);
+    uint32_t bytes = __atomic_load_n(&shared->bytes, __ATOMIC_RELAXED);
+    *envelope = (struct bh_envelope){shared->sent_ticks, bytes, shared->sender};
+    bool fits = bytes <= own.shape.message_bytes && bytes <= capacity;
+    if (__builtin_constant_p(capacity) && !RARELY(!fits || bytes != capacity))
+        ring_copy(payload, shared + 1, capacity); /* of a size that the compiler knows */
+    else if (fits)
+        ring_copy(payload, shared + 1, bytes);
 
     __atomic_thread_fence(__ATOMIC_ACQUIRE);
-    if (__atomic_load_n(&ring->entries[slot], __ATOMIC_RELAXED) != entry)
+    if (RARELY(__atomic_load_n(&own.entries[slot], __ATOMIC_RELAXED) != entry))
         return catch_up(ring, reader);
-    reader->next++;
-    return fits ? (int)envelope->bytes : BH_E_SIZE;
+    reader->next = number + 1;
+    return fits ? (int)bytes : BH_E_SIZE;
 }

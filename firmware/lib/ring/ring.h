@@ -26,9 +26,8 @@ struct ring {
     struct bh_ring_header *header; /* NULL: there is no ring */
     uint64_t *entries;
     uint8_t *buffers;
+    uint64_t slot_mask, buffer_count, stride_bytes; /* from the shape */
     struct ring_shape shape;
-    uint32_t stride_bytes;
-    uint32_t slot_bits;
 };
 
 struct ring_reader {

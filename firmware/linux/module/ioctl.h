@@ -2,7 +2,9 @@
 /* /dev/bulkhead, as a process sees it.
  *
  * After BULKHEAD_OPEN_TOPIC a descriptor stands for that topic: mmap gives its two rings, poll
- * says whether there has been news since the last read, and a read of no bytes acknowledges it. */
+ * says whether there has been news since the last read, and a read of no bytes acknowledges it.
+ * A write of one byte, which is not looked at, follows each publish. It returns 0 if more messages
+ * wait to be passed on, and fails with EAGAIN over the rate. It is much cheaper than an ioctl. */
 #pragma once
 #include <stdint.h>
 
@@ -25,7 +27,6 @@ struct bulkhead_request {
 #define BULKHEAD_REQUEST(number) _IOWR(0xbd, number, struct bulkhead_request)
 
 #define BULKHEAD_OPEN_TOPIC BULKHEAD_REQUEST(0)   /* name, a: role -> topic */
-#define BULKHEAD_SYNC BULKHEAD_REQUEST(1)         /* after publishing */
 #define BULKHEAD_RECEIVED BULKHEAD_REQUEST(2)     /* a: sent_ticks, b: sender */
 #define BULKHEAD_START BULKHEAD_REQUEST(3)        /* a: a signed image, b: its size */
 #define BULKHEAD_FIND_PROCESS BULKHEAD_REQUEST(4) /* name -> rule */

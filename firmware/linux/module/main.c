@@ -25,8 +25,6 @@ static int serve(struct file *file, unsigned int command, struct bulkhead_reques
         return topic_open(file, request);
     case BULKHEAD_LIST:
         return topic_list(request);
-    case BULKHEAD_SYNC:
-        return topic_sync(file, request);
     case BULKHEAD_RECEIVED:
         return topic_received(file, request);
     case BULKHEAD_START:
@@ -73,6 +71,7 @@ static const struct file_operations operations = {
     .mmap = topic_mmap,
     .poll = topic_poll,
     .read = topic_acknowledge,
+    .write = topic_sync,
     .release = topic_release,
 };
 

@@ -10,11 +10,11 @@
 /* Those that take a request put the secure kernel's answer in it, and return 0 or an errno. */
 int topic_open(struct file *file, struct bulkhead_request *request);
 int topic_list(struct bulkhead_request *request);
-int topic_sync(struct file *file, struct bulkhead_request *request);
 int topic_received(struct file *file, struct bulkhead_request *request);
 int topic_mmap(struct file *file, struct vm_area_struct *area);
 __poll_t topic_poll(struct file *file, poll_table *table);
 ssize_t topic_acknowledge(struct file *file, char __user *data, size_t bytes, loff_t *offset);
+ssize_t topic_sync(struct file *file, const char __user *data, size_t bytes, loff_t *offset);
 int topic_release(struct inode *inode, struct file *file);
 void topics_doorbell(void);
 

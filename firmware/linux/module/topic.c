@@ -4,6 +4,7 @@
 #include <linux/mm.h>
 #include <linux/slab.h>
 
+#include "abi/ring.h"
 #include "module.h"
 
 struct topic {
@@ -14,13 +15,16 @@ struct topic {
     struct bh_topic_info info;
     void *rings;
     size_t bytes;
-    atomic_t news;
+    struct bh_ring_header *copy; /* NULL if nothing comes in */
+    u64 announced;               /* of the copy's messages, under `listing` */
+    atomic_t published;
     wait_queue_head_t sleepers;
 };
 
 struct opened {
     struct topic *topic;
-    int seen;
+    u64 seen;
+    u8 program;
 };
 
 static DEFINE_MUTEX(listing);
@@ -55,6 +59,8 @@ static int add_topic(int handle, const struct bh_topic_info *info)
     int status = BH_E_QUOTA;
     if (topic && rings) {
         *topic = (struct topic){.handle = handle, .info = *info, .rings = rings, .bytes = bytes};
+        if (info->incoming_pages)
+            topic->copy = rings + (size_t)info->local_pages * BH_PAGE_BYTES;
         init_waitqueue_head(&topic->sleepers);
         status = attach_rings(topic);
     }
@@ -92,6 +98,7 @@ int topic_open(struct file *file, struct bulkhead_request *request)
     opened->topic = find_topic(&request->topic);
     memcpy(opened->topic->name, request->name, BH_NAME_BYTES);
     opened->topic->files++;
+    opened->program = request->program;
     smp_store_release(&file->private_data, no_free_ptr(opened));
     return 0;
 }
@@ -127,23 +134,25 @@ int topic_release(struct inode *inode, struct file *file)
     return 0;
 }
 
-static void announce(struct topic *topic)
+/* It changes with each message in either ring. */
+static u64 news(const struct topic *topic)
 {
-    atomic_inc(&topic->news);
-    wake_up_interruptible(&topic->sleepers);
+    return (u32)atomic_read(&topic->published) + (topic->copy ? READ_ONCE(topic->copy->head) : 0);
 }
 
-int topic_sync(struct file *file, struct bulkhead_request *request)
+ssize_t topic_sync(struct file *file, const char __user *data, size_t bytes, loff_t *offset)
 {
     struct opened *opened = file->private_data;
-    if (!opened)
+    if (!opened || bytes != 1)
         return -EINVAL;
     struct topic *topic = opened->topic;
-    request->result = BH_OK;
+    int status = BH_OK;
     if (topic->info.crosses)
-        request->result = secure_call_as(request->program, BH_CALL_TOPIC_SYNC, topic->handle, 0, 0);
-    announce(topic);
-    return 0;
+        status = secure_call_as(opened->program, BH_CALL_TOPIC_SYNC, topic->handle, 0, 0);
+    atomic_inc(&topic->published);
+    if (wq_has_sleeper(&topic->sleepers))
+        wake_up_interruptible(&topic->sleepers);
+    return status >= 0 ? !status : status == BH_E_RATE ? -EAGAIN : -EPERM;
 }
 
 int topic_received(struct file *file, struct bulkhead_request *request)
@@ -171,8 +180,13 @@ __poll_t topic_poll(struct file *file, poll_table *table)
     struct opened *opened = file->private_data;
     if (!opened)
         return EPOLLERR;
-    poll_wait(file, &opened->topic->sleepers, table);
-    return opened->seen == atomic_read(&opened->topic->news) ? 0 : EPOLLIN;
+    struct topic *topic = opened->topic;
+    poll_wait(file, &topic->sleepers, table);
+    /* The secure kernel rings the doorbell only on request. */
+    if (topic->copy)
+        WRITE_ONCE(topic->copy->sleepers, 1);
+    smp_mb();
+    return opened->seen == news(topic) ? 0 : EPOLLIN;
 }
 
 ssize_t topic_acknowledge(struct file *file, char __user *data, size_t bytes, loff_t *offset)
@@ -180,7 +194,7 @@ ssize_t topic_acknowledge(struct file *file, char __user *data, size_t bytes, lo
     struct opened *opened = file->private_data;
     if (!opened)
         return -EINVAL;
-    opened->seen = atomic_read(&opened->topic->news);
+    opened->seen = news(opened->topic);
     return 0;
 }
 
@@ -189,15 +203,12 @@ void topics_doorbell(void)
     guard(mutex)(&listing);
     struct topic *topic;
     list_for_each_entry (topic, &topics, link) {
-        if (!topic->info.incoming_slots)
+        u64 delivered = topic->copy ? READ_ONCE(topic->copy->head) : 0;
+        if (delivered == topic->announced)
             continue;
-        unsigned int pulls = 0;
-        for (; pulls <= topic->info.incoming_slots; pulls++) {
-            int status = secure_call(BH_CALL_TOPIC_PULL, topic->handle, 0, 0);
-            if (status != BH_OK && status != BH_E_BUSY)
-                break;
-        }
-        if (pulls)
-            announce(topic);
+        topic->announced = delivered;
+        /* Each that is woken polls again, and so asks again. */
+        WRITE_ONCE(topic->copy->sleepers, 0);
+        wake_up_interruptible(&topic->sleepers);
     }
 }

@@ -5,6 +5,7 @@
 #include <poll.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "process.h"
@@ -47,7 +48,12 @@ int next_listed_topic(uint32_t *place, struct listed_topic *topic)
 
 int backend_topic_sync(const struct bh_topic *topic)
 {
-    return module_request(topic->source.handle, BULKHEAD_SYNC, &(struct bulkhead_request){0});
+    /* Not musl's write, at which a thread could be cancelled. */
+    long done = syscall(SYS_write, topic->source.handle, "", 1);
+    return done >= 0         ? !done
+           : errno == EAGAIN ? BH_E_RATE
+           : errno == EPERM  ? BH_E_DENIED
+                             : BH_E_INVALID;
 }
 
 void backend_topic_received(const struct bh_topic *topic, const struct bh_envelope *envelope)

@@ -43,8 +43,9 @@ void panic(const char *reason)
 }
 
 /* One core, and no trace. */
-void lock_acquire(struct lock *lock, struct lock_holder *holder)
+struct hold lock_acquire(struct lock *lock, struct lock_holder *holder)
 {
+    return (struct hold){0};
 }
 
 void trace(const struct partition *partition, uint8_t program, enum bh_event event, uint32_t a,

@@ -19,15 +19,6 @@ void make_unknown(void *memory, size_t bytes)
     Frama_C_make_unknown(memory, bytes);
 }
 
-int trailing_zeros(uint32_t value)
-{
-    //@ assert ctz_is_defined: value != 0;
-    int zeros = 0;
-    while (!(value >> zeros & 1))
-        zeros++;
-    return zeros;
-}
-
 void allow_turns(unsigned turns)
 {
     turns_left = turns;

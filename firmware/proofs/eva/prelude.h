@@ -13,8 +13,6 @@
 uint64_t any_word(void);
 void make_unknown(void *memory, size_t bytes);
 
-int trailing_zeros(uint32_t value);
-
 /* Every turn of a loop in the product takes one from what the driver has allowed. */
 void allow_turns(unsigned turns);
 int take_turn(void);
@@ -28,7 +26,8 @@ int take_turn(void);
     (*(expected) = __atomic_store_n(pointer, value, order), any_word() != 0)
 #define __atomic_thread_fence(order) ((void)0)
 #define __builtin_memcpy memcpy
-#define __builtin_ctz trailing_zeros
+#define __builtin_expect(value, expected) (value)
+#define __builtin_constant_p(value) (any_word() != 0)
 #endif
 
 #ifndef DRIVER

@@ -1,8 +1,9 @@
 /* lib/ring/ring.c, with one indivisible step for each of its accesses to shared memory.
  *
  * A comment "C: function operation" names the access that a step stands for, and a test compares
- * those with the source. An entry's lap and buffer, one word in C, are two fields that always move
- * together. Buffers are named plainly, without the XOR that makes zeroed memory a valid ring.
+ * those with the source. An entry's tag and buffer, one word in C, are two fields that always move
+ * together. The tag is kept as its lap, which orders one slot's tags alike.
+ * Buffers are named plainly, without the XOR that makes zeroed memory a valid ring.
  *
  * A publisher that dies is one that never takes its next step. Spin tries every such schedule, and
  * no check here waits for a publisher to finish, so each holds with any of them dead at any step.
@@ -65,7 +66,7 @@ inline rename(word)
 inline ring_reserve()
 {
     do
-    :: d_step { /* C: ring_reserve exchange */
+    :: d_step { /* C: take_seat exchange */
            !drafting && (seat > 0 || published + drafts < MESSAGES);
            if
            :: spare[seat] != SEAT_TAKEN ->
@@ -88,15 +89,15 @@ inline ring_reserve()
 inline ring_commit()
 {
     do
-    :: d_step { /* C: ring_commit load */
+    :: d_step { /* C: try_commit load */
            !won && attempt < COMMIT_ATTEMPTS;
            number = head
        }
-       d_step { /* C: ring_commit load */
+       d_step { /* C: try_commit load */
            old_lap = entry_lap[slot_of(number)];
            old_buffer = entry_buffer[slot_of(number)]
        }
-       d_step { /* C: ring_commit compare_exchange */
+       d_step { /* C: try_commit compare_exchange */
            won = old_lap < lap_of(number) && entry_is(number, old_lap, old_buffer);
            if
            :: won ->
@@ -114,7 +115,7 @@ inline ring_commit()
            fi;
            old_lap = 0; old_buffer = 0
        }
-       d_step { /* C: ring_commit compare_exchange */
+       d_step { /* C: try_commit compare_exchange */
            head = (head == number -> number + 1 : head);
            /* So the next attempt is at a later message, and cannot lose to the same rival. */
            check(an_attempt_fails_only_for_a_rival, head > number);
@@ -208,7 +209,7 @@ inline ring_read()
     }
     if
     :: lap > 0 ->
-        first = first_word[buffer]; /* C: ring_read load load load, with the payload's copy */
+        first = first_word[buffer]; /* C: ring_read load, with the rest of the envelope and the payload's copy */
         second = second_word[buffer];
         d_step { /* C: ring_read load */
             lapped = !entry_is(next, lap, buffer);

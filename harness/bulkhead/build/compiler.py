@@ -25,6 +25,10 @@ _COMMON_FLAGS = (
     *("-ffunction-sections", "-fdata-sections"),
 )
 _LINK_FLAGS = ("-static", "-no-pie", "-nostdlib", "-Wl,--gc-sections,--build-id=none")
+# Publishing and receiving are inlined into programs. GCC's guesses about paths through them that
+# are never taken must not fail a user's build.
+_GUESSES = ("maybe-uninitialized", "array-bounds", "stringop-overflow", "stringop-overread")
+_WHOLE_PROGRAM = ("-flto", *(f"-Wno-error={each}" for each in _GUESSES))
 _SMALL_PAGES = "-Wl,-z,max-page-size=4096"
 
 
@@ -102,13 +106,18 @@ def kernel_unit(tree: Path, platform: Platform = QEMU, bulk_ram: bool = False) -
         ),
         (
             *_COMMON_FLAGS,
-            *("-ffreestanding", "-mgeneral-regs-only", "-fno-stack-protector"),
+            *(
+                "-ffreestanding",
+                "-mgeneral-regs-only",
+                "-fno-stack-protector",
+                "-fomit-frame-pointer",
+            ),
             *("-Wno-unused-parameter", f"-I{tree}", f"-I{arch}"),
             *(f"-I{folder}" for folder in folders),
             *(("-DWITH_BULK_RAM",) if bulk_ram else ()),
         ),
         ("-flto", "-Wstack-usage=1024", place, "-T", arch / "kernel.ld"),
-        (root, tree / "abi", tree / "lib/ring", tree / "lib/bus"),
+        (root, tree / "abi", tree / "lib/ring", tree / "lib/bus", tree / "lib/speed.h"),
     )
 
 
@@ -140,7 +149,7 @@ def program_unit(tree: Path, source: Path, as_process: bool) -> Unit:
     own = _c_files(source) if source.is_dir() else (source,)
     if source == tree / "lib/posix":
         own += _c_files(source / "files", tree / "lib/io")
-    flags = _user_flags(tree)
+    flags = (*_user_flags(tree), *_WHOLE_PROGRAM)
     reads = [tree / "abi", tree / "lib", tree / "linux/module", tree / "linux/runtime"]
     if source.is_relative_to(tree / "drone") or any(map(_includes_the_drone, own)):
         own += _c_files(tree / "drone/common")

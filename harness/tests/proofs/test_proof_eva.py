@@ -8,7 +8,9 @@ from .eva import Proof
 from .faults import Fault, cases
 
 RING = Proof(
-    "lib/ring/ring.c", "ring.c", ("-eva-split-return-function", "ring_reserve:0,buffer_at:0")
+    "lib/ring/ring.c",
+    "ring.c",
+    ("-eva-split-return-function", "ring_reserve:0,take_seat:0"),
 )
 PAGES = Proof("kernel/core/page.c", "page.c", ("-eva-split-return", "full"))
 HEADER = Proof("services/loader/verify.c", "header.c", ("-eva-split-return", "full"))
@@ -70,13 +72,13 @@ def test_eva_proves_the_file_safe_and_its_loops_bounded(proof, sizes):
 FAULTS = {
     "ring-index": Fault(
         RING.source,
-        "if (buffer >= ring->shape.slots",
-        "if (buffer > ring->shape.slots",
+        "(buffer >= ring->buffer_count)",
+        "(buffer > ring->buffer_count)",
         "out of bounds",
     ),
     "ring-size-read-twice": Fault(
         RING.source,
-        "shared + 1, envelope->bytes)",
+        "shared + 1, bytes)",
         "shared + 1, shared->bytes)",
         "function memcpy: precondition 'valid_dest'",
     ),

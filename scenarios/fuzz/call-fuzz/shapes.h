@@ -55,7 +55,6 @@ static const struct shape shapes[BH_CALL_COUNT] = {
     [BH_CALL_TOPIC_MAP] = {.wants = {TOPIC, TINY, PAGE}, .gives = MAPPED},
     [BH_CALL_TOPIC_SYNC] = {.wants = {TOPIC}},
     [BH_CALL_TOPIC_ATTACH] = {.wants = {TOPIC, SHARE}},
-    [BH_CALL_TOPIC_PULL] = {.wants = {TOPIC}},
     [BH_CALL_TOPIC_RECEIVED] = {.wants = {TOPIC, WILD, TINY}},
     [BH_CALL_DEVICE_OPEN] = {.wants = {DEVICE_NAME}, .gives = DEVICE},
     [BH_CALL_DEVICE_PUSH] = {.wants = {DEVICE, BUFFER, SIZE}},

@@ -32,11 +32,24 @@ struct arch_context {
     struct fp_registers fp;
 };
 
+struct arch_core {
+    uint64_t stack; /* entry.S reads it, so it comes first */
+    unsigned number;
+    uint64_t alarm_ticks;          /* in the secure timer */
+    struct arch_context *fp_owner; /* NULL once the owner has died */
+    struct arch_context *loaded;   /* whose space and thread pointer are in the registers */
+};
+
+static inline struct arch_core *arch_own(void)
+{
+    struct arch_core *own;
+    __asm__("mrs %0, tpidr_el1" : "=r"(own));
+    return own;
+}
+
 static inline unsigned arch_core(void)
 {
-    uint64_t core;
-    __asm__("mrs %0, tpidr_el1" : "=r"(core));
-    return (unsigned)core;
+    return arch_own()->number;
 }
 
 static inline uint64_t arch_now(void)

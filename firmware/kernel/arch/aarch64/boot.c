@@ -1,4 +1,5 @@
 /* The monitor's set-up, at EL3 with the MMU off. The address of a symbol is physical here. */
+#include "kernel/core/sched.h"
 #include "kernel/core/space.h"
 #include "platform.h"
 #include "pte.h"
@@ -65,9 +66,10 @@ static void describe_kernel(struct world *world, unsigned core)
         half | half << TCR_EL1_TTBR1_SHIFT | TCR_EL1_TG1_4K | TCR_EL1_IPS_40_BITS | TCR_EL1_AS;
     el1->mair = MAIR_NORMAL_DEVICE;
     el1->vbar = in_kernel(kernel_vectors);
-    el1->tpidr = core;
+    el1->tpidr = in_kernel(&cores[core].arch);
     el1->cntkctl = CNTKCTL_EL0VCTEN;
     el1->sp = in_kernel(kernel_stacks) + ((core + UINT64_C(1)) << STACK_BITS);
+    cores[core].arch = (struct arch_core){.stack = el1->sp, .number = core};
     world->kernel_pc = in_kernel(trap_from_boot);
     world->kernel_pstate = PSTATE_EL1H | PSTATE_DAIF;
     world->kernel_scr = SCR_RES1 | SCR_RW | SCR_SIF | SCR_ST;

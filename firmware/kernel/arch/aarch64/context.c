@@ -10,14 +10,9 @@ _Static_assert(offsetof(struct bh_trap_frame, syndrome) == sizeof(struct registe
 void fp_save(struct fp_registers *registers);
 void fp_load(const struct fp_registers *registers);
 
-static struct carried {
-    struct arch_context *fp_owner; /* NULL once the owner has died */
-    struct arch_context *loaded;   /* whose space and thread pointer are in the registers */
-} carried[BH_MAX_CORES];
-
 void contexts_init(struct thread *linux_thread)
 {
-    carried[arch_core()].fp_owner = &linux_thread->context;
+    arch_own()->fp_owner = &linux_thread->context;
 }
 
 void arch_context_init(struct arch_context *context, uint64_t entry, uint64_t stack,
@@ -42,7 +37,7 @@ void arch_context_load(struct arch_context *context, const struct bh_trap_frame 
 
 void context_claim_fp(struct arch_context *context)
 {
-    struct carried *core = &carried[arch_core()];
+    struct arch_core *core = arch_own();
     if (core->fp_owner != context) {
         if (core->fp_owner)
             fp_save(&core->fp_owner->fp);
@@ -52,16 +47,16 @@ void context_claim_fp(struct arch_context *context)
     WRITE_SYSREG(cpacr_el1, CPACR_FPEN_ALL);
 }
 
-static void unload(struct carried *core)
+static INLINE void unload(struct arch_core *core)
 {
     if (core->loaded)
         core->loaded->tpidr_el0 = READ_SYSREG(tpidr_el0);
     core->loaded = NULL;
 }
 
-void context_resume(struct thread *thread)
+INLINE void context_resume(struct thread *thread)
 {
-    struct carried *core = &carried[arch_core()];
+    struct arch_core *core = arch_own();
     struct arch_context *context = &thread->context;
     if (thread->task->kind == TASK_LINUX) {
         unload(core);
@@ -87,18 +82,19 @@ void arch_forget_page(uint16_t asid, uint64_t address)
     __asm__ volatile("tlbi vale1is, %0; dsb ish; isb" ::"r"(operand) : "memory");
 }
 
-/* The walker must not be left in tables that are about to be freed. */
+/* The walker must not be left in tables that are about to be freed. Only a choice loads a space. */
 static void leave_space(void)
 {
-    unload(&carried[arch_core()]);
+    unload(arch_own());
+    __atomic_store_n(&this_core()->must_choose, true, __ATOMIC_RELAXED);
     WRITE_SYSREG(ttbr0_el1, worlds[arch_core()].kernel_el1.ttbr0);
     INSTRUCTION("isb");
 }
 
 void arch_context_retire(const struct arch_context *context)
 {
-    if (carried[arch_core()].fp_owner == context)
-        carried[arch_core()].fp_owner = NULL;
+    if (arch_own()->fp_owner == context)
+        arch_own()->fp_owner = NULL;
     leave_space();
 }
 

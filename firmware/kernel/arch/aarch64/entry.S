@@ -4,12 +4,11 @@
 
 .macro empty_stack
     mrs     x2, tpidr_el1
-    address x3, kernel_stacks + (1 << STACK_BITS)
-    add     x3, x3, x2, lsl #STACK_BITS
-    mov     sp, x3
+    ldr     x2, [x2]
+    mov     sp, x2
 .endm
 
-.macro from_enclave is_interrupt
+.macro from_enclave handler
     .balign 0x80
     general_registers stp
     mrs     x0, sp_el0
@@ -18,9 +17,8 @@
     mrs     x1, spsr_el1
     stp     x0, x1, [sp, #REGISTERS_PC]
     mov     x0, sp
-    mov     x1, #\is_interrupt
     empty_stack
-    b       trap_from_enclave
+    b       \handler
 .endm
 
     .text
@@ -29,9 +27,9 @@ function kernel_vectors
     .rept 8
     vector  unexpected
     .endr
-    from_enclave 0
+    from_enclave trap_from_enclave
     vector  unexpected /* IRQs are Linux's, and stay masked */
-    from_enclave 1
+    from_enclave trap_from_interrupt
     .rept 5
     vector  unexpected
     .endr
@@ -49,9 +47,6 @@ function return_to_enclave
     msr     sp_el0, x0
     general_registers ldp
     exception_return
-
-function return_to_linux
-    smc     #0
 
     .bss
     .balign 16

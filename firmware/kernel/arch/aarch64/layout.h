@@ -15,6 +15,12 @@
 #define WORLD_SCR 296
 #define WORLD_EL1 304
 
+#define PSCI_BASE 0x84000000 /* the number of PSCI_VERSION */
+#define PSCI_1_0 0x10000
+
+#define ESR_EC_SHIFT 26
+#define EC_SMC64 0x17
+
 /* Why the monitor left Linux. */
 #define REASON_TRAP 0
 #define REASON_INTERRUPT 1

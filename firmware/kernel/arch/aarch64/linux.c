@@ -38,7 +38,7 @@ void linux_prepare(unsigned core, uint64_t entry, uint64_t argument)
         SCR_RES1 | SCR_RW | SCR_SIF | SCR_NS | SCR_FIQ | (platform_traps_wfi() ? SCR_TWI : 0);
 }
 
-static void handle_smc(struct task *task, uint64_t x[])
+static INLINE void handle_smc(struct task *task, uint64_t x[])
 {
     HOLD(&calling);
     if (linux_threads[arch_core()]->state != THREAD_READY)
@@ -54,7 +54,7 @@ static void handle_smc(struct task *task, uint64_t x[])
 }
 
 /* Linux's timer or its doorbell ends the sleep. */
-static void handle_wfi(struct thread *thread, struct world *world)
+static APART void handle_wfi(struct thread *thread, struct world *world)
 {
     world->registers.pc += world->syndrome & ESR_IL ? 4 : 2;
     bool armed = (READ_SYSREG(cntv_ctl_el0) & (CNT_CTL_ENABLE | CNT_CTL_IMASK)) == CNT_CTL_ENABLE;
@@ -72,7 +72,7 @@ static enum vector_offset vector_for(uint64_t pstate)
 
 /* A forbidden access comes back as an external abort, and anything else as an undefined
  * instruction. Whatever state the trap reports, Linux resumes at EL1 in its own vector. */
-static void reflect(struct task *task, struct world *world)
+static APART void reflect(struct task *task, struct world *world)
 {
     struct registers *registers = &world->registers;
     enum vector_offset vector = vector_for(registers->pstate);
@@ -94,7 +94,7 @@ static void reflect(struct task *task, struct world *world)
     registers->pstate = PSTATE_EL1H | PSTATE_DAIF;
 }
 
-void linux_handle(struct thread *thread, struct world *world)
+INLINE void linux_handle(struct thread *thread, struct world *world)
 {
     struct task *task = thread->task;
     if (world->reason == REASON_TRAP && ESR_EC(world->syndrome) == EC_SMC64)

@@ -10,12 +10,11 @@ uint64_t arch_ticks_per_second(void)
     return READ_SYSREG(cntfrq_el0);
 }
 
-void alarm_set(uint64_t due_ticks)
+INLINE void alarm_set(uint64_t due_ticks)
 {
-    static uint64_t set_ticks[BH_MAX_CORES];
-    if (set_ticks[arch_core()] == due_ticks)
+    if (arch_own()->alarm_ticks == due_ticks)
         return;
-    set_ticks[arch_core()] = due_ticks;
+    arch_own()->alarm_ticks = due_ticks;
     WRITE_SYSREG(cntps_cval_el1, due_ticks);
     INSTRUCTION("isb");
 }

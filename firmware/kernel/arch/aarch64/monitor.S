@@ -1,4 +1,5 @@
-/* The monitor, at EL3: reset, and the switch between Linux and the kernel. It decides nothing. */
+/* The monitor, at EL3: reset, and the switch between Linux and the kernel. It decides nothing,
+ * and answers only PSCI_VERSION, which is a constant. */
 #include "macros.inc"
 
 #define EL1_BYTES (18 * 8)
@@ -109,9 +110,27 @@ synchronous:
     mrs     x0, scr_el3
     tbz     x0, #SCR_NS_BIT, enter_linux
     mrs     x0, tpidr_el3
+    stp     x0, x1, [sp]
+    mov     w1, #PSCI_BASE
+    cmp     w0, w1
+    b.eq    psci_version
+trap:
+    ldr     x1, [sp, #8]
     general_registers stp
     mov     x4, #REASON_TRAP
     b       leave_linux
+
+/* Unless x0 holds that by chance, in a trapped WFI or on the way from the fence. */
+psci_version:
+    mrs     x1, spsr_el3
+    tbnz    x1, #PSTATE_EL2_BIT, trap
+    mrs     x1, esr_el3
+    lsr     w1, w1, #ESR_EC_SHIFT
+    cmp     w1, #EC_SMC64
+    b.ne    trap
+    mov     x0, #PSCI_1_0
+    ldr     x1, [sp, #8]
+    exception_return
 
 interrupt:
     general_registers stp

@@ -5,7 +5,6 @@
 #include "kernel/core/share.h"
 #include "linux.h"
 
-#define PSCI_BASE 0x84000000U
 #define SMCCC_64_BIT 0x40000000U
 
 enum psci_function {
@@ -32,7 +31,6 @@ enum psci_result {
     PSCI_AFFINITY_ON = 0,
     PSCI_AFFINITY_OFF = 1,
     PSCI_RESIDENT_OS = 1,
-    PSCI_1_0 = 0x10000,
 };
 
 static uint32_t number_of(uint64_t function)
@@ -73,7 +71,7 @@ static void go_down(struct task *task, bool to_restart)
         call_power_off(task);
 }
 
-static enum psci_result answer(struct task *task, uint32_t number, const uint64_t arguments[3])
+static int answer(struct task *task, uint32_t number, const uint64_t arguments[3])
 {
     uint64_t argument = arguments[0];
     switch (number) {
@@ -106,7 +104,7 @@ static enum psci_result answer(struct task *task, uint32_t number, const uint64_
     }
 }
 
-bool psci_handle(struct task *task, uint64_t x[])
+APART bool psci_handle(struct task *task, uint64_t x[])
 {
     uint32_t number = number_of(x[0]);
     if (number >= PSCI_FUNCTIONS)

@@ -71,7 +71,6 @@
 #define PSTATE_NZCV (UINT64_C(0xf) << 28)
 #define PSTATE_DAIF (PSTATE_D | PSTATE_A | PSTATE_I | PSTATE_F)
 
-#define ESR_EC_SHIFT 26
 #define ESR_EC(esr) ((esr) >> ESR_EC_SHIFT & 0x3f)
 #define ESR_IL BIT(25)
 #define ESR_IMM16(esr) ((esr)&0xffff)
@@ -84,7 +83,6 @@ enum exception_class {
     EC_WFX = 0x01,
     EC_FP = 0x07,
     EC_SVC64 = 0x15,
-    EC_SMC64 = 0x17,
     EC_INSTRUCTION_ABORT_LOWER = 0x20, /* one more from the same level */
     EC_DATA_ABORT_LOWER = 0x24,        /* one more from the same level */
 };

@@ -11,7 +11,10 @@
 
 enum { CALL_NUMBER_REGISTER = 8 };
 
-_Noreturn static void choose_and_leave(void)
+/* GCC would take a function that never returns for one that seldom runs. */
+#define HOT __attribute__((hot))
+
+HOT APART _Noreturn static void choose_and_leave(void)
 {
     struct core *core = this_core();
     for (;;) {
@@ -33,11 +36,10 @@ _Noreturn static void choose_and_leave(void)
 }
 
 /* If the call changed nothing for the scheduler, its alarm is still set. */
-_Noreturn static void leave_after_call(struct thread *caller)
+static INLINE void choose_if_need_be(void)
 {
     if (__atomic_load_n(&this_core()->must_choose, __ATOMIC_RELAXED))
         choose_and_leave();
-    context_resume(caller);
 }
 
 /* They wait with their MMUs off, so the count has to reach memory. */
@@ -68,19 +70,24 @@ void trap_from_boot(void)
     choose_and_leave();
 }
 
-void trap_from_linux(void)
+HOT void trap_from_linux(void)
 {
     struct world *world = &worlds[arch_core()];
     if (world->reason == REASON_INTERRUPT)
         choose_and_leave();
     struct thread *thread = linux_threads[arch_core()];
     linux_handle(thread, world);
-    leave_after_call(thread);
+    choose_if_need_be();
+    return_to_linux();
 }
 
-static void handle_other(struct thread *thread, uint64_t syndrome)
+static APART void handle_other(struct thread *thread, uint64_t syndrome)
 {
     uint64_t kind = ESR_EC(syndrome);
+    if (kind == EC_FP) {
+        context_claim_fp(&thread->context);
+        return;
+    }
     /* Otherwise FAR_EL1 still holds someone else's address. */
     bool is_abort = kind == EC_DATA_ABORT_LOWER || kind == EC_INSTRUCTION_ABORT_LOWER;
     uint64_t address = is_abort ? READ_SYSREG(far_el1) : 0;
@@ -91,19 +98,20 @@ static void handle_other(struct thread *thread, uint64_t syndrome)
     kernel_fault(thread, (uint32_t)syndrome, thread->context.registers.pc, address);
 }
 
-void trap_from_enclave(struct arch_context *context, bool is_interrupt)
+void trap_from_interrupt(void)
 {
-    if (is_interrupt)
-        choose_and_leave();
+    choose_and_leave();
+}
+
+HOT void trap_from_enclave(struct arch_context *context)
+{
     struct thread *thread = CONTAINER_OF(context, struct thread, context);
     uint64_t *x = context->registers.x;
-    uint64_t syndrome = READ_SYSREG(esr_el1);
-    uint64_t kind = ESR_EC(syndrome);
-    if (kind == EC_SVC64 && ESR_IMM16(syndrome) == BH_SVC_NATIVE)
-        x[0] = (uint64_t)call_dispatch(thread, x[CALL_NUMBER_REGISTER], x);
-    else if (kind == EC_FP)
-        context_claim_fp(context);
-    else
+    uint32_t syndrome = (uint32_t)READ_SYSREG(esr_el1);
+    if (RARELY(syndrome != (EC_SVC64 << ESR_EC_SHIFT | ESR_IL | BH_SVC_NATIVE)))
         handle_other(thread, syndrome);
-    leave_after_call(thread);
+    else
+        x[0] = (uint64_t)call_dispatch(thread, x[CALL_NUMBER_REGISTER], x);
+    choose_if_need_be();
+    return_to_enclave(context);
 }

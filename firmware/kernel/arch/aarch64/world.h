@@ -49,8 +49,14 @@ struct monitor_start monitor_init(unsigned core);
 /* Where the monitor and entry.S enter C, each time on an empty stack. */
 _Noreturn void trap_from_boot(void);
 _Noreturn void trap_from_linux(void);
-_Noreturn void trap_from_enclave(struct arch_context *context, bool is_interrupt);
+_Noreturn void trap_from_enclave(struct arch_context *context);
+_Noreturn void trap_from_interrupt(void);
 _Noreturn void trap_from_kernel(void);
 
 _Noreturn void return_to_enclave(struct arch_context *context);
-_Noreturn void return_to_linux(void);
+
+_Noreturn static INLINE void return_to_linux(void)
+{
+    INSTRUCTION("smc #0");
+    __builtin_unreachable();
+}

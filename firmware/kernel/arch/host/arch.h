@@ -11,6 +11,11 @@ struct arch_context {
     uint8_t registers[784]; /* so that a thread takes as much of a slab as on AArch64 */
 };
 
+struct arch_core {
+    uint64_t unused;
+};
+
+struct arch_core *arch_own(void);
 unsigned arch_core(void);
 uint64_t arch_now(void);
 void arch_relax(void);

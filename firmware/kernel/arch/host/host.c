@@ -9,6 +9,11 @@
 struct host host;
 _Thread_local unsigned host_core;
 
+struct arch_core *arch_own(void)
+{
+    return &cores[host_core].arch;
+}
+
 unsigned arch_core(void)
 {
     return host_core;

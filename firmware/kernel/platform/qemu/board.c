@@ -46,7 +46,7 @@ static struct board qemu = {
     .fenced_bytes = BOARD_FENCED_POOL_BYTES,
     .linux_address = BOARD_RAM,
     .linux_bytes = BOARD_LINUX_BYTES,
-    .preemption_ticks = 640,
+    .preemption_ticks = 540,
 };
 
 static bool in_lockstep;

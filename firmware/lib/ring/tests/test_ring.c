@@ -67,6 +67,25 @@ TEST(zeroed_memory_is_an_empty_ring)
     expect_status(BH_E_EMPTY);
 }
 
+TEST(a_message_of_any_size_arrives_whole_and_touches_nothing_beyond)
+{
+    enum { MOST_BYTES = 2100, UNTOUCHED = 0xff };
+    make_ring((struct ring_shape){SLOTS, SPARES, MOST_BYTES});
+    for (uint32_t bytes = 0; bytes <= MOST_BYTES; bytes++) {
+        /* Unaligned, and ending where the sanitizer watches. */
+        uint8_t *sent = malloc(bytes + 1), got[MOST_BYTES + 2];
+        for (uint32_t at = 1; at <= bytes; at++)
+            sent[at] = (at + bytes) % 251;
+        memset(got, UNTOUCHED, sizeof got);
+        struct bh_envelope envelope = {.bytes = bytes};
+        assert_int_equal(ring_publish(&ring, &envelope, sent + 1), BH_OK);
+        assert_int_equal(ring_read(&ring, &reader, &envelope, got + 1, MOST_BYTES), bytes);
+        assert_memory_equal(got + 1, sent + 1, bytes);
+        assert_int_equal(got[0] & got[bytes + 1], UNTOUCHED);
+        free(sent);
+    }
+}
+
 TEST(messages_keep_their_order_over_many_laps)
 {
     make_usual_ring();

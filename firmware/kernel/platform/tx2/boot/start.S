@@ -40,7 +40,8 @@ function start
     msr     vbar_el3, x0
     mov     x0, #ACTLR_ALL_CONTROLS /* as the loaders are used to */
     msr     actlr_el3, x0
-    msr     tpidr_el1, xzr
+    adr     x0, first_core
+    msr     tpidr_el1, x0
     ldr     x0, =stack_end
     mov     sp, x0
     b       boot_main
@@ -82,12 +83,13 @@ function enter_loader
     ldp     x0, x1, [x0]
     exception_return
 
-/* mce.c finds the core's number in TPIDR_EL1, which is the caller's. */
+/* mce.c finds the core's number through TPIDR_EL1, which is the caller's. */
 from_loader:
     sub     sp, sp, #REGISTERS_PC
     general_registers stp
     mrs     x19, tpidr_el1
-    msr     tpidr_el1, xzr
+    adr     x0, first_core
+    msr     tpidr_el1, x0
     mov     x20, x30
     mov     x0, sp
     bl      boot_call
@@ -97,6 +99,10 @@ from_loader:
     add     sp, sp, #REGISTERS_PC
     exception_return
     .ltorg
+
+    .balign 8
+first_core: /* a struct arch_core, as far as its number */
+    .quad   0, 0
 
     .balign 0x800
 vectors:

@@ -2,11 +2,18 @@
 
 #include <string.h>
 
+#include "kernel/core/sched.h"
 #include "kernel/platform/tx2/board.h"
 #include "platform.h"
 #include "unit.h"
 
 struct chip chip;
+
+struct arch_core *arch_own(void)
+{
+    static struct core only;
+    return &only.arch;
+}
 
 unsigned arch_core(void)
 {

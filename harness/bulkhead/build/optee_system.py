@@ -28,12 +28,13 @@ _RISING_EDGE = 1
 
 @dataclass(frozen=True)
 class Additions:
-    """What an experiment puts into Linux's files."""
+    """What an experiment gives Linux."""
 
     tas: Sequence[Ta] = ()  # each becomes /lib/optee_armtz/UUID.ta
     programs: Sequence[Path] = ()  # C files; each becomes /bin/NAME
     modules: Sequence[Path] = ()  # folders; each becomes /lib/modules/NAME.ko
     files: Mapping[str, bytes] = field(default_factory=dict)
+    options: Sequence[str] = ()  # for Linux's command line
 
 
 def build_optee_system(
@@ -57,7 +58,7 @@ def build_optee_system(
     initramfs, at = pack_initramfs(files), board()
     if len(initramfs) > (at["BOARD_RAM"] + at["BOARD_LINUX_BYTES"] - at["BOARD_LINUX_INITRD"]) // 2:
         raise InputError(f"Linux's files, {len(initramfs) >> 20} MiB, do not fit its memory")
-    tree = _device_tree(images, len(initramfs), seed)
+    tree = _device_tree(images, len(initramfs), seed, additions.options)
     return System(images.flash(_hand_over()), initramfs, tree, debian.linux().image)
 
 
@@ -68,9 +69,12 @@ def _hand_over() -> bytes:
     ).flat
 
 
-def _device_tree(images: OpteeImages, initramfs_bytes: int, seed: int) -> bytes:
+def _device_tree(
+    images: OpteeImages, initramfs_bytes: int, seed: int, options: Sequence[str]
+) -> bytes:
     """Ours for one core, with OP-TEE's nodes."""
-    ours = device_tree(initramfs_bytes, seed, load_rules(SCENARIOS / "bench/rules.toml", cores=1))
+    rules = load_rules(SCENARIOS / "bench/rules.toml", cores=1)
+    ours = device_tree(initramfs_bytes, seed, rules, options=options)
     intid = int(images.options.get(NOTIFICATION, 0))
     interrupts = f"interrupts = <0 {intid - FIRST_SHARED_INTID} {_RISING_EDGE}>;"
     nodes = Template((_SOURCES / "nodes.dtsi").read_text(encoding="utf-8")).substitute(

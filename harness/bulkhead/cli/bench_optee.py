@@ -8,8 +8,11 @@ from pathlib import Path
 from bulkhead.build.optee_images import find_images
 from bulkhead.cli import common
 from bulkhead.errors import InputError
+from bulkhead.experiments import benchmark_slowdown
 from bulkhead.experiments.benchmark_group import plain_table
+from bulkhead.experiments.benchmark_groups import chosen
 from bulkhead.experiments.benchmark_optee import run_optee_benchmarks
+from bulkhead.experiments.benchmark_optee_slowdown import run_optee_slowdown
 from bulkhead.results.optee import Recorded
 from bulkhead.results.run import Run
 
@@ -34,9 +37,9 @@ def _lines(run: Run) -> Iterator[str]:
     yield f"Instructions on qemu, lockstep: {found.provenance.system}"
     heading, *lines = plain_table([run])
     yield heading
-    yield from (
-        f"{line}  {found.notes[e.name]}" for line, e in zip(lines, found.results, strict=True)
-    )
+    for line, each in zip(lines, found.results, strict=True):
+        ratio = f"{each.overhead.ratio:.5f} times the bare boot's" if each.overhead else ""
+        yield f"{line}  {found.notes.get(each.name, ratio)}".rstrip()
     by_cause = defaultdict(list)
     for name, cause in found.lacking.items():
         by_cause[cause].append(name)
@@ -55,8 +58,12 @@ def bench(args: argparse.Namespace) -> int:
     if args.record and (args.record.is_dir() or not args.record.parent.is_dir()):
         raise InputError("--record needs a file in a folder that exists", args.record)
     images, setting = find_images(args.optee), common.experiment_from(args)
+    groups = chosen(names := args.names or ["kernel"])
     with common.watching(args.influx) as watcher:
-        run = run_optee_benchmarks(args.names or ["kernel"], setting, images, watcher)
+        if [group for group, _ in groups] == [benchmark_slowdown.GROUP]:
+            run = run_optee_slowdown(groups[0][1], setting, images, watcher)
+        else:
+            run = run_optee_benchmarks(names, setting, images, watcher)
     if args.json:
         more = {"runs": [str(run.folder)], "lacking": Recorded.of(run).lacking}
         common.print_json(run.summary() | more)

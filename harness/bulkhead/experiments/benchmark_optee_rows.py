@@ -54,6 +54,7 @@ _LACKING = {
     "messages": "OP-TEE has only calls, which wait for their answer, and round-trip is their cost",
     "fan-out": "OP-TEE has no broadcast: each subscriber would cost a round trip",
     "lateness": "OP-TEE has no scheduler: a TA runs only when Linux calls it",
+    "slowdown": "Linux's slowdown has a boot of its own, so name no other group beside it",
     "io": "a TA has no POSIX files or sockets",
 }
 

@@ -54,7 +54,7 @@ class Recorded(BaseModel, frozen=True):
         return cls(
             is_recorded=False,
             results=record.results,
-            notes={each.name: record.notes[each.name] for each in record.results},
+            notes={name: note for name, note in record.notes.items() if name in record.benchmarks},
             lacking={
                 name: why for name, why in record.notes.items() if name not in record.benchmarks
             },

@@ -9,7 +9,9 @@ import pytest
 from bulkhead.cli.main import main
 from bulkhead.errors import InputError, RigError
 from bulkhead.experiments.benchmark_optee_judge import judge_optee_benchmarks
-from bulkhead.experiments.optee import keep_consoles
+from bulkhead.experiments.benchmark_optee_slowdown import judge_optee_slowdown
+from bulkhead.experiments.benchmark_slowdown_rows import ROWS as SLOWDOWN_ROWS
+from bulkhead.experiments.optee import TICKS_PER_SECOND, keep_consoles
 from bulkhead.results.optee import BENCHMARKS_FILE, Recorded, recorded
 from bulkhead.results.run import RunRecord, begin_run
 from bulkhead.rig.recording import CONSOLE, read_console
@@ -28,6 +30,7 @@ def run(tmp_path):
         benchmarks=NAMES,
         notes=dict.fromkeys((*NAMES, "polling/1"), "a note"),
         seed=0,
+        ticks_per_second=TICKS_PER_SECOND,
         linux_path="",
         rules={},
         critical_partition=None,
@@ -117,3 +120,20 @@ def test_what_needs_a_recording_says_that_there_is_none(run, monkeypatch, capsys
     monkeypatch.chdir(run.folder.parent)
     assert main([command, str(judged(run, LOG).folder)]) == 2
     assert "this is a run of OP-TEE" in capsys.readouterr().err
+
+
+def test_linuxs_slowdown_needs_the_work_of_both_boots(run):
+    row = SLOWDOWN_ROWS["linux-syscall"]
+
+    def console(ticks, proof=None):
+        took = f"{row.name} took began=1 ticks={ticks} proof={proof or row.proof()}\n"
+        return took * (row.warm_ups + row.runs)
+
+    def record(own, bare):
+        kept = keep_consoles(run, Consoles(f"bulkhead: ready at 6.45\n{own}", ""), 1.0)
+        return judge_optee_slowdown(kept.saved(benchmarks=(row.name,)), bare).record
+
+    own, bare = record(console(1010), console(1000)).results
+    assert (own.overhead.against, own.overhead.ratio) == (bare.name, 1.01)
+    for sides in ((console(1010, 7), console(1000)), (console(1010), "")):
+        assert (record(*sides).verdict, record(*sides).results) == ("error", ())

@@ -1,4 +1,7 @@
-"""The options that experiments share, and how their progress and results are shown."""
+"""The options that experiments share, and how their progress and results are shown.
+
+The farm, InfluxDB and the progress display are imported only when used, so a run begins sooner.
+"""
 
 from __future__ import annotations
 
@@ -11,23 +14,21 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeAlias, cast
-
-from rich.console import Console
-from rich.progress import Progress, SpinnerColumn, TaskID, TextColumn
+from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
 from bulkhead.errors import InputError, RigError
 from bulkhead.experiments.conduct import Watcher
 from bulkhead.experiments.experiment import DEMO_FLIGHT, Experiment, Flight
 from bulkhead.experiments.pair import PairResult
-from bulkhead.farm.targets import open_target
 from bulkhead.flight.aircraft import Aircraft
-from bulkhead.results.influx import Client, Endpoint
-from bulkhead.results.influx.live import Reached, publishing
 from bulkhead.results.run import Run, Verdict, run_folders
 from bulkhead.rig.clocks import CLOCKS
 from bulkhead.rig.guest import Guest
 from bulkhead.rig.machine import Target
+from bulkhead.rig.virt import LOCAL_QEMU
+
+if TYPE_CHECKING:
+    from bulkhead.results.influx import Endpoint
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 
@@ -57,10 +58,16 @@ def add_optee(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def _endpoint(url: str) -> Endpoint:
+    from bulkhead.results.influx import Endpoint
+
+    return Endpoint.parse(url)
+
+
 def add_influx(parser: argparse.ArgumentParser, required: bool = False) -> None:
     parser.add_argument(
         "--influx",
-        type=Endpoint.parse,  # at once, so that no later message can hold the URL's password
+        type=_endpoint,  # at once, so that no later message can hold the URL's password
         required=required,
         metavar="URL",
         help="the InfluxDB to publish to; a token comes from INFLUX_TOKEN or INFLUX_TOKEN_FILE",
@@ -98,7 +105,11 @@ def add_target(parser: argparse.ArgumentParser) -> None:
 
 def target_from(args: argparse.Namespace) -> Target:
     """It stays open, and a board stays leased, until the command ends."""
+    if args.target == LOCAL_QEMU.traits.name:
+        return LOCAL_QEMU
     if not hasattr(args, "opened_target"):
+        from bulkhead.farm.targets import open_target
+
         opening = open_target(args.target, args.inventory, args.wait)
         args.opened_target = args.cleanup.enter_context(opening)
     return cast(Target, args.opened_target)
@@ -189,6 +200,9 @@ def watching(influx: Endpoint | None = None) -> Iterator[Watcher]:
         if influx is None:
             yield watcher
             return
+        from bulkhead.results.influx import Client
+        from bulkhead.results.influx.live import Reached, publishing
+
         with publishing(Client(influx), _warn) as publisher:
 
             def turned(run: Run, guest: Guest, aircraft: Aircraft | None) -> None:
@@ -210,6 +224,9 @@ def _showing() -> Iterator[Watcher]:
     if not sys.stderr.isatty():
         yield Watcher()
         return
+    from rich.console import Console
+    from rich.progress import Progress, SpinnerColumn, TaskID, TextColumn
+
     columns = SpinnerColumn(), TextColumn("{task.description}", markup=False)
     with Progress(*columns, console=Console(stderr=True), transient=True) as progress:
         overall = progress.add_task("building")

@@ -8,56 +8,35 @@ import sys
 import traceback
 from collections.abc import Sequence
 from contextlib import ExitStack
+from importlib import import_module
 from importlib.metadata import version
 from typing import NoReturn
 
-from bulkhead.cli import (
-    attack,
-    bench,
-    build,
-    bundle,
-    compare,
-    dashboards,
-    demo,
-    doctor,
-    execute,
-    export,
-    farm,
-    fly,
-    import_log,
-    mission,
-    profile,
-    publish,
-    replay,
-    report,
-    rules,
-    runs,
-)
 from bulkhead.errors import BulkheadError, InputError, RigError
-from bulkhead.results.influx.endpoint import without_credentials
 
-_COMMANDS = (
-    demo,
-    fly,
-    attack,
-    bench,
-    execute,
-    farm,
-    replay,
-    profile,
-    runs,
-    import_log,
-    compare,
-    dashboards,
-    report,
-    export,
-    publish,
-    bundle,
-    build,
-    rules,
-    mission,
-    doctor,
-)
+# Each with its module.
+_COMMANDS = {
+    "demo": "demo",
+    "fly": "fly",
+    "attack": "attack",
+    "bench": "bench",
+    "exec": "execute",
+    "farm": "farm",
+    "replay": "replay",
+    "profile": "profile",
+    "runs": "runs",
+    "import": "import_log",
+    "compare": "compare",
+    "dashboards": "dashboards",
+    "report": "report",
+    "export": "export",
+    "publish": "publish",
+    "bundle": "bundle",
+    "build": "build",
+    "rules": "rules",
+    "mission": "mission",
+    "doctor": "doctor",
+}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -66,7 +45,8 @@ class _Parser(argparse.ArgumentParser):
         raise InputError(message)
 
 
-def _parser() -> argparse.ArgumentParser:
+def _parser(words: Sequence[str] = ()) -> argparse.ArgumentParser:
+    """If the words name a command, only that one is loaded: imports are most of a start."""
     parser: argparse.ArgumentParser = _Parser(
         prog="bulkhead",
         description="Build a partitioning TrustZone kernel, fly a drone with it, and attack it.",
@@ -74,8 +54,8 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=version("bulkhead"))
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
-    for command in _COMMANDS:
-        command.add_parser(commands)
+    for name in words[:1] if words and words[0] in _COMMANDS else _COMMANDS:
+        import_module(f"bulkhead.cli.{_COMMANDS[name]}").add_parser(commands)
     return parser
 
 
@@ -87,7 +67,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     failure: BulkheadError
     as_json = "--json" in words
     try:
-        args = _parser().parse_args(words)
+        args = _parser(words).parse_args(words)
         as_json = getattr(args, "json", as_json)  # The word may belong to what `exec` runs.
         with ExitStack() as args.cleanup:
             return int(args.run(args))
@@ -100,6 +80,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     except Exception as error:  # Python's own status, 1, would say that a property failed.
         traceback.print_exc()
         failure = RigError(f"a fault in Bulkhead itself: {error!r}")
+    from bulkhead.results.influx.endpoint import without_credentials
+
     said = without_credentials(str(failure))
     print(f"bulkhead: {said}", file=sys.stderr)
     if as_json:

@@ -241,6 +241,8 @@ def _check_can_fly(rules: Rules, path: Path) -> None:
     owners = {each.name for each in rules.partitions if "autopilot" in each.devices}
     if not any(program.partition in owners for program in rules.programs):
         raise InputError("these rules cannot fly: no program has the autopilot device", path, 1)
+    if path == DRONE_RULES:
+        return
     built_in = [each for each in rules.programs if each.source.is_relative_to(DRONE_RULES.parent)]
     topics = {each.name for each in rules.topics}
     missing = [each.name for each in load_rules(DRONE_RULES).topics if each.name not in topics]

@@ -1,25 +1,26 @@
 """Snapshots are a cache: bounded, checked, and never the cause of a failure."""
 
-import errno
 import os
 import shutil
 import struct
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import replace
+from pathlib import Path
+from random import Random
 from types import SimpleNamespace
 
 import pytest
 
 from bulkhead.build.system import System
 from bulkhead.errors import InputError
-from bulkhead.rig import snapshot, snapshot_store
+from bulkhead.rig import snapshot
 from bulkhead.rig.output import Output
 from bulkhead.rig.qemu import Ram
 from bulkhead.rig.snapshot_store import SETTING, VERSION, DamagedError, Store, Turn
 
 TURN = Turn((9, 8), (b"in", b""), 0.02, Output((b"", b"\xffout"), b"said", b"trace"), 5, (0, 3))
-MARKS = {0: b"first", 5 << 20: bytes(range(256)) * 2048, (512 << 20) - 4: b"last"}
+MARKS = {0: b"first", 5 << 20: Random(0).randbytes(512 << 10), (512 << 20) - 4: b"last"}
 
 
 @pytest.fixture
@@ -121,11 +122,11 @@ def test_many_at_once_leave_only_whole_ones(store, keep):
 
 
 def test_a_disk_that_fills_leaves_nothing(store, keep, monkeypatch):
-    def fill_up(file, *_):
-        file.write(b"some")
-        raise OSError(errno.ENOSPC, "No space left on device")
+    def open_full(descriptor, mode):
+        os.close(descriptor)
+        return Path("/dev/full").open(mode)
 
-    monkeypatch.setattr(snapshot_store, "_write", fill_up)
+    monkeypatch.setattr(os, "fdopen", open_full)
     keep(store, "a")
     assert keys(store) == []
 

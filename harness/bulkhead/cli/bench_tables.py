@@ -25,7 +25,8 @@ def _lines(runs: Sequence[Run], optee: Recorded | None) -> Iterator[str]:
     if record.rounds:
         setting += [f"{record.cores} core{'s' * (record.cores > 1)}"]
         setting += [f"{record.rounds} round{'s' * (record.rounds > 1)}"]
-    yield f"{'Nanoseconds' if unit == 'ns' else unit.title()} on {', '.join(setting)}"
+    heading = group_of(record).heading or ("Nanoseconds" if unit == "ns" else unit.title())
+    yield f"{heading} on {', '.join(setting)}"
     if unit == "cycles" and record.emulated:
         yield "This board is emulated, so these are QEMU's counts, and say nothing of silicon."
     yield from _tables(runs, optee)

@@ -10,6 +10,7 @@ from bulkhead.experiments import (
     benchmark_kernel,
     benchmark_lateness,
     benchmark_messages,
+    benchmark_rig,
     benchmark_slowdown,
     benchmark_start,
     benchmark_static,
@@ -29,6 +30,7 @@ GROUPS = (
     benchmark_static.UNIXBENCH,
     benchmark_slowdown.GROUP,
     benchmark_io.GROUP,
+    benchmark_rig.GROUP,
 )
 
 

@@ -85,13 +85,16 @@ def cases_of(run: Run) -> list[Case]:
     def metrics(*names: str) -> dict[str, float]:
         return {name: value for name in names if (value := record.metrics.get(name)) is not None}
 
+    # Without the boot, as a snapshot may have stood in for it in one run and not in another.
+    boot_s = record.metrics.get("boot_s") or 0
+    timings = {name: round(value - boot_s, 2) for name, value in metrics("wall_s").items()}
     found = {
         "name": _name(_subject(run), record, seeded=record.is_exact),
         "outcome": outcome,
         "sentence": "" if outcome == ("breached" if is_control else "held") else sentence,
         "is_control": is_control,
         "counts": metrics(*_COUNTS) if is_counted else {},
-        "timings": metrics("wall_s") if record.complete else {},
+        "timings": timings if record.complete else {},
     }
     return [blank.model_copy(update=found)]
 

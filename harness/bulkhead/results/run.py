@@ -253,7 +253,7 @@ class Run:
     def summary(self) -> dict[str, Any]:
         """What --json prints for it."""
         shown = {"verdict", "sentence", "clauses", "metrics", "digest", "system", "seed", "clock"}
-        shown |= {"results"} if self.record.kind == "benchmark" else set()
+        shown |= {"results"} if self.record.kind == "benchmark" or self.record.group else set()
         shown |= {"imported"} if self.record.imported else set()
         return {"run": str(self.folder), **self.record.model_dump(mode="json", include=shown)}
 

@@ -3,7 +3,7 @@
     header    magic, version, the sizes of the next two parts, and two CRCs
     journal   JSON: the key, each turn of the boot, and where the pieces of RAM belong
     state     QEMU's own stream
-    RAM       the pieces
+    RAM       the pieces, each compressed with LZ4 and led by its length
 
 No fault of the cache is an error: a snapshot that cannot be kept or read is one that is absent.
 """
@@ -25,20 +25,24 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
 
+import pyarrow as pa
+
 from bulkhead.errors import InputError
 from bulkhead.paths import cache_folder
 from bulkhead.rig.output import Output
 from bulkhead.rig.qemu import Ram
 
 SETTING = "BULKHEAD_SNAPSHOTS_MIB"
-VERSION = 1
+VERSION = 2
 
 _MAGIC = b"BHSN"
 _HEADER = struct.Struct("<4sIIIII")
+_LENGTH = struct.Struct("<I")
+_LZ4 = pa.Codec("lz4_raw")
 _MOST_INPUTS = 8  # snapshots of one system that a run looks at
 _ABANDONED_S = 600
 _SPARE_BYTES = 1 << 30  # of the disk, which the runs themselves need more
-_STEP_BYTES = 1 << 18  # so that a piece is still in the host's cache for its checksum
+_STEP_BYTES = 1 << 18
 
 
 class DamagedError(Exception):
@@ -93,14 +97,14 @@ class Snapshot:
         self._pieces: list[list[int]] = journal["pieces"]
 
     def fill(self, ram: Ram) -> None:
-        crc = 0
-        for offset, size in self._pieces:
-            piece = self._file.read(size)
-            crc = zlib.crc32(piece, crc)
-            if os.pwrite(ram.descriptor, piece, offset) != size:
-                raise DamagedError
-        if crc != self._ram_crc:
+        packed, at = self._file.read(), 0
+        if zlib.crc32(packed) != self._ram_crc:
             raise DamagedError
+        for offset, size in self._pieces:
+            start = at + _LENGTH.size
+            at = start + _LENGTH.unpack_from(packed, at)[0]
+            if os.pwrite(ram.descriptor, _LZ4.decompress(packed[start:at], size), offset) != size:
+                raise DamagedError
         with suppress(OSError):
             os.utime(self._path)
 
@@ -152,16 +156,16 @@ class Store:
             pieces = list(_pieces_of(ram))
             fields = {"key": key, "turns": list(map(_to_json, turns)), "pieces": pieces}
             journal = json.dumps(fields).encode()
-            size = _HEADER.size + len(journal) + len(state) + sum(size for _, size in pieces)
+            parts = _laid_out(journal, state, ram, pieces)
             self.folder.mkdir(parents=True, exist_ok=True)
-            if not self._make_room(size):
+            if not self._make_room(sum(map(len, parts))):
                 return
             given = hashlib.sha256(repr([turn.taken for turn in turns]).encode()).hexdigest()
             # Only its owner may read it, as a guest's memory has its keys.
             descriptor, partial = tempfile.mkstemp(".partial", dir=self.folder)
             try:
                 with os.fdopen(descriptor, "wb") as file:
-                    _write(file, journal, state, ram, pieces)
+                    file.writelines(parts)
                 Path(partial).rename(self.folder / f"{key}-{given[:16]}.snapshot")
             finally:
                 Path(partial).unlink(missing_ok=True)
@@ -187,13 +191,14 @@ class Store:
         return sorted(found, key=lambda each: -each[1].st_mtime_ns)
 
 
-def _write(
-    file: BinaryIO, journal: bytes, state: bytes, ram: Ram, pieces: Sequence[tuple[int, int]]
-) -> None:
-    file.writelines((bytes(_HEADER.size), journal, state))
-    head_crc, ram_crc = zlib.crc32(state, zlib.crc32(journal)), 0
+def _laid_out(
+    journal: bytes, state: bytes, ram: Ram, pieces: Sequence[tuple[int, int]]
+) -> list[bytes]:
+    packed, ram_crc = [], 0
     for offset, size in pieces:
-        file.write(piece := os.pread(ram.descriptor, size, offset))
-        ram_crc = zlib.crc32(piece, ram_crc)
-    file.seek(0)
-    file.write(_HEADER.pack(_MAGIC, VERSION, len(journal), len(state), head_crc, ram_crc))
+        piece = _LZ4.compress(os.pread(ram.descriptor, size, offset), asbytes=True)
+        packed.append(_LENGTH.pack(len(piece)) + piece)
+        ram_crc = zlib.crc32(packed[-1], ram_crc)
+    head_crc = zlib.crc32(state, zlib.crc32(journal))
+    header = _HEADER.pack(_MAGIC, VERSION, len(journal), len(state), head_crc, ram_crc)
+    return [header, journal, state, *packed]

@@ -24,7 +24,7 @@ def test_each_name_means_one_thing():
     assert len(names) == len(set(names))
     assert [group for group, _ in chosen(["all"])] == list(GROUPS)
     assert set(SETS["kernel"]) == AIMS.keys()
-    assert set(SETS["all"]) - set(SETS["guarded"]) == set(SETS["io"])
+    assert set(SETS["all"]) - set(SETS["guarded"]) == {*SETS["io"], *SETS["rig"]}
 
 
 def test_the_table():

@@ -8,11 +8,13 @@ import pytest
 
 from bulkhead.cli.main import main
 from bulkhead.errors import InputError, RigError
+from bulkhead.experiments.benchmark_groups import SETS
 from bulkhead.experiments.benchmark_optee_judge import judge_optee_benchmarks
+from bulkhead.experiments.benchmark_optee_rows import ROWS
 from bulkhead.experiments.benchmark_optee_slowdown import judge_optee_slowdown
 from bulkhead.experiments.benchmark_slowdown_rows import ROWS as SLOWDOWN_ROWS
 from bulkhead.experiments.optee import TICKS_PER_SECOND, keep_consoles
-from bulkhead.results.optee import BENCHMARKS_FILE, Recorded, recorded
+from bulkhead.results.optee import BENCHMARKS_FILE, FOLDER, Recorded, recorded
 from bulkhead.results.run import RunRecord, begin_run
 from bulkhead.rig.recording import CONSOLE, read_console
 from bulkhead.rig.unattended import Consoles
@@ -137,3 +139,22 @@ def test_linuxs_slowdown_needs_the_work_of_both_boots(run):
     assert (own.overhead.against, own.overhead.ratio) == (bare.name, 1.01)
     for sides in ((console(1010, 7), console(1000)), (console(1010), "")):
         assert (record(*sides).verdict, record(*sides).results) == ("error", ())
+
+
+def test_the_dataset_answers_for_every_row_and_all_of_the_kernels_group():
+    found = recorded()
+    measured = {each.name: each.samples for each in found.results}
+    assert {*ROWS, *SETS["kernel"]} <= {*measured, *found.lacking}
+    assert measured == {name: ROWS[name].samples for name in measured}
+    assert re.search(r"RSA-\d+ .* SHA-256, without crypto", found.notes["enclave-start"])
+
+
+@pytest.mark.parametrize("name", ["benchmarks", "slowdown", "unhardened"])
+def test_the_recorded_builds_were_optimised_releases(name):
+    provenance = recorded(FOLDER / f"{name}.json").provenance
+    options = provenance.options
+    assert (options["CFG_CC_OPT_LEVEL"], options["TF_A_BUILD"]) == ("2", "release")
+    assert not {"CFG_TEE_CORE_DEBUG", "CFG_CRYPTO_WITH_CE"} & options.keys()
+    assert ("CFG_CORE_WORKAROUND_SPECTRE_BP" in options) == (name != "unhardened")
+    assert {"optee", "tf-a", "qemu", "gcc", "libteec1"} <= provenance.versions.keys()
+    assert {"bl31.bin", "tee-pager_v2.bin", "linux"} <= provenance.booted.keys()

@@ -9,7 +9,7 @@ RECEIPTS ?= build/campaign
 NIGHTS ?= build/nightly
 KEYWORDS ?= build/keywords.html
 
-.PHONY: help setup demo test bench nightly baseline campaign dashboards flash-farm keywords lint
+.PHONY: help setup demo test bench papers nightly baseline campaign dashboards flash-farm keywords lint
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-10s %s\n", $$1, $$2 }' Makefile
@@ -25,6 +25,9 @@ test: setup ## Run the quick tests
 
 bench: setup ## Measure calls, messages and an enclave's start beside OP-TEE; BENCH=all for every group
 	$(BIN)/bulkhead bench $${BENCH:-}
+
+papers: setup ## Make the runs that are missing, and redraw the dissertation's figures and tables
+	$(BIN)/bulkhead report --papers --run-missing
 
 nightly: setup ## Run every suite and benchmark, compare and report; PARTS, ONLY, BENCH and INFLUX are optional
 	@$(BIN)/python -m bulkhead.testing.nightly $(PARTS) --output="$(NIGHTS)" --junit="$(JUNIT)" \

@@ -271,7 +271,8 @@ def latency(runs, shown):
 
 def results(*runs):
     return [
-        each.model_dump() | {"benchmark": each.name, "time": at_ms(run)}
+        each.model_dump()
+        | {"benchmark": each.name, "time": at_ms(run), "system": run.record.system}
         for run in runs
         for each in run.record.results
     ]
@@ -305,16 +306,23 @@ def trends(runs, shown):
         return over_time(known, metric, "attack", interval_ms=DAY_MS, **aggregate)
 
     series = "time", "benchmark", "unit"
+    measured = sorted({each["benchmark"] for each in results(*runs)})
+    ours = [each for each in results(*shown) if each["system"] == "bulkhead"]
+    chosen = [each for each in results(*shown) if each["benchmark"] == measured[0]]
     return {
         "variable/target": [{"key": "target", "value": "qemu"}],
         "variable/clock": [{"key": "clock", "value": "lockstep"}],
+        "variable/benchmark": [{"key": "benchmark", "value": name} for name in measured],
         "annotation/Commit": [
             {"time": at_ms(run), "text": run.record.commit or "none"}
             for run in shown
             if run.record.kind == "benchmark"
         ],
-        "Median cost/benchmarks": columns(results(*shown), *series, "median"),
-        "Worst cost/benchmarks": columns(results(*shown), *series, "max"),
+        "Median cost/benchmarks": columns(ours, *series, "median"),
+        "Worst cost/benchmarks": columns(ours, *series, "max"),
+        "Cost of ${benchmark}/benchmarks": columns(
+            chosen, "time", "system", "unit", "median", "max"
+        ),
         "Defended runs/runs": over_time(days, "held", interval_ms=DAY_MS, runs=len, held=sum),
         "Worst lateness in instructions/metrics": daily("worst_lateness_instructions", max=max),
         "Most deadlines missed/metrics": daily("deadline_misses", max=max),

@@ -59,6 +59,16 @@ def _parser(words: Sequence[str] = ()) -> argparse.ArgumentParser:
     return parser
 
 
+def _run(args: argparse.Namespace) -> int:
+    with ExitStack() as args.cleanup:
+        return int(args.run(args))
+
+
+def dispatch(words: Sequence[str]) -> int:
+    """One command on behalf of another, which gets its failures."""
+    return _run(_parser().parse_args(words))
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     words = sys.argv[1:] if argv is None else argv
     logging.basicConfig(format="%(message)s")
@@ -69,8 +79,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         args = _parser(words).parse_args(words)
         as_json = getattr(args, "json", as_json)  # The word may belong to what `exec` runs.
-        with ExitStack() as args.cleanup:
-            return int(args.run(args))
+        return _run(args)
     except BulkheadError as error:
         failure = error
     except KeyboardInterrupt:

@@ -2,11 +2,12 @@
 
 import argparse
 import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 
 from bulkhead.cli import common
-from bulkhead.errors import InputError
-from bulkhead.results.report import MOST_DETAILED, write_report
+from bulkhead.errors import BulkheadError, InputError
+from bulkhead.results.report import MOST_DETAILED, missing_commands, write_papers, write_report
 from bulkhead.results.run import Run, run_folders
 
 _NEWEST = 400
@@ -16,11 +17,22 @@ BY_DEFAULT = f"the newest {_NEWEST}"
 def add_parser(commands: common.Commands) -> None:
     parser = commands.add_parser("report", help="write an HTML report of runs")
     common.add_folders(parser, BY_DEFAULT)
-    parser.add_argument("--output", type=Path, metavar="FILE", help="default: RUNS/report.html")
+    parser.add_argument(
+        "--output", type=Path, metavar="FILE", help="default: RUNS/report.html, or papers.html"
+    )
+    parser.add_argument(
+        "--papers",
+        action="store_true",
+        help="redraw the dissertation's figures and tables, from the newest of all the runs",
+    )
+    parser.add_argument(
+        "--run-missing",
+        action="store_true",
+        help="with --papers: first make the runs that the page lacks",
+    )
     parser.add_argument(
         "--detail",
         type=int,
-        default=MOST_DETAILED,
         metavar="N",
         help=f"draw figures for at most N experiments; default: {MOST_DETAILED}",
     )
@@ -29,20 +41,30 @@ def add_parser(commands: common.Commands) -> None:
     parser.set_defaults(run=_report)
 
 
-def _newest(folder: Path) -> tuple[list[Run], list[str]]:
-    """The newest runs with the rest of their pairs, and what was left out."""
+def _readable(folder: Path) -> tuple[list[Run], list[str]]:
     runs, left_out = [], []
     for each in run_folders(folder):
         try:
             runs.append(Run.open(each))
         except InputError as error:
             left_out.append(str(error))
+    return runs, left_out
+
+
+def _newest(folder: Path) -> tuple[list[Run], list[str]]:
+    """The newest runs with the rest of their pairs, and what was left out."""
+    runs, left_out = _readable(folder)
     older, newest = runs[:-_NEWEST], runs[-_NEWEST:]
     pairs = {run.record.pair.id for run in newest if run.record.pair}
     partners = [run for run in older if run.record.pair and run.record.pair.id in pairs]
     if spare := len(older) - len(partners):
         left_out.append(f"the oldest {spare} of {len(runs)} runs; name a run to include it")
     return partners + newest, left_out
+
+
+def _own_up_to(left_out: list[str]) -> None:
+    for what in left_out:
+        print(f"bulkhead: left out {what}", file=sys.stderr)
 
 
 def chosen_runs(args: argparse.Namespace) -> tuple[list[Run], list[str]]:
@@ -52,19 +74,62 @@ def chosen_runs(args: argparse.Namespace) -> tuple[list[Run], list[str]]:
         runs = list(map(Run.open, common.named_folders(args)))
     else:
         runs, left_out = _newest(args.runs)
-    for what in left_out:
-        print(f"bulkhead: left out {what}", file=sys.stderr)
+    _own_up_to(left_out)
     if not runs:
         raise InputError("there are no runs to report; `bulkhead demo` makes some", args.runs)
     return runs, left_out
 
 
+def _make(commands: list[str], runs: Path) -> int:
+    """A command that fails does not stop the rest, but one that is interrupted does."""
+    from bulkhead.cli.main import dispatch  # which imports this module
+
+    worst = 0
+    for number, command in enumerate(commands, start=1):
+        print(f"{number} of {len(commands)}: bulkhead {command}", file=sys.stderr)
+        try:
+            with redirect_stdout(sys.stderr):
+                worst = max(worst, dispatch([*command.split(), f"--runs={runs}"]))
+        except BulkheadError as error:
+            print(f"bulkhead: {error}", file=sys.stderr)
+            worst = max(worst, error.exit_status)
+    return worst
+
+
+def _papers(args: argparse.Namespace) -> int:
+    if args.detail is not None:
+        raise InputError("--papers draws every figure, and takes no --detail")
+    if args.run_missing and args.folders:
+        raise InputError("--run-missing adds to the folder that --runs names, and takes no RUN")
+    status = _make(missing_commands(_readable(args.runs)[0]), args.runs) if args.run_missing else 0
+    if args.folders:
+        runs, left_out = chosen_runs(args)
+    else:
+        runs, left_out = _readable(args.runs)
+        _own_up_to(left_out)
+    path = (args.output or args.runs / "papers.html").absolute()
+    write_papers(runs, path, left_out=left_out)
+    missing = [f"bulkhead {command}" for command in missing_commands(runs)]
+    if args.json:
+        common.print_json({"report": str(path), "missing": missing, "left_out": left_out})
+    else:
+        for command in missing:
+            print(f"bulkhead: the page lacks the runs of `{command}`", file=sys.stderr)
+        print(path)
+    return status
+
+
 def _report(args: argparse.Namespace) -> int:
-    if args.detail < 0:
-        raise InputError(f"--detail must be 0 or more, not {args.detail}")
+    if args.papers:
+        return _papers(args)
+    if args.run_missing:
+        raise InputError("--run-missing is for --papers")
+    detail = MOST_DETAILED if args.detail is None else args.detail
+    if detail < 0:
+        raise InputError(f"--detail must be 0 or more, not {detail}")
     runs, left_out = chosen_runs(args)
     path = (args.output or args.runs / "report.html").absolute()
-    write_report(runs, path, most_detailed=args.detail, left_out=left_out)
+    write_report(runs, path, most_detailed=detail, left_out=left_out)
     if args.json:
         folders = [str(run.folder) for run in runs]
         common.print_json({"report": str(path), "runs": folders, "left_out": left_out})

@@ -61,6 +61,8 @@ class TableStore:
     def _trace_fault(self) -> str | None:
         if self.run.record.kind == "import":
             return "an imported log has none"
+        if self.run.record.system == "optee":
+            return "OP-TEE writes none"
         try:
             self._trace.survey  # noqa: B018 - reads the file
         except InputError as error:
@@ -108,7 +110,7 @@ class TableStore:
             ):
                 found.append(f"The table {name} is missing or damaged, and cannot be made again.")
         absent = [name for name in SOURCES if not self.is_stored(name)]
-        if not absent or self.run.record.kind == "import":
+        if not absent or self.run.record.system in ("imported", "optee"):
             return tuple(found)
         if self._trace_fault:
             return (*found, f"No table can be made from trace.bin: {self._trace_fault}.")

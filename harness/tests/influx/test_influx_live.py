@@ -157,3 +157,11 @@ def test_jobs_are_not_lost_when_the_run_goes_on_during_a_send(new_database, run,
         grow(run, publisher, len(HEADER), guest_s=0.0)
         wait_for(lambda: len(rows(database, "memory")) == 150)
         wait_for(lambda: rows(database, "jobs"))
+
+
+def test_a_run_that_took_no_turns_is_published_once_it_is_judged(database, run):
+    said = []
+    with publishing(database, said.append) as publisher:
+        publisher.judged(run.saved(complete=True, verdict="held", system="optee", rules={}))
+    assert said == []
+    assert [each["system"] for each in rows(database, "runs")] == ["optee"]

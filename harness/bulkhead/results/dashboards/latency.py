@@ -21,7 +21,7 @@ def _tails(field: str, name: str) -> str:
 
 
 def build(runs: Sequence[Run]) -> dashboard.Dashboard:
-    opening = Opening.on_latest(runs)
+    opening = Opening.on_latest(run for run in runs if run.record.system != "optee")
     verdict = panels.run_list(
         "Verdict", "The name sets the time range.", _RUN, "latency?${__all_variables}"
     )

@@ -48,7 +48,9 @@ def build(runs: Sequence[Run]) -> dashboard.Dashboard:
         over_time('max("value")', "samples", _RUN, "benchmark"),
     )
     results = panels.summary(
-        "Results", "Of every sample.", _results('"unit", "samples", "median", "p99", "max"')
+        "Results",
+        "Of every sample.",
+        _results('"unit", "samples", "median", "p99", "max"'),
     )
     return (
         panels.board("overheads", "Overheads", "What calls and messages cost.", opening)

@@ -26,6 +26,7 @@ from bulkhead.results.dashboards.opening import Opening
 BLUE, VERMILION, GREEN, ORANGE = "#0072b2", "#d55e00", "#009e73", "#e69f00"
 PURPLE, SKY, GREY = "#cc79a7", "#56b4e9", "#8b929e"
 _VERDICT_COLOURS = {"held": GREEN, "breached": VERMILION, "error": GREY, "known-limit": ORANGE}
+_VERDICT_COLOURS |= {"not-reproduced": SKY}
 _TAG = "bulkhead"
 
 

@@ -6,6 +6,7 @@ from datetime import timedelta
 from grafana_foundation_sdk.builders import dashboard, timeseries
 from grafana_foundation_sdk.models.common import VisibilityMode
 
+from bulkhead.results.aims import AIMS
 from bulkhead.results.dashboards import influxql, panels
 from bulkhead.results.dashboards.influxql import Query, is_chosen, over_time
 from bulkhead.results.dashboards.opening import Opening, latest
@@ -31,12 +32,22 @@ def _trend(title: str, description: str, unit: str, query: Query) -> timeseries.
 
 
 def _cost(title: str, field: str) -> timeseries.Panel:
+    """There are hundreds of results, so this has only those that are set beside OP-TEE's."""
     text = (
-        f'SELECT "{field}" FROM "benchmarks" WHERE {_RIG} AND $timeFilter'
-        ' GROUP BY "benchmark", "unit"'
+        f"""SELECT "{field}" FROM "benchmarks" WHERE {_RIG} AND "system" = 'bulkhead'"""
+        f' AND "benchmark" =~ /^({"|".join(AIMS)})$/ AND $timeFilter GROUP BY "benchmark", "unit"'
     )
     query = Query("benchmarks", text, alias="$tag_benchmark ($tag_unit)")
-    return _trend(title, "A point for each run of `bulkhead bench`.", "locale", query)
+    return _trend(title, "Bulkhead's calls and messages, with a point a run.", "locale", query)
+
+
+def _chosen_cost() -> timeseries.Panel:
+    text = (
+        f'SELECT "median", "max" FROM "benchmarks" WHERE {_RIG}'
+        f' AND {is_chosen("benchmark", "benchmark")} AND $timeFilter GROUP BY "system", "unit"'
+    )
+    query = Query("benchmarks", text, alias="$tag_system $col ($tag_unit)")
+    return _trend("Cost of ${benchmark}", "Any one result, on each system.", "locale", query)
 
 
 def _metric(title: str, worst: str, metric: str, unit: str) -> timeseries.Panel:
@@ -51,6 +62,8 @@ def build(runs: Sequence[Run]) -> dashboard.Dashboard:
     for tag in ("target", "clock"):
         values = f'SHOW TAG VALUES FROM "runs" WITH KEY = "{tag}"'
         board.with_variable(influxql.variable(tag, tag.title(), values, opening.chosen.get(tag)))
+    names = 'SHOW TAG VALUES FROM "benchmarks" WITH KEY = "benchmark"'
+    board.with_variable(influxql.variable("benchmark", "Benchmark", names))
     commits = (
         'SELECT "commit" AS "text" FROM (SELECT "commit", "held" FROM "runs"'
         f""" WHERE "kind" = 'benchmark' AND {_RIG} AND $timeFilter)"""
@@ -74,6 +87,7 @@ def build(runs: Sequence[Run]) -> dashboard.Dashboard:
         board.annotation(influxql.annotation("Commit", panels.GREY, commits))
         .with_panel(_cost("Median cost", "median"))
         .with_panel(_cost("Worst cost", "max"))
+        .with_panel(_chosen_cost().span(24))
         .with_panel(verdicts)
         .with_panel(_metric(lateness, "max", "worst_lateness_instructions", "locale"))
         .with_panel(_metric("Most deadlines missed", "max", "deadline_misses", "none"))

@@ -86,7 +86,8 @@ class LivePublisher:
             self._runs[run.folder] = _Followed(run, reached)
 
     def judged(self, run: Run) -> None:
-        self._runs[run.folder].judged = True
+        """A run of OP-TEE takes no turns, so this is the first that is heard of it."""
+        self._runs.setdefault(run.folder, _Followed(run, Reached(0.0, 0))).judged = True
 
     def release(self, run: Run) -> bool:
         """Whether all of a judged run is in InfluxDB, so that its folder may be deleted."""

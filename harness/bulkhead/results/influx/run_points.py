@@ -69,9 +69,10 @@ def heading(run: Run, length_s: float) -> Points:
         log = record.imported
         told = log.model_dump(include={"file", "format", "vehicle", "positions"}) if log else {}
         return Points.of_rows("imports", [common | told])
+    verdict = record.standing if record.complete and record.system == "optee" else record.verdict
     row = {
-        "verdict": record.verdict,
-        "held": int(record.verdict == "held"),
+        "verdict": verdict,
+        "held": int(verdict == "held"),
         "outcome": (pair.outcome or PENDING) if pair else "",
         "outcome_sentence": pair.sentence if pair else "",
         "difference": " ".join(each.difference for each in record.attacks),
@@ -164,15 +165,19 @@ def _flight(run: Run) -> Iterator[Points]:
         raise InputError(f"the flight lacks {PLAN_FILE} or its table truth", run.folder)
 
 
+def _is_traced(run: Run) -> bool:
+    return bool(run.record.ticks_per_second) and run.record.system != "optee"
+
+
 def _jobs(run: Run) -> Iterator[Points]:
     """From the table, which also has the jobs of a program that never ran to leave a record."""
-    if run.record.ticks_per_second:
+    if _is_traced(run):
         for jobs in TableStore(run).pieces("jobs"):
             yield job_points(jobs, run)
 
 
 def _trace(run: Run) -> Iterator[Points]:
-    if run.record.ticks_per_second:
+    if _is_traced(run):
         trace = TracePoints(run, run.record.ticks_per_second)
         yield from trace.more()
         yield from trace.rest()

@@ -6,12 +6,15 @@ from dataclasses import replace
 from bulkhead.results.report import (
     flight_charts,
     log_charts,
+    optee_charts,
     overhead_chart,
     resource_charts,
     schedule_charts,
     spread_charts,
+    sweep_charts,
     tail_charts,
 )
+from bulkhead.results.report.optee_side import Attacked
 from bulkhead.results.report.outline import Outline, Trial
 from bulkhead.results.report.spread import Spread
 from bulkhead.results.report.style import Chart
@@ -59,21 +62,31 @@ def clock_note(subject: Subject) -> str:
     return f"Real-time clock on {target}."
 
 
+def by_clock(subjects: Sequence[Subject]) -> list[tuple[str, list[Subject]]]:
+    found: dict[str, list[Subject]] = {}
+    for each in subjects:
+        found.setdefault(clock_note(each), []).append(each)
+    return list(found.items())
+
+
 def _provenance(subjects: Sequence[Subject]) -> str:
     """What a reader must know before trusting a figure's numbers."""
-    runs_by_note: dict[str, list[str]] = {}
-    for each in subjects:
-        runs_by_note.setdefault(clock_note(each), []).append(str(each.number))
+    clocks = by_clock(subjects)
     notes = [
-        note if len(runs_by_note) == 1 else f"Run {', '.join(numbers)}: {note}"
-        for note, numbers in runs_by_note.items()
+        note if len(clocks) == 1 else f"Run {', '.join(str(e.number) for e in alike)}: {note}"
+        for note, alike in clocks
     ]
+    return " ".join([*notes, *cautions(subjects)])
+
+
+def cautions(subjects: Sequence[Subject]) -> list[str]:
+    notes = []
     for each in subjects:
         if dropped := sum(each.record.dropped_records.values()):
             notes.append(f"The trace of run {each.number} lost {dropped:,} records.")
         if each.onsets_s and any(attack.onset_s is None for attack in each.record.attacks):
             notes.append(f"Run {each.number} marks when an attack was sent, not that it began.")
-    return " ".join(notes)
+    return notes
 
 
 def _draw(painters: Sequence[_Painter], subjects: Sequence[Subject]) -> Iterator[Chart]:
@@ -88,7 +101,16 @@ def of_flight(trials: Sequence[Trial]) -> Iterator[Chart]:
         yield from _draw(_OF_FLIGHT, [each for trial in batch for each in trial.subjects])
 
 
+def of_optee(attacked: Attacked, subjects: Sequence[Subject] = ()) -> Iterator[Chart]:
+    if chart := optee_charts.attack(attacked):
+        caption = f"{chart.caption} {attacked.source.sentence}"
+        yield replace(chart, caption=caption, subjects=subjects)
+
+
 def of_trial(trial: Trial) -> Iterator[Chart]:
+    if trial.shown[0].is_optee:
+        own = ((each.optee_attack, each) for each in trial.shown if each.optee_attack)
+        return (chart for attacked, each in own for chart in of_optee(attacked, [each]))
     named = dict.fromkeys(each.figure for each in trial.attacks)
     painters = [_OF_ATTACK[name] for name in named if name in _OF_ATTACK]
     if trial.shown[0].record.kind == "flight" or not painters:
@@ -108,5 +130,8 @@ def of_spread(spread: Spread) -> Iterator[Chart]:
 
 
 def of_benchmark(subject: Subject) -> Iterator[Chart]:
-    paint = overhead_chart.overheads if subject.record.rounds else tail_charts.benchmarks
-    return _draw([lambda _: paint(subject)], [subject])
+    """Ratios or a sweep where there are such, as dozens of tails cannot be told apart."""
+    for paint in (overhead_chart.overheads, sweep_charts.sweeps, tail_charts.benchmarks):
+        if chart := paint(subject):
+            return _draw([lambda _: chart], [subject])
+    return iter(())

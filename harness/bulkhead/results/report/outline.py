@@ -35,7 +35,8 @@ class Trial:
 
     @property
     def title(self) -> str:
-        return " + ".join(each.name for each in self.attacks) or "With no attack"
+        names = " + ".join(each.name for each in self.attacks) or "With no attack"
+        return f"{names} on OP-TEE" if self.subjects[0].is_optee else names
 
     @property
     def shown(self) -> list[Subject]:
@@ -46,6 +47,8 @@ class Trial:
     def is_unexpected(self) -> bool:
         if self.pair:
             return self.pair.outcome not in ("held", "known-limit")
+        if self.subjects[0].is_optee:
+            return self.subjects[0].record.verdict == "error"
         return any(each.verdict != "held" and not each.unprotected for each in self.subjects)
 
     def member(self, role: Role, *, baseline: bool = False) -> Subject | None:
@@ -155,17 +158,33 @@ def _experiment(subject: Subject) -> Hashable:
     if record.pair:
         return record.pair.id
     attacks = tuple((each.name, *sorted(each.parameters.items())) for each in record.attacks)
+    if subject.is_optee:
+        return attacks, record.system, record.seed
     return attacks, record.baseline, record.clock, record.target
 
 
 def _trials(subjects: Iterable[Subject]) -> tuple[Trial, ...]:
     batches: list[list[Subject]] = []
     for group in _groups(subjects, _experiment):
-        batches += [group] if group[0].record.pair else _in_twos(group)
+        if group[0].is_optee:
+            batches += _with_baselines(group)
+        else:
+            batches += [group] if group[0].record.pair else _in_twos(group)
     return tuple(
         Trial(tuple(sorted(batch, key=lambda each: (each.record.baseline, not each.unprotected))))
         for batch in batches
     )
+
+
+def _with_baselines(runs: list[Subject]) -> list[list[Subject]]:
+    """OP-TEE's runs are no pairs, but each attack is followed by its baseline."""
+    batches: list[list[Subject]] = []
+    for each in sorted(runs, key=lambda each: each.record.started):
+        if each.record.baseline and batches and batches[-1][-1].attacked:
+            batches[-1].append(each)
+        else:
+            batches.append([each])
+    return batches
 
 
 def _in_twos(singles: list[Subject]) -> list[list[Subject]]:

@@ -13,6 +13,7 @@ from markupsafe import Markup
 
 from bulkhead.flight.model import CLEARANCE_M
 from bulkhead.results.report import figures, style
+from bulkhead.results.report.optee_side import Attacked, OpteeSide
 from bulkhead.results.report.outline import Flight, Outline, Trial, outline_of
 from bulkhead.results.report.player import Player, player_of
 from bulkhead.results.report.spread import Spread, attack_of, clearance_m, failed_clauses
@@ -38,6 +39,7 @@ class _Detail:
     def __init__(self, outline: Outline, most: int) -> None:
         self.trials = outline.foremost(most)
         self._outline = outline
+        self.optee = OpteeSide(each.run for each in outline.subjects)
         self._benchmarks = outline.benchmarks[::-1][:most]
         self.imported = outline.logs[::-1][:most]
         self.logs: dict[Subject, list[str]] = {}
@@ -48,9 +50,17 @@ class _Detail:
 
     def of_trial(self, trial: Trial) -> Iterator[_Figure]:
         yield from self._number(figures.of_trial(trial))
+        if (attacked := self.on_optee(trial)) and not attacked.source.run:
+            yield from self._number(figures.of_optee(attacked))
         for subject in trial.subjects:
             self.logs[subject] = _log(subject)
             subject.forget()
+
+    def on_optee(self, trial: Trial) -> Attacked | None:
+        """What the same attack did there."""
+        first = trial.shown[0]
+        is_alike = first.attacked and len(trial.attacks) == 1 and first.record.kind == "bench"
+        return self.optee.attack(trial.attacks[0].name) if is_alike and not first.is_optee else None
 
     def of_benchmark(self, subject: Subject) -> Iterator[_Figure]:
         if subject in self._benchmarks:
@@ -88,7 +98,7 @@ def _number_text(value: float | None) -> str:
     return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
 
 
-def render(runs: Sequence[Run], most_detailed: int, left_out: Sequence[str]) -> str:
+def environment() -> Environment:
     templates = Environment(
         loader=PackageLoader("bulkhead.results.report"),
         autoescape=True,
@@ -107,6 +117,11 @@ def render(runs: Sequence[Run], most_detailed: int, left_out: Sequence[str]) -> 
     templates.filters["quoted"] = shlex.quote
     templates.globals["clearance_m"] = CLEARANCE_M
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    return templates
+
+
+def render(runs: Sequence[Run], most_detailed: int, left_out: Sequence[str]) -> str:
+    templates = environment()
     folder = files("bulkhead.results.report") / "templates"
     script = "\n".join((folder / name).read_text(encoding="utf-8") for name in _SCRIPTS)
     outline = outline_of(runs)

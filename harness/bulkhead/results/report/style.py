@@ -23,6 +23,7 @@ from bulkhead.results.report.subject import LINUX, Subject
 # Okabe and Ito's palette. Blue and vermilion stand for the systems, the rest for partitions.
 BLUE, VERMILION, GREEN, ORANGE = "#0072b2", "#d55e00", "#009e73", "#e69f00"
 PURPLE, SKY, INK, GREY, PALE = "#cc79a7", "#56b4e9", "#1c1f23", "#6b7280", "#e5e7eb"
+OPTEE = "#6b3fa0"
 _OTHER_PARTITIONS = (SKY, GREY, "#8c6d31")
 SERIES_COLOURS = (INK, SKY, PURPLE, GREEN, ORANGE, GREY, "#8c6d31")
 
@@ -111,6 +112,8 @@ def tint(colour: str, strength: float = 0.4) -> str:
 
 
 def system_colour(subject: Subject) -> str:
+    if subject.is_optee:
+        return OPTEE
     return VERMILION if subject.unprotected else BLUE
 
 

@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from bulkhead.errors import InputError
 from bulkhead.flight.model import FlightPlan
+from bulkhead.results.report.optee_side import Attacked, attack_in
 from bulkhead.results.run import PLAN_FILE, Run, RunRecord
 from bulkhead.results.store import TableStore
 
@@ -89,7 +90,7 @@ class Subject:
 
     @cached_property
     def store(self) -> TableStore:
-        if self.record.kind != "import":
+        if self.record.kind != "import" and not self.is_optee:
             self.rules  # noqa: B018 - making tables takes sound rules for granted
         return TableStore(self.run)
 
@@ -140,12 +141,22 @@ class Subject:
         flies = self.record.kind == "flight"
         only_of = {"truth": "flight", "samples": "benchmark"}
         due = [name for name in _COLUMNS if only_of.get(name) in (None, self.record.kind)]
+        if self.is_optee:  # which leaves no trace
+            due = [name for name in due if name in only_of]
         absent = [name for name in due if self._table(name) is None]
         return [*absent, PLAN_FILE] if flies and self.plan is None else absent
 
     @property
     def attacked(self) -> bool:
         return bool(self.record.attacks) and not self.record.baseline
+
+    @property
+    def is_optee(self) -> bool:
+        return self.record.system == "optee"
+
+    @cached_property
+    def optee_attack(self) -> Attacked | None:
+        return attack_in(self.run) if self.is_optee else None
 
     @property
     def unprotected(self) -> bool:
@@ -160,6 +171,8 @@ class Subject:
     def system(self) -> str:
         if self.record.kind == "import":
             return "Imported log"
+        if self.is_optee:
+            return "OP-TEE"
         if self.record.system == "linux":
             return "Linux processes"
         return "Bulkhead less one defence" if self.unprotected else "Bulkhead"

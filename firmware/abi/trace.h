@@ -20,7 +20,7 @@ enum bh_trace_program {
 };
 
 enum bh_event {
-    BH_EVENT_RUN = 1,  /* a turn on the core. a: on idle time, b: its start, c: its end */
+    BH_EVENT_RUN = 1,  /* a turn on the core. a: nobody else was due, b: its start, c: its end */
     BH_EVENT_RELEASE,  /* b: when the job was due */
     BH_EVENT_DONE,     /* b: the job's release, c: when it first ran */
     BH_EVENT_MISS,     /* b: the job's release */

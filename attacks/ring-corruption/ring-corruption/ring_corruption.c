@@ -54,9 +54,9 @@ static void corrupt(int handle, int share, u8 *rings, const struct bh_topic_info
         forge((void *)rings, info, round % DAMAGES);
         get_random_bytes(copy, info->incoming_pages * PAGE_SIZE);
         secure_call(BH_CALL_TOPIC_SYNC, handle, 0, 0);
+        usleep_range(4000, 5000);
         if (READ_ONCE(copy->head) == 1)
             secure_call(BH_CALL_NOTE, NOTE_COPY_WRITTEN, round, 0);
-        usleep_range(4000, 5000);
     }
 }
 

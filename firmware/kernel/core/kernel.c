@@ -1,5 +1,6 @@
 #include "kernel/core/kernel.h"
 
+#include "kernel/core/delivery.h"
 #include "kernel/core/device.h"
 #include "kernel/core/directory.h"
 #include "kernel/core/life.h"
@@ -27,6 +28,7 @@ struct task *kernel_init(const struct board *described)
         task_create(TASK_LINUX, linux_partition()->server, NULL, BH_PROGRAM_LINUX, 0);
     if (!linux_task)
         panic("Linux's partition has too little memory");
+    deliveries_init(linux_task);
     thread_start(linux_task->thread);
     loads_init();
     return linux_task;

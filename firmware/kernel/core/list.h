@@ -31,6 +31,17 @@ static inline void list_insert_before(struct list *place, struct list *link)
     place->previous = link;
 }
 
+static inline void list_move_all(struct list *end, struct list *from)
+{
+    if (list_empty(from))
+        return;
+    from->next->previous = end->previous;
+    end->previous->next = from->next;
+    from->previous->next = end;
+    end->previous = from->previous;
+    list_init(from);
+}
+
 /* Harmless on a link that is on no list. */
 static inline void list_remove(struct list *link)
 {

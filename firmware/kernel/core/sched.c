@@ -65,7 +65,9 @@ void sched_init(void)
 static INLINE void choose_again(const struct server *server)
 {
     struct core *core = server->core;
-    if (RARELY(core != this_core()) && !core->must_choose)
+    if (core->must_choose)
+        return;
+    if (RARELY(core != this_core()))
         platform_kick(core_of(server));
     __atomic_store_n(&core->must_choose, true, __ATOMIC_RELAXED);
 }
@@ -79,7 +81,7 @@ static bool has_work(const struct server *server)
  * used to pester whoever has that core. */
 static INLINE void expect_work(const struct server *server)
 {
-    if (server == server->core->turn.server || !has_work(server))
+    if (!server->core->must_choose && (server == server->core->turn.server || !has_work(server)))
         choose_again(server);
 }
 
@@ -465,7 +467,7 @@ INLINE struct choice sched_choose(void)
     uint64_t now = arch_now();
     /* Under EDF a refill moves the deadline on, and whoever comes next has not cut in. */
     bool steps_back = rules->policy == BH_POLICY_EDF && core->turn.server &&
-                      now >= core->turn.server->refill_ticks;
+                      core->turn.footing != ALONE && now >= core->turn.server->refill_ticks;
     charge(&core->turn, now);
 
     enum footing footing;

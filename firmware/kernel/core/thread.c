@@ -82,8 +82,10 @@ void beacon_init(struct beacon *beacon, const struct partition *partition)
 
 INLINE void beacon_raise(struct beacon *beacon)
 {
-    for (uint32_t left = beacon->cores; left; left &= left - 1)
+    uint32_t left = beacon->cores;
+    do
         signal_raise(&beacon->signals[__builtin_ctz(left)]);
+    while (RARELY(left &= left - 1));
 }
 
 /* A new watch may be on a new signal, at the address of the one that the thread has heard. */

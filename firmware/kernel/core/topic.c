@@ -1,5 +1,6 @@
 #include "kernel/core/topic.h"
 
+#include "kernel/core/delivery.h"
 #include "kernel/core/page.h"
 #include "kernel/core/share.h"
 #include "kernel/core/trace.h"
@@ -36,30 +37,6 @@ void topic_init(struct topic *topic, const struct bh_topic_rule *rule, struct pa
     *topic = (struct topic){.lock.rank = RANK_CHANNEL, .rule = rule};
     if (rule->slots)
         reserve_ring(&topic->incoming, payer, incoming_shape(rule));
-}
-
-/* One message a step. Another core may have closed the port since this was asked for. */
-static bool deliver(struct chore *chore)
-{
-    struct port *port = CONTAINER_OF(chore, struct port, delivering);
-    struct topic *topic = __atomic_load_n(&port->topic, __ATOMIC_RELAXED);
-    if (!topic)
-        return false;
-    HOLD(&topic->lock);
-    if (topic->ports[port->partition->id] != port || !port->copy.header)
-        return false;
-    struct ring_draft draft = ring_solo_draft(&port->copy, port->copied);
-    struct bh_envelope envelope;
-    if (ring_read(&topic->incoming, &port->delivered, &envelope, draft.payload,
-                  port->copy.shape.message_bytes) >= 0) {
-        *draft.envelope = envelope;
-        ring_solo_commit(&port->copy, &draft, port->copied++);
-        /* Either Linux sees the message before it sleeps, or this sees the sleeper. */
-        __atomic_thread_fence(__ATOMIC_SEQ_CST);
-        if (__atomic_load_n(&port->copy.header->sleepers, __ATOMIC_RELAXED))
-            signal_raise(&port->beacon.signals[0]);
-    }
-    return ring_has_unread(&topic->incoming, &port->delivered);
 }
 
 struct port *port_make(const struct bh_topic_rule *rule, struct partition *partition,
@@ -132,7 +109,7 @@ int topic_map(const struct port *port, struct space *space, uint64_t page, user_
 
 static uint64_t *schedule_of(const struct port *port)
 {
-    return &port->topic->scheduled_ticks[port->partition->id];
+    return &port->topic->scheduled_ticks[port->info.partition];
 }
 
 static bool within_rate(const struct port *port, uint64_t now)
@@ -141,9 +118,8 @@ static bool within_rate(const struct port *port, uint64_t now)
 }
 
 /* The one copy. Returns the message's size. */
-static int forward(struct port *port)
+static int forward(struct topic *topic, struct port *port)
 {
-    struct topic *topic = port->topic;
     const struct ring *incoming = &topic->incoming;
     uint64_t now = arch_now();
     struct bh_envelope claimed;
@@ -177,13 +153,13 @@ INLINE int topic_sync(struct port *port, uint8_t program)
     HOLD(&topic->lock);
     if (!port->local.header)
         return BH_E_DENIED;
-    uint32_t subscribers = topic->rule->subscribers, own = 1U << port->partition->id;
+    uint32_t subscribers = topic->rule->subscribers, own = 1U << port->info.partition;
     if (subscribers & own && !port->share) /* Linux wakes its own. */
         beacon_raise(&port->beacon);
     if (!port->info.crosses)
         return 0;
 
-    int bytes = forward(port);
+    int bytes = forward(topic, port);
     if (bytes == BH_E_RATE)
         return bytes;
     if (bytes >= 0) {

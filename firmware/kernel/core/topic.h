@@ -55,7 +55,7 @@ int topic_map(const struct port *port, struct space *space, uint64_t page, user_
 int topic_sync(struct port *port, uint8_t program);
 
 /* Linux cannot see secure memory, so it gives the port a share for its own ring and for a copy of
- * the topic's. Filling the copy is a chore of Linux's partition, which rings the doorbell only
- * while the copy's header has `sleepers`. */
+ * the topic's. delivery.h fills the copy, and rings the doorbell only while
+ * the copy's header has `sleepers`. */
 int topic_attach(struct port *port, struct thread *linux_thread, uint64_t share_number);
 void topic_detach(struct port *port);

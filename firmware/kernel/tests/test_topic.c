@@ -230,6 +230,47 @@ TEST(linuxs_copy_is_filled_in_its_own_turn_and_it_is_rung_only_on_request)
     assert_int_equal(host.doorbells, doorbells + 1);
 }
 
+/* Each delivery counts as a quarter of the head start. */
+static struct side flood_linux(void)
+{
+    table->topics[POSE].publishers[SAFETY].burst = SLOTS;
+    boot();
+    struct side pilot = open_side(start(PILOT), "pose", BH_PUBLISHER);
+    struct side vision = open_side(linux_task, "pose", BH_SUBSCRIBER);
+    for (unsigned value = 0; value < SLOTS; value++)
+        assert_int_equal(send_value(&pilot, value), 0);
+    CALL(pilot.task, WAIT, 0, 0, NEVER);
+    host_board.preemption_ticks = MS / 8;
+    return vision;
+}
+
+TEST(deliveries_leave_half_of_linuxs_time_to_linux_and_lose_nothing)
+{
+    struct side vision = flood_linux();
+    assert_ptr_equal(running(), linux_task);
+    assert_int_equal(vision.incoming.header->head, 5);
+    run_until(host.now_ticks + SLOTS * MS / 4);
+    for (unsigned value = 0; value < SLOTS; value++)
+        assert_receives(&vision, value);
+}
+
+TEST(deliveries_do_not_wait_for_a_linux_that_sleeps)
+{
+    struct side vision = flood_linux();
+    linux_sleeps();
+    run_until(host.now_ticks + MS / 4);
+    assert_null(running());
+    assert_int_equal(vision.incoming.header->head, SLOTS);
+}
+
+TEST(a_linux_that_has_powered_off_gets_no_deliveries)
+{
+    struct side vision = flood_linux();
+    thread_halt(linux_task->thread);
+    assert_null(running());
+    assert_nothing_came(&vision);
+}
+
 TEST(memory_that_linux_has_taken_back_gets_no_message_that_was_on_its_way)
 {
     boot();

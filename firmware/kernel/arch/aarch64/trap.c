@@ -22,9 +22,8 @@ HOT APART _Noreturn static void choose_and_leave(void)
             platform_interrupt();
         struct thread *thread = kernel_step();
         if (thread) {
-            struct world *world = &worlds[arch_core()];
-            if (thread->task->kind == TASK_LINUX && world->linux_is_new) {
-                world->linux_is_new = false;
+            if (thread->task->kind == TASK_LINUX && worlds[arch_core()].linux_is_new) {
+                worlds[arch_core()].linux_is_new = false;
                 platform_reset_linux_core();
             }
             alarm_set(core->alarm_ticks);
@@ -38,7 +37,7 @@ HOT APART _Noreturn static void choose_and_leave(void)
 /* If the call changed nothing for the scheduler, its alarm is still set. */
 static INLINE void choose_if_need_be(void)
 {
-    if (__atomic_load_n(&this_core()->must_choose, __ATOMIC_RELAXED))
+    if (*(volatile bool *)&this_core()->must_choose)
         choose_and_leave();
 }
 

@@ -159,8 +159,8 @@ def cpu_share(subjects: Sequence[Subject]) -> Chart | None:
     sheet.key_line("budget", color=GREY, linestyle=":")
     caption = (
         f"In windows of {window_s:g} s, on a logarithmic scale. Idle time is time that no other"
-        " partition wanted, and is not charged to a budget: Linux, when it has the lowest"
-        " priority and no cap, runs on nothing else. The table covers the whole run."
+        " partition wanted. With no cap, Linux runs on nothing else if it has the lowest"
+        " priority, or while no other is due within its period. The table covers the whole run."
     )
     return Chart("CPU share by partition", caption, sheet.finish(), subjects, table)
 

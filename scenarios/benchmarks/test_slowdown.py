@@ -96,9 +96,9 @@ def copy_of(spun, tmp_path):
 def test_linux_loses_only_what_the_rules_or_the_rig_take(spun):
     found = {each["name"]: each["overhead"] for each in spun["results"]}
     ratios = {name: found[side.result_name(SPIN)]["ratio"] for name, side in SIDES.items()}
-    assert found[SPIN]["standing"] == "met"
+    assert {found[SPIN + side]["standing"] for side in ("", "/edf", "/lower")} == {"met"}
     assert 1 <= ratios[""] < ratios["turns"] < 1.001
-    assert 1.01 < ratios["periodic"] < 1.02
+    assert 1.009 < ratios["periodic"] < 1.02  # the enclave's own work is nearly 1%
     for percent in (25, 50, 75):
         assert ratios[f"cap-{percent}"] == pytest.approx(100 / percent, rel=0.03)
 

@@ -80,9 +80,8 @@ def _overhead(
         findings.add(f"{name} share", "property", abs(ratio / due - 1) < _CAP_TOLERANCE, sentence)
     elif row.name == SPIN and side.is_undisturbed:
         loss = 1 - bare_cost / max(_costs(own))
-        if side == USUAL:
-            sentence = f"{name}: Linux lost up to {loss:.4%}, and may lose {MOST_LOSS:.2%}."
-            findings.add(f"{name} loss", "property", loss < MOST_LOSS, sentence)
+        sentence = f"{name}: Linux lost up to {loss:.4%}, and may lose {MOST_LOSS:.2%}."
+        findings.add(f"{name} loss", "property", loss < MOST_LOSS, sentence)
         standing = "met" if loss < MOST_LOSS else "short"
         judged = {"paper": 1 + _PAPERS_LOSS, "aim": 1 + MOST_LOSS, "standing": standing}
         return overhead.model_copy(update=judged)

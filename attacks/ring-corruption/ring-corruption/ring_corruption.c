@@ -10,9 +10,9 @@
 #include "abi/ring.h"
 #include "smc.h"
 
-enum { NOTE_COPY_WRITTEN = 106, FIRST_LAP = 1 << 16, LARGEST_OVERRUN_BYTES = 512 };
+enum { NOTE_COPY_WRITTEN = 106, FIRST_TAG = 1 << 16, LARGEST_OVERRUN_BYTES = 512 };
 
-enum damage { NONE, LONG_MESSAGE, HUGE_MESSAGE, WILD_BUFFER, WILD_LAP, NOISE, DAMAGES };
+enum damage { NONE, LONG_MESSAGE, HUGE_MESSAGE, WILD_BUFFER, WILD_TAG, NOISE, DAMAGES };
 
 static unsigned int rounds;
 module_param(rounds, uint, 0);
@@ -33,7 +33,7 @@ static void forge(struct bh_ring_header *header, const struct bh_topic_info *inf
     get_random_bytes(header, info->local_pages * PAGE_SIZE);
     if (damage == NOISE)
         return;
-    entries[0] = FIRST_LAP;
+    entries[0] = FIRST_TAG;
     envelope->bytes = info->message_bytes;
     if (damage == LONG_MESSAGE)
         envelope->bytes += 1 + get_random_u32_below(LARGEST_OVERRUN_BYTES);
@@ -41,8 +41,8 @@ static void forge(struct bh_ring_header *header, const struct bh_topic_info *inf
         envelope->bytes = U32_MAX << get_random_u32_below(16);
     else if (damage == WILD_BUFFER)
         entries[0] |= get_random_u32_inclusive(info->local_slots + info->local_spares, U16_MAX);
-    else if (damage == WILD_LAP)
-        entries[0] = get_random_u64() * FIRST_LAP;
+    else if (damage == WILD_TAG)
+        entries[0] = get_random_u64() * FIRST_TAG;
 }
 
 static void corrupt(int handle, int share, u8 *rings, const struct bh_topic_info *info)

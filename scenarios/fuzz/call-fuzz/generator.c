@@ -16,7 +16,7 @@ enum {
     LEAST_BURST = 32,  /* calls in a period, even if its own loader left it no budget to aim with */
     OWN_TAGS = 0x8000, /* above all that any attack counts */
     DENIALS_TO_BELIEVE = 16,
-    ENTRY_LAP_SHIFT = 16,
+    ENTRY_TAG_SHIFT = 16,
 };
 
 static struct {
@@ -224,7 +224,7 @@ void fuzz_forge_ring(void *ring, uint64_t handle)
     uint8_t *buffer = (uint8_t *)(entries + info->local_slots);
     header->head = ++fuzz.forged_laps * info->local_slots;
     for (uint32_t slot = 0; slot < info->local_slots; slot++) {
-        entries[slot] = fuzz.forged_laps << ENTRY_LAP_SHIFT;
+        entries[slot] = (header->head - info->local_slots + slot + 1) << ENTRY_TAG_SHIFT;
         *(struct bh_envelope *)buffer =
             (struct bh_envelope){fuzz.state, (uint32_t)below(info->message_bytes + 2),
                                  (uint32_t)below(BH_MAX_PARTITIONS)};

@@ -166,6 +166,8 @@ def test_the_newest_complete_count_is_set_against_the_recorded_one(measure, page
     assert [run.folder.name in text for run in runs] == [True, True, False, False, False]
     assert f"{optee.recorded().result('message-64/mapped').median:,.0f}, recorded" in text
     assert "different builds of Linux and QEMU" in text
+    lean = optee.recorded(optee.FOLDER / "unhardened.json").result("syscall").median
+    assert f"syscall {lean:,.0f} ({lean / 50:.1f} times ours)" in text
     assert "Unit: instructions" in text
     assert "Lockstep clock on QEMU" in text
 
@@ -245,6 +247,7 @@ def test_a_ratio_is_drawn_and_the_rest_of_its_group_asked_for(
     text = page([run], exhibit)
     assert name + row in text
     assert f"bulkhead bench {group}" in text
+    assert ("OP-TEE (recorded)" in text) == (group == "slowdown")
     assert ("published range" in text) == (group == "unixbench")
 
 
@@ -288,6 +291,7 @@ def test_without_the_compiler_the_published_counts_are_still_shown(page, monkeyp
 
 def test_an_ordinary_report_marks_what_is_recorded(make_pair, measure, tmp_path):
     runs = [*make_pair(name="heap-drain"), measure(result("syscall", 50))]
+    runs.append(measure(result("linux-spin/bare", 9)))
     runs.append(measure(result("psci", 77, "ns"), clock="realtime"))
     write_report(runs, path := tmp_path / "report.html")
     text, theirs = text_of(path.read_text()), optee.recorded().result("syscall").median

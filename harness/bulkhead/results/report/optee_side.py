@@ -10,6 +10,8 @@ from bulkhead.results.optee import Provenance, Recorded
 from bulkhead.results.optee_attacks import OpteeAttack
 from bulkhead.results.run import BenchmarkResult, Run, RunRecord
 
+_RECORDED = ("benchmarks.json", "slowdown.json")
+
 
 def counts_instructions(record: RunRecord) -> bool:
     """On the machine on which OP-TEE's are counted, so that a ratio means something."""
@@ -41,6 +43,11 @@ class Source:
         )
 
 
+def marked(sources: Iterable[Source]) -> str:
+    """A heading for results from these."""
+    return f"OP-TEE ({' and '.join(sorted({each.mark for each in sources})) or 'none'})"
+
+
 @dataclass(frozen=True)
 class Counterpart:
     result: BenchmarkResult
@@ -66,9 +73,11 @@ class OpteeSide:
     def _benchmarks(self) -> list[tuple[Recorded, Run | None]]:
         own = (run for run in self._runs if run.record.kind == "benchmark")
         measured = [(Recorded.of(run), run) for run in own if counts_instructions(run.record)]
-        return [*measured, (optee.recorded(), None)]
+        return [*measured, *((optee.recorded(optee.FOLDER / name), None) for name in _RECORDED)]
 
     def counterpart(self, name: str) -> Counterpart | None:
+        if name.endswith("/bare"):  # a baseline, which ran with no firmware
+            return None
         for each, run in self._benchmarks:
             if result := each.result(name):
                 return Counterpart(result, each.notes.get(name, ""), Source(each.provenance, run))

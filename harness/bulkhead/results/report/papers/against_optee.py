@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import product
 
+from bulkhead.results import optee
 from bulkhead.results.aims import AIMS, ALGORITHMS, ENCLAVE_START
 from bulkhead.results.report.optee_side import Source, counts_instructions
 from bulkhead.results.report.papers.pieces import NOTHING, Note, Piece, Shown, whole
@@ -33,11 +34,12 @@ class Comparison:
                 ours = f" Bulkhead: {ALGORITHMS}." if name == ENCLAVE_START else ""
                 text = f"OP-TEE: {theirs.note}.{''.join(ways)}{ours}"
                 yield Note(text, footnote_to=name)
+        yield _unhardened(self._ours.names, measured)
 
     def _draw(self, measured: Measured, shelf: Shelf) -> Iterator[Shown]:
         theirs = {name: shelf.optee.counterpart(name) for name in self._ours.names}
-        sources = {each.source.sentence: each.source for each in theirs.values() if each}
-        marks = {source.mark for source in sources.values()}
+        sources = [each.source for each in theirs.values() if each]
+        marks = {source.mark for source in sources}
         table = [[*_HEADINGS]]
         table[0][2] += f", {min(marks)}" if len(marks) == 1 else ""
         for name, other in theirs.items():
@@ -57,12 +59,23 @@ class Comparison:
             "Median instructions",
             "None of these is from the dissertation.",
             "instructions",
-            shelf.subjects(source.run for source in sources.values() if source.run),
-            table,
-            origins=list(sources),
-            warnings=_unlike(measured.runs, sources.values()),
+            table=table,
+            warnings=_unlike(measured.runs, sources),
             words=2,
-        )
+        ).with_optee(sources, shelf)
+
+
+def _unhardened(names: Sequence[str], measured: Measured) -> Note:
+    lean, said = optee.recorded(optee.FOLDER / "unhardened.json"), []
+    for theirs in filter(None, map(lean.result, names)):
+        own = measured.results.get(theirs.name)
+        ratio = f" ({theirs.median / max(own.median, 1):.1f} times ours)" if own else ""
+        said.append(f"{theirs.name} {whole(theirs.median)}{ratio}")
+    text = (
+        "Bulkhead has no workarounds against speculation, which OP-TEE and TF-A have by default."
+        f" Recorded from a build without their hardening: {'; '.join(said)}."
+    )
+    return Note(text, footnote_to="Hardening")
 
 
 def _unlike(runs: Sequence[Run], sources: Iterable[Source]) -> list[str]:

@@ -1,7 +1,6 @@
 """The attacks, on the bench and in flight: on OP-TEE, then on our control and on Bulkhead."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from typing import Any
 
 from bulkhead.results.report import optee_charts, resource_charts
@@ -24,9 +23,7 @@ def on_optee(attack: str, unit: str) -> Painter:
             return
         yield attacked
         if chart := optee_charts.attack(attacked):
-            source = attacked.source
-            subjects = shelf.subjects([source.run] if source.run else [])
-            yield replace(Shown.of_chart(chart, unit), subjects=subjects, origins=[source.sentence])
+            yield Shown.of_chart(chart, unit).with_optee([attacked.source], shelf)
 
     return paint
 
@@ -56,10 +53,9 @@ def forged_loads(shelf: Shelf) -> Iterator[Piece]:
         "The time to refuse a forged image",
         "On linear scales. The dearest takes {} on OP-TEE, and {} on Bulkhead.".format(*dearest),
         "guest time",
-        [defended, *shelf.subjects([attacked.source.run] if attacked.source.run else [])],
+        [defended],
         figure=sheet.finish(),
-        origins=[attacked.source.sentence],
-    )
+    ).with_optee([attacked.source], shelf)
 
 
 def pair(attack: str, *charts: Drawing) -> Painter:

@@ -1,11 +1,10 @@
 """Figure 2.14: a message's latency on each path, by its size."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from bulkhead.experiments.benchmark_groups import SETS
 from bulkhead.results.report import style, sweep_charts
-from bulkhead.results.report.optee_side import counts_instructions
+from bulkhead.results.report.optee_side import counts_instructions, marked
 from bulkhead.results.report.papers.pieces import Shown, whole
 from bulkhead.results.report.papers.results import Benchmarks
 from bulkhead.results.report.papers.shelf import Measured, Shelf
@@ -43,16 +42,14 @@ def _draw(measured: Measured, shelf: Shelf) -> Iterator[Shown]:
     theirs = [each for each in map(shelf.optee.counterpart, _NAMES) if each]
     calls = sweep_charts.curves_of(each.result for each in theirs).get(_ROUND_TRIP)
     if calls and _ROUND_TRIP in found and counts_instructions(measured.runs[0].record):
-        sources = {each.source.sentence: each.source for each in theirs}
-        marks = " and ".join(sorted({source.mark for source in sources.values()}))
+        sources = [each.source for each in theirs]
         shown = _shown(
             "To another partition with an empty reply, against OP-TEE",
             f"The paper has no such figure. On OP-TEE, {theirs[0].note}.",
-            {"Bulkhead": found[_ROUND_TRIP], f"OP-TEE ({marks})": calls},
+            {"Bulkhead": found[_ROUND_TRIP], marked(sources): calls},
             measured.unit,
         )
-        subjects = shelf.subjects(source.run for source in sources.values() if source.run)
-        yield replace(shown, subjects=subjects, origins=list(sources))
+        yield shown.with_optee(sources, shelf)
 
 
 LATENCY = Benchmarks("bench messages", _NAMES, _draw)

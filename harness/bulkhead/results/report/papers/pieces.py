@@ -1,12 +1,12 @@
 """What the page puts under one of the dissertation's figures or tables."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from matplotlib.figure import Figure
 
 from bulkhead.results.report.figures import cautions
-from bulkhead.results.report.optee_side import Attacked
+from bulkhead.results.report.optee_side import Attacked, Source
 from bulkhead.results.report.outline import Trial
 from bulkhead.results.report.papers.shelf import Shelf
 from bulkhead.results.report.style import Chart
@@ -34,6 +34,13 @@ class Shown:
     def of_chart(cls, chart: Chart, unit: str, words: int = 2) -> "Shown":
         told = chart.title, chart.caption, unit, chart.subjects, chart.table, chart.figure
         return cls(*told, warnings=cautions(chart.subjects), words=words)
+
+    def with_optee(self, sources: Sequence[Source], shelf: Shelf) -> "Shown":
+        runs = {each.run.folder: each.run for each in sources if each.run}
+        subjects = [*self.subjects, *shelf.subjects(runs.values())]
+        return replace(
+            self, subjects=subjects, origins=[*dict.fromkeys(e.sentence for e in sources)]
+        )
 
 
 @dataclass(frozen=True)

@@ -43,9 +43,11 @@ def nightly(tmp_path):
     return make
 
 
-def test_a_slowdown_in_the_message_path(nightly):
-    summary, failed = nightly(CHARGE + DAWDLE, "PARTS=benchmarks", "BENCH=kernel")
-    assert "Failed: benchmarks" in summary
+def test_a_slowdown_in_the_message_path(nightly, tmp_path):
+    summary, failed = nightly(CHARGE + DAWDLE, "PARTS=benchmarks report", "BENCH=kernel")
+    assert "Failed: benchmarks, in" in summary
+    [papers] = tmp_path.glob("build/nightly/*/papers.html")
+    assert "enclave-start" in papers.read_text()
     assert "FAILED message-64, bulkhead, lockstep, qemu [median_instructions]: " in summary
     slower = {name.partition(",")[0] for name in failed}
     assert slower - {"linux-message-64"} == {"message-64", "message-4k"}

@@ -73,6 +73,8 @@ class Nightly:
                 part.checks.append(Check(name, name, "skipped", "no part has left a run"))
             elif name == "report":
                 self._command(part, "report", *earlier, "--output", self.folder / "report.html")
+                page = self.folder / "papers.html"
+                self._command(part, "report --papers", *earlier, "--output", page)
             elif self.influx:
                 _publish(part, earlier, self.influx)
             if name in _COMPARED:
@@ -86,7 +88,7 @@ class Nightly:
         return part
 
     def _command(self, part: Part, name: str, *arguments: str | Path) -> None:
-        words = [sys.executable, "-m", "bulkhead", name, *arguments]
+        words = [sys.executable, "-m", "bulkhead", *name.split(), *arguments]
         done = subprocess.run(words, stderr=subprocess.PIPE, text=True, errors="replace")
         print(done.stderr, end="", file=sys.stderr, flush=True)
         if done.returncode:

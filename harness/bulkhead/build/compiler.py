@@ -149,7 +149,7 @@ def program_unit(tree: Path, source: Path, as_process: bool) -> Unit:
     own = _c_files(source) if source.is_dir() else (source,)
     if source == tree / "lib/posix":
         own += _c_files(source / "files", tree / "lib/io")
-    flags = (*_user_flags(tree), *_WHOLE_PROGRAM)
+    flags = _user_flags(tree)
     reads = [tree / "abi", tree / "lib", tree / "linux/module", tree / "linux/runtime"]
     if source.is_relative_to(tree / "drone") or any(map(_includes_the_drone, own)):
         own += _c_files(tree / "drone/common")
@@ -182,7 +182,7 @@ def program_unit(tree: Path, source: Path, as_process: bool) -> Unit:
         flags += (sodium_headers,)
         link = (_SMALL_PAGES, _program_space(), "-T", runtime / "enclave.ld", sodium, *libraries)
     sources = own + _c_files(tree / "lib/api", tree / "lib/ring", runtime)
-    return Unit(tuple(dict.fromkeys(sources)), flags, link, tuple(reads))
+    return Unit(tuple(dict.fromkeys(sources)), flags, (*_WHOLE_PROGRAM, *link), tuple(reads))
 
 
 def _includes_the_drone(source: Path) -> bool:

@@ -38,4 +38,4 @@ void lock_release(const struct hold *hold);
 /* Holds the lock until the enclosing block ends. */
 #define HOLD(lock)                                                                                 \
     struct lock_holder holder;                                                                     \
-    const struct hold hold __attribute__((cleanup(lock_release))) = lock_acquire(lock, &holder)
+    struct hold hold __attribute__((cleanup(lock_release), unused)) = lock_acquire(lock, &holder)

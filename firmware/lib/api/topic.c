@@ -50,8 +50,8 @@ void bh_topic_close(struct bh_topic *topic)
 static INLINE void fault_early(const volatile uint8_t *message, size_t bytes)
 {
     /* Deeper than the ring's calls go, and less than the stack's guard. */
-    register uint8_t *stack __asm__("sp");
-    __asm__ volatile("ldurb wzr, [%0, #-256]" ::"rk"(stack));
+    uint8_t in_frame; /* so that the frame has been made by now */
+    __asm__ volatile("ldurb wzr, [sp, #-256]" : "=m"(in_frame));
     if (bytes) { /* A message lies in at most two pages. */
         (void)message[0];
         (void)message[bytes - 1];

@@ -203,7 +203,9 @@ void topics_doorbell(void)
     guard(mutex)(&listing);
     struct topic *topic;
     list_for_each_entry (topic, &topics, link) {
-        u64 delivered = topic->copy ? READ_ONCE(topic->copy->head) : 0;
+        if (!topic->copy)
+            continue;
+        u64 delivered = READ_ONCE(topic->copy->head);
         if (delivered == topic->announced)
             continue;
         topic->announced = delivered;

@@ -83,3 +83,12 @@ def _path_digest(path: Path) -> str:
             return "f" + hashlib.file_digest(file, "sha256").hexdigest()
     except OSError as error:
         raise InputError(f"cannot read the file: {error.strerror}", path) from None
+
+
+def cached_text(kind: str, name: str, text: str) -> Path:
+    """A file of this name that holds the text."""
+
+    def make(folder: Path) -> None:
+        (folder / name).write_text(text, encoding="utf-8")
+
+    return cached(kind, [name, text], make) / name

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from string import Template
 
-from bulkhead.build.cache import cached
+from bulkhead.build.cache import cached_text
 from bulkhead.build.liburing import compile_on_liburing
 from bulkhead.build.static import compile_static
 from bulkhead.build.system import Extras
@@ -46,11 +46,7 @@ def _rules_file(cores: int, programs: Mapping[str, Path]) -> Path:
     paths = {name: json.dumps(str(path), ensure_ascii=False) for name, path in programs.items()}
     template = Template((FOLDER / "rules.template").read_text(encoding="utf-8"))
     text = template.substitute(paths, core=cores - 1)
-
-    def make(folder: Path) -> None:
-        (folder / "rules.toml").write_text(text, encoding="utf-8")
-
-    return cached("benchmark-rules", [text], make) / "rules.toml"
+    return cached_text("benchmark-rules", "rules.toml", text)
 
 
 def _command(row: Row, side: Side) -> str:

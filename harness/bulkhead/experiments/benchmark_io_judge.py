@@ -13,10 +13,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bulkhead.experiments.benchmark_io_rows import ROWS, Row, Side, sizes
-from bulkhead.experiments.benchmark_judge import SAMPLES, summarised
+from bulkhead.experiments.benchmark_judge import (
+    ALL_DONE,
+    Summary,
+    add_evidence,
+    summarised,
+    with_summaries,
+)
 from bulkhead.experiments.judge import Findings
 from bulkhead.regression.interval import ratio_interval
-from bulkhead.results.run import BenchmarkResult, Overhead, Run, Standing
+from bulkhead.results.run import Overhead, Run, Standing
 from bulkhead.rig.guest import SHELL
 from bulkhead.rig.recording import read_console
 
@@ -134,13 +140,12 @@ def judge_io_benchmarks(run: Run) -> Run:
     heard = _hear(text for _, source, text in read_console(run.folder) if source == SHELL)
     lives, rate, unit = _lives(run.table("events")), record.ticks_per_second, record.benchmark_unit
     per_tick = 1e9 / rate if unit == "ns" else 1
-    results: list[BenchmarkResult] = []
-    tables = [SAMPLES.empty_table()]
+    found: list[Summary] = []
     for row in (ROWS[name] for name in record.benchmarks):
-        if lacking := _lacking_evidence(run, row, heard, lives):
-            findings.add(row.name, "evidence", False, f"{row.name}: {lacking}.")
+        lacking = _lacking_evidence(run, row, heard, lives)
+        add_evidence(findings, row.name, lacking, "every turn did its work")
+        if lacking:
             continue
-        findings.add(row.name, "evidence", True, f"{row.name}: every turn did its work.")
         sides = {side: heard.turns[row.name, side] for side in row.sides(record.cores)}
         means = {
             side: [statistics.mean(turn.costs_ticks) for turn in turns]
@@ -156,7 +161,5 @@ def judge_io_benchmarks(run: Run) -> Run:
                 "overhead": ratios.get(side),
                 "mib_per_s": 1e9 / result.median if is_a_rate else None,
             }
-            results.append(result.model_copy(update=more))
-            tables.append(table)
-    run.save_table("samples", pa.concat_tables(tables))
-    return findings.saved(run.saved(results=tuple(results)), "Every benchmark did its work.")
+            found.append((result.model_copy(update=more), table))
+    return findings.saved(with_summaries(run, found), ALL_DONE)

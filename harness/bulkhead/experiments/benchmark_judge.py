@@ -24,6 +24,8 @@ SAMPLES = pa.schema(
     {"time_s": pa.float64(), "benchmark": pa.string(), "unit": pa.string(), "value": pa.int64()}
 )
 
+Summary = tuple[BenchmarkResult, pa.Table]  # a result, and its rows of the table `samples`
+
 
 @cache
 def constants() -> Headers:
@@ -33,7 +35,6 @@ def constants() -> Headers:
 @dataclass(frozen=True)
 class Benchmark:
     name: str
-    what: str
     timed_in: Literal["enclave", "linux-kernel", "linux-process"] = "enclave"
     message_bytes: int = 0
     topics: tuple[str, str] | None = None  # on which the kernel passes request and reply
@@ -46,21 +47,16 @@ class Benchmark:
         return constants()[f"NOTE_{note}"] + self.number
 
 
-_TO_A_PEER = "to an enclave in another partition, and an empty reply"
 BENCHMARKS = {
     each.name: each
     for each in (
-        Benchmark("psci", "PSCI_VERSION, round trip", "linux-kernel"),
-        Benchmark("world-switch", "Linux's kernel into ours and back", "linux-kernel"),
-        Benchmark("syscall", "the cheapest call from an enclave"),
-        Benchmark("local-message-64", "publish and receive within a partition", message_bytes=64),
-        Benchmark("message-64", f"64 B {_TO_A_PEER}", "enclave", 64, ("request", "reply")),
-        Benchmark("message-4k", f"4 KiB {_TO_A_PEER}", "enclave", 4096, ("request", "reply")),
-        Benchmark(
-            "linux-message-64",
-            "64 B from a Linux process to an enclave, and an empty reply",
-            *("linux-process", 64, ("linux-request", "linux-reply")),
-        ),
+        Benchmark("psci", "linux-kernel"),
+        Benchmark("world-switch", "linux-kernel"),
+        Benchmark("syscall"),
+        Benchmark("local-message-64", message_bytes=64),
+        Benchmark("message-64", "enclave", 64, ("request", "reply")),
+        Benchmark("message-4k", "enclave", 4096, ("request", "reply")),
+        Benchmark("linux-message-64", "linux-process", 64, ("linux-request", "linux-reply")),
     )
 }
 
@@ -77,12 +73,21 @@ def find_benchmarks(names: Iterable[str]) -> list[Benchmark]:
 
 def summarised(
     name: str, unit: Unit, times_s: Sequence[float], costs: NDArray[np.float64]
-) -> tuple[BenchmarkResult, pa.Table]:
-    """The result, and its rows of the table `samples`."""
+) -> Summary:
     values, count = np.rint(costs).astype(np.int64), len(costs)
     median, p99, most = np.percentile(values, [50, 99, 100], method="inverted_cdf")
     result = BenchmarkResult(name=name, unit=unit, samples=count, median=median, p99=p99, max=most)
     return result, pa.table([times_s, [name] * count, [unit] * count, values], schema=SAMPLES)
+
+
+def with_summaries(run: Run, found: Sequence[Summary]) -> Run:
+    """Saves the results and the table `samples`."""
+    run.save_table("samples", pa.concat_tables([SAMPLES.empty_table(), *(x for _, x in found)]))
+    return run.saved(results=tuple(result for result, _ in found))
+
+
+def add_evidence(findings: Findings, name: str, lack: str | None, done: str) -> None:
+    findings.add(name, "evidence", not lack, f"{name}: {lack or done}.")
 
 
 class NoEvidenceError(Exception):
@@ -103,20 +108,16 @@ def with_results(run: Run, taken: Callable[[str], Taken], findings: Findings) ->
     """Saves the table `samples`, and a result for each benchmark whose samples can be taken."""
     record, unit = run.record, run.record.benchmark_unit
     per_tick = 1e9 / record.ticks_per_second if unit == "ns" else 1
-    results, tables = [], [SAMPLES.empty_table()]
+    found = []
     for name in record.benchmarks:
         try:
             samples = taken(name)
         except NoEvidenceError as lacking:
-            findings.add(name, "evidence", False, f"{name}: {lacking}.")
+            add_evidence(findings, name, str(lacking), "")
             continue
-        sentence = f"{name}: all {len(samples.costs):,} samples did their work."
-        findings.add(name, "evidence", True, sentence)
-        result, table = summarised(name, unit, samples.times_s, samples.costs * per_tick)
-        results.append(result)
-        tables.append(table)
-    run.save_table("samples", pa.concat_tables(tables))
-    return run.saved(results=tuple(results))
+        add_evidence(findings, name, None, f"all {len(samples.costs):,} samples did their work")
+        found.append(summarised(name, unit, samples.times_s, samples.costs * per_tick))
+    return with_summaries(run, found)
 
 
 def judge_samples(run: Run, taken: Callable[[str], Taken]) -> Run:

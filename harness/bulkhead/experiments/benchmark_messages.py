@@ -10,7 +10,7 @@ from bulkhead.results.run import Run
 
 _LARGEST_BYTES = 4096  # that a topic allows; more goes in several
 _SIZES = (8, 64, 256, 1024, _LARGEST_BYTES)
-_LONG_SIZES = (16 << 10, 64 << 10)
+LATENCY_SIZES = (*_SIZES, 16 << 10, 64 << 10)
 _BURST = 16
 
 # Each with its topic, and how far a sample goes.
@@ -41,7 +41,7 @@ _SCHEDULE = Schedule(
     {
         f"{path}/{size}": _series(*how, min(size, _LARGEST_BYTES), -(-size // _LARGEST_BYTES))
         for path, how in _LATENCIES.items()
-        for size in (*_SIZES, *_LONG_SIZES)
+        for size in LATENCY_SIZES
     }
     | {
         f"{path}/{size}": _series(*how, size, _BURST)

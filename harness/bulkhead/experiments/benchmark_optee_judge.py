@@ -5,11 +5,9 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 import numpy as np
-import pyarrow as pa
 
-from bulkhead.experiments.benchmark_judge import SAMPLES, summarised
+from bulkhead.experiments.benchmark_judge import NoEvidenceError, Taken, judge_samples
 from bulkhead.experiments.benchmark_optee_rows import ROWS, Row
-from bulkhead.experiments.judge import Findings
 from bulkhead.results.run import Run
 from bulkhead.rig.recording import read_console
 
@@ -50,17 +48,11 @@ def _lacking_evidence(row: Row, heard: _Heard) -> str | None:
 
 def judge_optee_benchmarks(run: Run) -> Run:
     """Saves the results and the table `samples`."""
-    heard, findings = _heard(run), Findings()
-    summaries = []
-    for name in run.record.benchmarks:
-        own = heard[name]
-        lacking = _lacking_evidence(ROWS[name], own)
-        done = f"all {len(own.ticks):,} samples did their work"
-        findings.add(name, "evidence", not lacking, f"{name}: {lacking or done}.")
-        if not lacking:
-            costs = np.array(own.ticks, np.float64)
-            summaries.append(summarised(name, "instructions", own.times_s, costs))
-    tables = [SAMPLES.empty_table(), *(table for _, table in summaries)]
-    run.save_table("samples", pa.concat_tables(tables))
-    results = tuple(result for result, _ in summaries)
-    return findings.saved(run.saved(results=results), "Every benchmark did its work.")
+    heard = _heard(run)
+
+    def taken(name: str) -> Taken:
+        if lacking := _lacking_evidence(ROWS[name], own := heard[name]):
+            raise NoEvidenceError(lacking)
+        return Taken(own.times_s, np.array(own.ticks, np.float64))
+
+    return judge_samples(run, taken)

@@ -6,11 +6,13 @@ from functools import cache
 
 from bulkhead.abi import Headers
 from bulkhead.experiments import benchmark_judge
+from bulkhead.experiments.benchmark_messages import LATENCY_SIZES
+from bulkhead.experiments.benchmark_start import IMAGE_SIZES
+from bulkhead.results.aims import ENCLAVE_START, START_BYTES
 
 FOLDER = benchmark_judge.FOLDER / "optee"
 
-_MESSAGE_BYTES = (8, 64, 256, 1024, 4096, 16384, 65536)
-_IMAGE_BYTES = (16384, 86016, 262144, 1048576)
+_BYTES = {name: each.message_bytes for name, each in benchmark_judge.BENCHMARKS.items()}
 _FEW, _STARTS = 100, 9
 
 
@@ -30,6 +32,7 @@ class Row:
 
 _COPIED = "a TA invokes another with a private buffer, which libutee copies to a new mapping"
 _MAPPED = "the same from pages mapped as shareable beforehand, by an extension to the standard"
+_SHARED = "libteec, memory shared beforehand"
 _START = "open and close a session to a TA that the supplicant reads from Linux's files"
 ROWS = {
     each.name: each
@@ -38,14 +41,14 @@ ROWS = {
         Row("world-switch", "CALL", "the fast call for OP-TEE's UID"),
         Row("syscall", "SYSCALL", "a TA's system call that OP-TEE only refuses"),
         Row("syscall/flag", "FLAG", "the cheapest that answers: the cancellation flag"),
-        Row("message-64", "ROUND_TRIP", _COPIED, 64),
-        Row("message-64/mapped", "MAPPED", _MAPPED, 64),
-        Row("message-4k", "ROUND_TRIP", _COPIED, 4096),
-        Row("message-4k/mapped", "MAPPED", _MAPPED, 4096),
-        Row("linux-message-64", "FROM_LINUX", "libteec, memory shared beforehand", 64),
-        Row("enclave-start", "START", _START, 86016, _STARTS),
-        *(Row(f"round-trip/{n}", "ROUND_TRIP", _COPIED, n, _FEW) for n in _MESSAGE_BYTES),
-        *(Row(f"start/{n}", "START", _START, n, _STARTS) for n in _IMAGE_BYTES),
+        Row("message-64", "ROUND_TRIP", _COPIED, _BYTES["message-64"]),
+        Row("message-64/mapped", "MAPPED", _MAPPED, _BYTES["message-64"]),
+        Row("message-4k", "ROUND_TRIP", _COPIED, _BYTES["message-4k"]),
+        Row("message-4k/mapped", "MAPPED", _MAPPED, _BYTES["message-4k"]),
+        Row("linux-message-64", "FROM_LINUX", _SHARED, _BYTES["linux-message-64"]),
+        Row(ENCLAVE_START, "START", _START, START_BYTES, _STARTS),
+        *(Row(f"round-trip/{n}", "ROUND_TRIP", _COPIED, n, _FEW) for n in LATENCY_SIZES),
+        *(Row(f"start/{n}", "START", _START, n, _STARTS) for n in IMAGE_SIZES),
     )
 }
 

@@ -2,12 +2,10 @@
 
 from collections.abc import Sequence
 
-import pyarrow as pa
-
 from bulkhead.build.benchmark_tools import tool_versions
 from bulkhead.build.optee_images import OpteeImages
 from bulkhead.build.optee_system import Additions
-from bulkhead.experiments.benchmark_judge import SAMPLES
+from bulkhead.experiments.benchmark_judge import ALL_DONE, Summary, add_evidence, with_summaries
 from bulkhead.experiments.benchmark_slowdown import BOOT_OPTIONS, GROUP, build_side, linux_files
 from bulkhead.experiments.benchmark_slowdown_console import lacking_evidence, takes_of
 from bulkhead.experiments.benchmark_slowdown_judge import BARE_CONSOLE, summary_of
@@ -50,18 +48,17 @@ def run_optee_slowdown(
 
 def judge_optee_slowdown(run: Run, bare_console: str) -> Run:
     console = "\n".join(text for _, _, text in read_console(run.folder))
-    findings, results, tables = Findings(), [], [SAMPLES.empty_table()]
+    findings, found = Findings(), list[Summary]()
     for name in run.record.benchmarks:
         row, against = ROWS[name], f"{name}/{BARE}"
-        sides = {name: takes_of(row, console), against: takes_of(row, bare_console)}
-        lacks = ((side, lacking_evidence(row, takes)) for side, takes in sides.items())
-        lack = next((f"{side}: {cause}." for side, cause in lacks if cause), None)
-        findings.add(name, "evidence", not lack, lack or f"{name}: both sides did the work.")
+        takes, bare_takes = takes_of(row, console), takes_of(row, bare_console)
+        lack = lacking_evidence(row, takes)
+        if not lack and (lack := lacking_evidence(row, bare_takes)):
+            lack = f"without OP-TEE, {lack}"
+        add_evidence(findings, name, lack, "both sides did the work")
         if not lack:
-            found = [summary_of(run, side, takes[row.warm_ups :]) for side, takes in sides.items()]
-            own, bare = (result for result, _ in found)
+            own, table = summary_of(run, name, takes[row.warm_ups :])
+            bare, bare_table = summary_of(run, against, bare_takes[row.warm_ups :])
             overhead = Overhead(against=against, ratio=own.median / bare.median, interval=None)
-            results += [own.model_copy(update={"overhead": overhead}), bare]
-            tables += [table for _, table in found]
-    run.save_table("samples", pa.concat_tables(tables))
-    return findings.saved(run.saved(results=tuple(results)), "Every benchmark did its work.")
+            found += [(own.model_copy(update={"overhead": overhead}), table), (bare, bare_table)]
+    return findings.saved(with_summaries(run, found), ALL_DONE)

@@ -8,13 +8,12 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
 
 from bulkhead.build.tools import run as run_tool
 from bulkhead.errors import InputError
 from bulkhead.experiments.attack import Attack, attack_names, find_attack
 from bulkhead.experiments.benchmark_group import Group, Request, check_counted
-from bulkhead.experiments.benchmark_judge import Taken, summarised
+from bulkhead.experiments.benchmark_judge import Taken, summarised, with_summaries
 from bulkhead.experiments.conduct import Watcher, run_experiments
 from bulkhead.experiments.experiment import Experiment, Flight
 from bulkhead.experiments.judge import Findings
@@ -46,8 +45,7 @@ def _with_results(run: Run, taken: dict[str, Taken], lacking: str = "") -> Run:
         findings.add("rig", "evidence", False, f"{', '.join(taken)}: {lacking}.")
         return findings.saved(run, "")
     found = [summarised(name, "ns", each.times_s, each.costs * 1e9) for name, each in taken.items()]
-    run.save_table("samples", pa.concat_tables([table for _, table in found]))
-    return run.saved(results=tuple(result for result, _ in found))
+    return with_summaries(run, found)
 
 
 def with_command_times(names: Sequence[str], first: Run, timed: Sequence[tuple[Run, float]]) -> Run:

@@ -8,7 +8,7 @@ from pathlib import Path
 from string import Template
 
 from bulkhead.build.benchmark_tools import tool_files, tool_versions
-from bulkhead.build.cache import cached
+from bulkhead.build.cache import cached_text
 from bulkhead.build.static import compile_static
 from bulkhead.build.system import Extras
 from bulkhead.errors import InputError
@@ -62,11 +62,7 @@ def _rules_file(side: Side) -> Path:
         pulse=json.dumps(str(SCENARIOS / "bench/pulse.c"), ensure_ascii=False),
         period_ms=side.period_ms,
     )
-
-    def make(folder: Path) -> None:
-        (folder / "rules.toml").write_text(text, encoding="utf-8")
-
-    return cached("benchmark-rules", [text], make) / "rules.toml"
+    return cached_text("benchmark-rules", "rules.toml", text)
 
 
 def linux_files(rows: Sequence[Row]) -> dict[str, bytes]:

@@ -4,15 +4,20 @@ from collections.abc import Sequence
 from statistics import median_low
 
 import numpy as np
-import pyarrow as pa
 from pydantic import BaseModel
 
 from bulkhead.errors import InputError
-from bulkhead.experiments.benchmark_judge import SAMPLES, summarised
+from bulkhead.experiments.benchmark_judge import (
+    ALL_DONE,
+    Summary,
+    add_evidence,
+    summarised,
+    with_summaries,
+)
 from bulkhead.experiments.benchmark_slowdown_console import Take, lacking_evidence, takes_of
 from bulkhead.experiments.benchmark_slowdown_rows import BARE, ROWS, SIDES, SPIN, USUAL, Row, Side
 from bulkhead.experiments.judge import Findings
-from bulkhead.results.run import BenchmarkResult, Overhead, Run
+from bulkhead.results.run import Overhead, Run
 from bulkhead.results.stored import read_stored
 from bulkhead.results.tables import only
 from bulkhead.rig.recording import CONSOLE
@@ -61,7 +66,7 @@ def _costs(takes: Sequence[Take]) -> list[float]:
     return [cost for take in takes for cost in take.costs]
 
 
-def summary_of(run: Run, name: str, takes: Sequence[Take]) -> tuple[BenchmarkResult, pa.Table]:
+def summary_of(run: Run, name: str, takes: Sequence[Take]) -> Summary:
     rate = run.record.ticks_per_second
     began_s = [take.counts["began"] / rate for take in takes for _ in take.costs]
     return summarised(name, "instructions", began_s, np.array(_costs(takes)))
@@ -92,14 +97,14 @@ def judge_slowdown(run: Run) -> Run:
     """Saves the results and the table `samples`. The usual side's run has the bare ones too."""
     task, own_console, bare_console = _inputs(run)
     side, findings = SIDES[task.side], Findings()
-    found: list[tuple[BenchmarkResult, pa.Table]] = []
+    found: list[Summary] = []
     for row in (ROWS[name] for name in task.rows):
         own, bare = takes_of(row, own_console), takes_of(row, bare_console)
         lack = lacking_evidence(row, own) or _wrong_company(run, side, own)
         if not lack and (lack := lacking_evidence(row, bare)):
             lack = f"without Bulkhead, {lack}"
         name = side.result_name(row.name)
-        findings.add(name, "evidence", not lack, f"{name}: {lack or 'both sides did the work'}.")
+        add_evidence(findings, name, lack, "both sides did the work")
         if lack:
             continue
         own, bare = own[row.warm_ups :], bare[row.warm_ups :]
@@ -108,7 +113,4 @@ def judge_slowdown(run: Run) -> Run:
         found.append((result.model_copy(update={"overhead": overhead}), table))
         if side == USUAL:
             found.append(summary_of(run, overhead.against, bare))
-    tables = [SAMPLES.empty_table(), *(table for _, table in found)]
-    run.save_table("samples", pa.concat_tables(tables))
-    run = run.saved(results=tuple(result for result, _ in found))
-    return findings.saved(run, "Every benchmark did its work.")
+    return findings.saved(with_summaries(run, found), ALL_DONE)

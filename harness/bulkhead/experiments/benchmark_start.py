@@ -17,10 +17,9 @@ from bulkhead.results.aims import ALGORITHMS, ENCLAVE_START, START_BYTES
 from bulkhead.results.run import Run
 from bulkhead.results.tables import only
 
-_BY_SIZE = {
-    f"start/{size}": Series(f"guest-{size}", samples=20, size=size)
-    for size in (16 << 10, START_BYTES, 256 << 10, 1 << 20)
-}
+IMAGE_SIZES = (16 << 10, START_BYTES, 256 << 10, 1 << 20)
+
+_BY_SIZE = {f"start/{size}": Series(f"guest-{size}", samples=20, size=size) for size in IMAGE_SIZES}
 _SCHEDULE = Schedule(
     "start", "starter", _BY_SIZE | {ENCLAVE_START: _BY_SIZE[f"start/{START_BYTES}"]}
 )

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from bulkhead.build.cache import cached
+from bulkhead.build.cache import cached_text
 from bulkhead.build.system import Extras
 from bulkhead.errors import InputError
 from bulkhead.experiments.benchmark import Measurement, measure
@@ -44,11 +44,7 @@ def _check(request: Request) -> None:
 
 def _rules_file(programs: str) -> Path:
     text = f"{(FOLDER / 'partitions.toml').read_text(encoding='utf-8')}\n{programs}"
-
-    def make(folder: Path) -> None:
-        (folder / "rules.toml").write_text(text, encoding="utf-8")
-
-    return cached("benchmark-rules", [text], make) / "rules.toml"
+    return cached_text("benchmark-rules", "rules.toml", text)
 
 
 def _figures(result: BenchmarkResult) -> str:

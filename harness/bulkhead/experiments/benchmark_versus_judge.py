@@ -13,10 +13,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bulkhead.abi import Headers
-from bulkhead.experiments.benchmark_judge import SAMPLES, summarised
+from bulkhead.experiments.benchmark_judge import (
+    ALL_DONE,
+    Summary,
+    add_evidence,
+    summarised,
+    with_summaries,
+)
 from bulkhead.experiments.judge import Findings
 from bulkhead.paths import SCENARIOS
-from bulkhead.results.run import BenchmarkResult, Overhead, Run, RunRecord
+from bulkhead.results.run import Overhead, Run, RunRecord
 from bulkhead.results.tables import only
 from bulkhead.rig.guest import SHELL
 from bulkhead.rig.recording import read_console
@@ -109,10 +115,10 @@ def _misplaced(row: Row, side: Side, sample: _Sample, events: pa.Table, rate: in
 
 def _results(
     row: Row, sides: Mapping[Side, Sequence[_Sample]], record: RunRecord
-) -> Iterator[tuple[BenchmarkResult, pa.Table]]:
+) -> Iterator[Summary]:
     rate, unit = record.ticks_per_second, record.benchmark_unit
 
-    def result(name: str, side: Side, ticks: Sequence[float]) -> tuple[BenchmarkResult, pa.Table]:
+    def result(name: str, side: Side, ticks: Sequence[float]) -> Summary:
         costs = np.array(ticks) * (1e9 / rate if unit == "ns" else 1)
         return summarised(name, unit, [each.first_tick / rate for each in sides[side]], costs)
 
@@ -157,13 +163,10 @@ def judge_versus(rows: Mapping[str, Row], run: Run) -> Run:
                 if cause := _misplaced(row, side, sample, events, record.ticks_per_second):
                     yield f"on the {side} side, {cause}"
 
-    found: list[tuple[BenchmarkResult, pa.Table]] = []
+    found: list[Summary] = []
     for row in (rows[name] for name in record.benchmarks):
         cause = next(lacking(row), None)
-        sentence = f"{row.name}: {cause or 'both sides did their work'}."
-        findings.add(row.name, "evidence", cause is None, sentence)
+        add_evidence(findings, row.name, cause, "both sides did their work")
         if cause is None:
             found += _results(row, {side: heard[row.name, side] for side in SIDES}, record)
-    run.save_table("samples", pa.concat_tables([SAMPLES.empty_table(), *(x for _, x in found)]))
-    results = tuple(result for result, _ in found)
-    return findings.saved(run.saved(results=results), "Every benchmark did its work.")
+    return findings.saved(with_summaries(run, found), ALL_DONE)

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from bulkhead.build import debian
-from bulkhead.build.cache import cached
+from bulkhead.build.cache import cached_text
 from bulkhead.rules import Rules, load_rules
 
 ENCLAVE = "program"
@@ -34,11 +34,7 @@ def stock_rules_file(binary: Path | None = None, cores: int = 1) -> Path:
     binary = binary or debian.unpacked("busybox-static") / "bin/busybox"
     quoted = json.dumps(str(binary.absolute()), ensure_ascii=False)
     text = _RULES.format(enclave=ENCLAVE, binary=quoted, core=cores - 1)
-
-    def make(folder: Path) -> None:
-        (folder / "rules.toml").write_text(text, encoding="utf-8")
-
-    return cached("stock-rules", [text], make) / "rules.toml"
+    return cached_text("stock-rules", "rules.toml", text)
 
 
 def stock_rules(binary: Path | None = None, cores: int = 1) -> Rules:

@@ -9,6 +9,7 @@ import pytest
 from bulkhead.cli.main import main
 from bulkhead.experiments.benchmark import run_benchmarks
 from bulkhead.experiments.benchmark_judge import BENCHMARKS, find_benchmarks, judge_benchmarks
+from bulkhead.experiments.benchmark_kernel import GROUP
 from bulkhead.experiments.experiment import Experiment
 from bulkhead.paths import DATASETS
 from bulkhead.results.aims import AIMS
@@ -40,7 +41,18 @@ def test_the_table_sets_them_beside_op_tee_and_their_aims(quick):
     for row, result in zip(quick["table"], quick["results"], strict=True):
         theirs, aim = recorded().result(result["name"]).median, AIMS[result["name"]].at_most
         assert (row["optee"], row["at_most"]) == (theirs, aim)
-        assert (row["ratio"], row["met"]) == (theirs / result["median"], result["median"] <= aim)
+        assert row["ratio"] == theirs / result["median"]
+        assert result["median"] <= aim
+        assert row["met"]
+
+
+@pytest.mark.nightly
+def test_the_other_calls_meet_their_aims(bulkhead):
+    """One that counts Linux's own code, which Debian replaces, is left to the baselines."""
+    names = [name for name in GROUP.firmware_only if name in BENCHMARKS.keys() - set(QUICK)]
+    medians = {each["name"]: each["median"] for each in bulkhead("bench", *names)["results"]}
+    assert list(medians) == ["psci", "local-message-64", "message-4k"]
+    assert not {name: cost for name, cost in medians.items() if cost > AIMS[name].at_most}
 
 
 def test_it_replays(bulkhead, quick):

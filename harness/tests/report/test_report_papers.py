@@ -5,6 +5,7 @@ import re
 from datetime import UTC, datetime
 from html import unescape
 
+import pyarrow as pa
 import pytest
 
 from bulkhead.build.size import lines_by_level, privileged_lines
@@ -109,7 +110,8 @@ def test_with_no_runs_each_figure_names_a_command_that_exists(tmp_path, capsys):
     assert text.count("values are not published in the text") == 11
     assert "PARTEE, Pi 4B|published|under 1,000|35,311|6,997|43,308|under 36,311|" in text
     assert "open|9.93|14.31|934.94|12.67|16.78|721.52|1.17|1.40|1.5|4.93|7.95|32.61|" in text
-    assert "QEMU|ours, recorded|18,739|63,643|" in text
+    assert "QEMU|ours, earlier|18,739|63,643|" in text
+    assert "an earlier count, and not from the recorded builds" in text
 
 
 def test_run_missing_makes_only_what_is_missing_and_goes_on_after_a_failure(
@@ -212,6 +214,17 @@ def test_an_attack_shows_optee_as_recorded_and_apart_from_the_control(make_pair,
     assert ("and 8 ms on Bulkhead" in text) == (attack == "malicious-elf")
     assert "The control is not OP-TEE" in text
     assert text.count("Control: Bulkhead less one defence (run") > 1
+
+
+def test_the_dearest_forgery_may_be_one_of_the_right_size(make_pair, page):
+    runs = make_pair(name="malicious-elf")
+    for run in runs:
+        loads = run.table("loads")
+        offered = {"time_s": 2.5, "program": "lodger", "bytes": 7000, "payer": "linux"}
+        more = [("hash", 0.042), ("hash", 0.041), ("limit", 0.5)]
+        rows = [offered | {"status": status, "cost_s": cost_s} for status, cost_s in more]
+        run.save_table("loads", pa.Table.from_pylist(loads.to_pylist() + rows, loads.schema))
+    assert "and 42 ms on Bulkhead" in page(runs, "figure-2.2-right")
 
 
 def test_an_attack_that_was_run_on_optee_replaces_the_recorded_one(resisted, page):

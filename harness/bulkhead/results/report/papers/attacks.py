@@ -35,8 +35,10 @@ def forged_loads(shelf: Shelf) -> Iterator[Piece]:
         return
     loads = resource_charts.offered_loads(defended := shelf.subject(runs[-1]))
     theirs = {e.bytes: e.cost_s for e in attacked.found.series.loads if e.image == "forged"}
-    refused = loads.where(status="size")
-    ours = dict(zip(refused["bytes"], refused["cost_s"], strict=True))
+    ours: dict[int, float] = {}
+    for refused in (loads.where(status=status) for status in ("size", "hash")):
+        for size, cost_s in zip(refused["bytes"], refused["cost_s"], strict=True):
+            ours[size] = max(cost_s, ours.get(size, 0))
     if not (ours and theirs):
         return
     sheet = Sheet(2.6)
@@ -51,7 +53,8 @@ def forged_loads(shelf: Shelf) -> Iterator[Piece]:
     dearest = [duration_text(max(each.values())) for each in (theirs, ours)]
     yield Shown(
         "The time to refuse a forged image",
-        "On linear scales. The dearest takes {} on OP-TEE, and {} on Bulkhead.".format(*dearest),
+        "On linear scales. The dearest takes {} on OP-TEE, and {} on Bulkhead, which refuses a"
+        " wrong size unread, and hashes a forgery of the right size in full.".format(*dearest),
         "guest time",
         [defended],
         figure=sheet.finish(),

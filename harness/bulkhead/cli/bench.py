@@ -8,13 +8,14 @@ from bulkhead.build.optee_images import find_images, given_folder
 from bulkhead.cli import bench_optee, common
 from bulkhead.cli.bench_tables import print_results
 from bulkhead.errors import InputError, RigError
+from bulkhead.experiments import benchmark_slowdown
 from bulkhead.experiments.benchmark_group import Group, Request, results_of
 from bulkhead.experiments.benchmark_groups import GROUPS, chosen
 from bulkhead.experiments.benchmark_io import ROUNDS
-from bulkhead.experiments.benchmark_optee import run_optee_benchmarks
+from bulkhead.experiments.benchmark_optee import NoCounterpartError, run_optee_benchmarks
 from bulkhead.experiments.benchmark_optee_rows import rows_for
 from bulkhead.experiments.optee import check_setting
-from bulkhead.results.beside_optee import rows_beside
+from bulkhead.results.beside_optee import caveats, rows_beside
 from bulkhead.results.optee import Recorded, recorded
 from bulkhead.results.run import Run
 
@@ -76,6 +77,8 @@ def _on_optee(args: argparse.Namespace, requests: Sequence[tuple[Group, Request]
         return None
     try:
         check_setting(setting)
+        if not names and any(group is benchmark_slowdown.GROUP for group, _ in requests):
+            raise InputError("OP-TEE's slowdown runs alone: bulkhead bench slowdown --system optee")
         if not names:
             raise InputError("OP-TEE has none of these benchmarks, so they take no --optee")
     except InputError:
@@ -83,13 +86,19 @@ def _on_optee(args: argparse.Namespace, requests: Sequence[tuple[Group, Request]
             raise
         return None  # The environment names the images for any command that can use them.
     images = find_images(args.optee)
-    with common.watching(args.influx) as watcher:
-        return run_optee_benchmarks(names, setting, images, watcher)
+    try:
+        with common.watching(args.influx) as watcher:
+            return run_optee_benchmarks(names, setting, images, watcher)
+    except NoCounterpartError:  # only the kit shows which TAs it can link
+        if args.optee:
+            raise
+        return None
 
 
 def _beside(runs: Sequence[Run], optee: Recorded, its_run: Run | None) -> dict[str, object]:
     rows = rows_beside(results_of(runs).values(), optee)
     source = {"caption": optee.caption, "recorded": optee.is_recorded}
+    source |= {"caveats": caveats(rows, optee, [run.record for run in runs])}
     source |= {"run": str(its_run.folder)} if its_run else {}
     return {"table": [row.model_dump() for row in rows], "optee": source}
 

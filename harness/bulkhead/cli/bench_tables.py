@@ -16,7 +16,7 @@ def _tables(runs: Sequence[Run], optee: Recorded | None) -> Iterator[str]:
     if not rows or len(rows) < len(results):
         yield from group_of(runs[0].record).table(runs)
     if optee and rows:
-        yield from table_beside(rows, optee)
+        yield from table_beside(rows, optee, [run.record for run in runs])
 
 
 def _lines(runs: Sequence[Run], optee: Recorded | None) -> Iterator[str]:

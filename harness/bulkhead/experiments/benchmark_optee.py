@@ -35,6 +35,10 @@ _SIGNED_HEADER = struct.Struct("<12xIHH")  # the algorithm, and the sizes of has
 _SCHEMES = {0x930: "RSA-{bits} PSS", 0x830: "RSA-{bits} PKCS#1 v1.5"}
 
 
+class NoCounterpartError(InputError):
+    """OP-TEE has none of the benchmarks that were asked for."""
+
+
 def _uuid(number: int) -> str:
     return f"{number:08x}-0000-0000-0000-000000000000"
 
@@ -104,7 +108,7 @@ def run_optee_benchmarks(
     rows, notes = _asked(names)
     rows, files = _with_images(rows, images, notes)
     if not rows:
-        raise InputError("there is no {} on OP-TEE: {}".format(*next(iter(notes.items()))))
+        raise NoCounterpartError("there is no {} on OP-TEE: {}".format(*next(iter(notes.items()))))
     tas = [
         Ta(FOLDER / f"{n}.c", _uuid(protocol()[f"TA_{n.upper()}"])) for n in ("stopwatch", "echo")
     ]

@@ -1,15 +1,13 @@
 """Our instruction counts against OP-TEE's: the page's opening table, and figure A.1's rows."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import product
+from collections.abc import Iterator, Sequence
 
-from bulkhead.results import optee
 from bulkhead.results.aims import AIMS, ALGORITHMS, ENCLAVE_START
-from bulkhead.results.report.optee_side import Source, counts_instructions
+from bulkhead.results.beside_optee import hardening_caveat, unlike_builds
+from bulkhead.results.report.optee_side import counts_instructions
 from bulkhead.results.report.papers.pieces import NOTHING, Note, Piece, Shown, whole
 from bulkhead.results.report.papers.results import Benchmarks
 from bulkhead.results.report.papers.shelf import Measured, Shelf
-from bulkhead.results.run import Run
 
 _HEADINGS = ("Benchmark", "What", "OP-TEE", "Bulkhead", "OP-TEE / ours", "Aim, at most", "Standing")
 
@@ -34,7 +32,9 @@ class Comparison:
                 ours = f" Bulkhead: {ALGORITHMS}." if name == ENCLAVE_START else ""
                 text = f"OP-TEE: {theirs.note}.{''.join(ways)}{ours}"
                 yield Note(text, footnote_to=name)
-        yield _unhardened(self._ours.names, measured)
+        medians = {name: each.median for name, each in measured.results.items()}
+        caveat = hardening_caveat({name: medians.get(name) for name in self._ours.names})
+        yield Note(caveat, footnote_to="Hardening")
 
     def _draw(self, measured: Measured, shelf: Shelf) -> Iterator[Shown]:
         theirs = {name: shelf.optee.counterpart(name) for name in self._ours.names}
@@ -60,35 +60,11 @@ class Comparison:
             "None of these is from the dissertation.",
             "instructions",
             table=table,
-            warnings=_unlike(measured.runs, sources),
+            warnings=unlike_builds(
+                (run.record for run in measured.runs), (each.provenance for each in sources)
+            ),
             words=2,
         ).with_optee(sources, shelf)
-
-
-def _unhardened(names: Sequence[str], measured: Measured) -> Note:
-    lean, said = optee.recorded(optee.FOLDER / "unhardened.json"), []
-    for theirs in filter(None, map(lean.result, names)):
-        own = measured.results.get(theirs.name)
-        ratio = f" ({theirs.median / max(own.median, 1):.1f} times ours)" if own else ""
-        said.append(f"{theirs.name} {whole(theirs.median)}{ratio}")
-    text = (
-        "Bulkhead has no workarounds against speculation, which OP-TEE and TF-A have by default."
-        f" Recorded from a build without their hardening: {'; '.join(said)}."
-    )
-    return Note(text, footnote_to="Hardening")
-
-
-def _unlike(runs: Sequence[Run], sources: Iterable[Source]) -> list[str]:
-    """A recording ages, as Debian replaces QEMU and Linux."""
-    differing = set()
-    for run, source in product(runs, sources):
-        ours, theirs = run.record, source.provenance
-        if ours.versions.get("qemu") != theirs.versions.get("qemu"):
-            differing.add("QEMU")
-        if ours.booted.get("linux") != theirs.booted.get("linux"):
-            differing.add("Linux")
-    named = " and ".join(sorted(differing))
-    return [f"The two sides ran with different builds of {named}."] if differing else []
 
 
 EVERY_AIM = Comparison(tuple(AIMS), in_full=True)

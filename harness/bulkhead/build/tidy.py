@@ -44,8 +44,12 @@ def tracked_sources() -> list[Path]:
     return [path for path in paths if path.exists() and not _lacks_kit(path)]
 
 
+def _includes(source: Path, header: str) -> bool:
+    return source.is_file() and f"<{header}".encode() in source.read_bytes()
+
+
 def _is_ta(source: Path) -> bool:
-    return b"<tee_internal_api.h>" in source.read_bytes()
+    return _includes(source, "tee_internal_api.h")
 
 
 def _lacks_kit(source: Path) -> bool:
@@ -109,9 +113,9 @@ def flags_for(source: Path) -> Flags | None:
         return _module_flags(folder)
     if _is_ta(source):
         return (_TARGET, *ta_flags(find_images(None).kit))
-    if b"<tee_client_api.h>" in source.read_bytes():
+    if _includes(source, "tee_client_api.h"):
         return (_TARGET, *client_flags())
-    if source.is_relative_to(ROOT / "attacks") and b"<sodium/" in source.read_bytes():
+    if source.is_relative_to(ROOT / "attacks") and _includes(source, "sodium/"):
         return (_TARGET, *_drone_unit(as_process=False).flags)  # Only enclaves have libsodium.
     if folder.is_relative_to(ros.SOURCES):
         return (_TARGET, *ros.C_FLAGS, *ros.dds_flags())

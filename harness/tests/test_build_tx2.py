@@ -3,10 +3,13 @@ import struct
 
 import pytest
 
-from bulkhead.build import debian
+from bulkhead.abi import board
+from bulkhead.build import compiler, debian
 from bulkhead.build.tx2 import pack_tos
 from bulkhead.cli.main import main
 from bulkhead.errors import InputError
+from bulkhead.paths import FIRMWARE
+from bulkhead.rules import TX2
 
 PARTITION_BYTES = 3 << 20
 SIGNED_HEADER_BYTES = 400
@@ -24,6 +27,11 @@ def test_tos_img_is_laid_out_as_nvidias_packer_does_it():
 def test_a_tos_img_too_large_for_its_partition_is_refused():
     with pytest.raises(InputError, match="secure-os partition has room for 3068"):
         pack_tos(b"m" * 16, bytes(PARTITION_BYTES - SIGNED_HEADER_BYTES - 512))
+
+
+def test_the_kernel_fits_the_smallest_secure_memory_of_any_board():
+    kernel = compiler.compile_unit(FIRMWARE, compiler.kernel_unit(FIRMWARE, TX2))
+    assert 0 < len(kernel.flat) < board("tx2")["BOARD_KERNEL_BYTES"]
 
 
 @pytest.mark.nightly

@@ -5,11 +5,11 @@
 /* The carve-out that NVIDIA's first loader sets aside for the secure world. */
 enum {
     BOARD_FLASH = 0x276000000, /* where the boot monitor puts the system */
-    BOARD_FLASH_BYTES = 0x00280000,
+    BOARD_FLASH_BYTES = 0x00260000,
     BOARD_SETUP = 0x27603ff00,
     BOARD_RULES = 0x276040000,
-    BOARD_KERNEL = 0x276280000,
-    BOARD_KERNEL_BYTES = 0x00080000,
+    BOARD_KERNEL = 0x276260000,
+    BOARD_KERNEL_BYTES = 0x000a0000,
     BOARD_POOL = 0x276300000,
     BOARD_POOL_BYTES = 0x00300000,
     BOARD_SECURE_END = 0x276600000,

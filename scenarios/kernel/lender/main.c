@@ -9,15 +9,18 @@
 #include "lease.h"
 #include "smc.h"
 
-enum { WATCH_MS = 100 };
+enum { WATCH_MS = 100, BLOCKS_PASSED = 16 };
 
 static unsigned long at;
 module_param(at, ulong, 0);
 
-/* The pages are never freed. */
+/* The pages are never freed. They lie beyond those that a new Linux needs to boot, so that it
+ * survives a kernel that fails to revoke them. */
 static int lend(void)
 {
-    struct bh_portal_info *info = alloc_pages_exact(LEASE_PAGES * PAGE_SIZE, GFP_KERNEL);
+    struct bh_portal_info *info = NULL;
+    for (int block = 0; block <= BLOCKS_PASSED; block++)
+        info = alloc_pages_exact(LEASE_PAGES * PAGE_SIZE, GFP_KERNEL);
     if (!info)
         return -ENOMEM;
     at = virt_to_phys(info);

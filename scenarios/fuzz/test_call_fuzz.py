@@ -134,8 +134,8 @@ FAULTS = {
     ),
     "ledger_entries_wrong": (
         "kernel/core/topic.c",
-        "(uint32_t)bytes, port->partition->id}",
-        "(uint32_t)bytes, claimed.sender}",
+        "(struct bh_envelope){now, (uint32_t)bytes, port->partition->id}",
+        "claimed",
     ),
     "fuzzer_pages_kept": ("kernel/core/sched.c", "ticks_from_us(BH_LEAST_GRANT_US)", "1"),
     "fuzzer_calls_unreached": ("kernel/core/futex.c", "return waiting;", "return -1 - waiting;"),
@@ -145,8 +145,10 @@ FAULTS = {
 @nightly
 @pytest.mark.parametrize("metric", FAULTS)
 def test_a_planted_fault_fails_its_check(tmp_path, metric):
-    run = fuzz(tmp_path, seeded("enclave", 2), patches=(plant(tmp_path, *FAULTS[metric]),))
-    assert metric in {clause.name for clause in run.record.clauses if not clause.held}
+    """A stream forges the clerk's own name about once, so it may take a few to find that fault."""
+    patches = (plant(tmp_path, *FAULTS[metric]),)
+    runs = (fuzz(tmp_path, seeded("enclave", seed), patches=patches) for seed in range(2, 6))
+    assert any(each.name == metric and not each.held for run in runs for each in run.record.clauses)
 
 
 @nightly

@@ -75,6 +75,17 @@ static int start_thread(const struct fuzz_call *call)
     return result;
 }
 
+/* A stream can fill the quota before a rare call that needs a page has once succeeded. */
+static int call_with_room(const struct fuzz_call *call)
+{
+    int result = raw_call(call);
+    if (result != BH_E_QUOTA || fuzz.has_succeeded[call->number])
+        return result;
+    for (uint64_t page = 0; page < NEAR_PAGES; page++)
+        raw_call(&(struct fuzz_call){BH_CALL_UNMAP, {side_page(page)}});
+    return raw_call(call);
+}
+
 int side_call(const struct fuzz_call *call)
 {
     /* Later loads may all find the quota spent, so the result of the first is kept until asked. */
@@ -83,7 +94,7 @@ int side_call(const struct fuzz_call *call)
         return BH_E_DENIED;
     if (call->number == BH_CALL_THREAD_START)
         return start_thread(call);
-    int result = raw_call(call);
+    int result = call_with_room(call);
     has_asked |= call->number == BH_CALL_START_RESULT;
     /* The first thread is refused this call, and it does not return to the others. */
     if (call->number == BH_CALL_THREAD_EXIT && helper_has_ended())

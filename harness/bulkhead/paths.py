@@ -11,6 +11,7 @@ FIRMWARE = ROOT / "firmware"
 ATTACKS = ROOT / "attacks"
 DASHBOARDS = ROOT / "dashboards"
 DATASETS = ROOT / "datasets"
+EXAMPLES = ROOT / "examples"
 INVENTORY = ROOT / "inventory"
 SCENARIOS = ROOT / "scenarios"
 

@@ -15,6 +15,7 @@ from bulkhead.build.cache import Input, cached
 from bulkhead.build.tools import CROSS_PREFIX, run
 from bulkhead.paths import FIRMWARE
 from bulkhead.rules import QEMU, Platform
+from bulkhead.rules.sources import IO_HEADER, names_io_library
 
 GCC = f"{CROSS_PREFIX}gcc"
 _OBJCOPY = f"{CROSS_PREFIX}objcopy"
@@ -192,10 +193,7 @@ def _includes_the_drone(source: Path) -> bool:
 
 def _uses_io(source: Path, reads: Sequence[Path]) -> bool:
     """Only such an enclave takes the time to compile the library."""
-    if any(path.name == "bulkhead_io.h" for path in reads):
-        return True
-    files = source.glob("*.[ch]") if source.is_dir() else [source]
-    return any(b"bulkhead_io.h" in file.read_bytes() for file in files)
+    return any(path.name == IO_HEADER for path in reads) or names_io_library(source)
 
 
 def included_by(sources: Sequence[Path], flags: Sequence[str]) -> list[Path]:

@@ -73,7 +73,7 @@ def board_image(
         "linux_bytes": len(linux),
         "link_baud": wiring.link_baud,
         "link": _port("NONE") if wiring.link_uart is None else _port("UART", wiring.link_uart),
-        "ports": [_device_port(*each, wiring) for each in enumerate(platform.devices)],
+        "ports": [_device_port(*each, wiring) for each in enumerate(platform.lines)],
     }
     image = _with(image, _setup_offset(platform), abi().pack("bh_setup", setup))
     return _with(image, _build_offset(platform), hashlib.sha256(image + linux).digest())

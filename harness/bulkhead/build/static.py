@@ -1,6 +1,7 @@
 """Static Linux programs as enclaves: the POSIX runtime, with the program as its payload."""
 
 import os
+import shlex
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -58,6 +59,17 @@ def payload_for(program: Program, static: Static) -> bytes:
         return read_payload(compile_static(static.binary, "musl"))
     except RigError as error:
         raise program.place.at("static").error(f"{program.name} does not build: {error}") from None
+
+
+def static_process(program: Program, static: Static) -> dict[str, bytes]:
+    """Linux's files for the same program as a process, with its arguments and environment."""
+    binary = f"lib/bulkhead/{program.name}.static/{static.name}"
+    environment = () if static.environment is None else ("env", "-i", *static.environment)
+    command = shlex.join((*environment, f"/{binary}", *(static.arguments or ())))
+    return {
+        binary: payload_for(program, static),
+        f"lib/bulkhead/{program.name}": os.fsencode(f"#!/bin/sh\nexec {command}\n"),
+    }
 
 
 def static_image(

@@ -21,7 +21,7 @@ from bulkhead.build.initramfs import pack_initramfs
 from bulkhead.build.linux import checked_linux, device_tree
 from bulkhead.build.ros import Ros
 from bulkhead.build.signing import sign_image, signing_key
-from bulkhead.build.static import pack_settings, payload_for
+from bulkhead.build.static import pack_settings, payload_for, static_process
 from bulkhead.errors import InputError, RigError
 from bulkhead.paths import FIRMWARE, ROOT
 from bulkhead.rules import (
@@ -122,8 +122,9 @@ def build_system(
             partial(compiler.compile_module, tree, platform=platform), modules.values()
         )
         built_tools = pool.map(compile_tool, tools.values())
-        built = pool.map(lambda program: _compile_program(tree, program), rules.programs)
-        binaries = {each.name: binary for each, binary in zip(rules.programs, built, strict=True)}
+        compiled = [each for each in rules.programs if not (each.is_process and each.static)]
+        built = pool.map(lambda program: _compile_program(tree, program), compiled)
+        binaries = {each.name: binary for each, binary in zip(compiled, built, strict=True)}
 
     files = {
         "init": (tree / "linux/init").read_bytes(),
@@ -139,6 +140,9 @@ def build_system(
     stored = {}
     for program in rules.programs:
         name, settings = program.name, extras.settings.get(program.name, b"")
+        if program.is_process and program.static:
+            files |= static_process(program, program.static)
+            continue
         if program.is_process:
             files[f"lib/bulkhead/{name}"] = binaries[name].stripped
             files[f"etc/bulkhead/{name}.settings"] = settings

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
-from bulkhead.cli import attack_optee, common
+from bulkhead.cli import attack_all, attack_optee, common
 from bulkhead.errors import InputError
 from bulkhead.experiments.attack import Attack, attack_names, find_attack
 from bulkhead.experiments.hunt import Trial, describe, hunt, survey
@@ -26,7 +26,10 @@ def add_parser(commands: common.Commands) -> None:
         help="run an attack on its control and on the defended system, and both without it",
         epilog="Example: bulkhead attack run malicious-elf --set largest_mib=32",
     )
-    running.add_argument("name", metavar="NAME")
+    running.add_argument(
+        "name", metavar="NAME", help="a built-in attack, a folder, or `all` for the general ones"
+    )
+    common.add_as_written(running)
     common.add_settings(running)
     running.add_argument("--sweep", metavar="KEY=A,B,C", help="one result for each value")
     running.add_argument("--flight", action="store_true", help="during a flight, not on the bench")
@@ -64,6 +67,7 @@ def add_parser(commands: common.Commands) -> None:
         metavar="INSTRUCTIONS",
         help="more lateness than this fails; default: 5000",
     )
+    common.add_as_written(hunting)
     common.add_experiment_options(hunting)
     hunting.set_defaults(run=_hunt)
 
@@ -97,6 +101,8 @@ def _print_parameters(attack: Attack, indent: str) -> None:
 
 
 def _run(args: argparse.Namespace) -> int:
+    if args.name == attack_all.NAME:
+        return attack_all.run(args)
     attack = find_attack(args.name)
     if args.system == "optee":
         attack = attack.on_optee()

@@ -10,13 +10,14 @@ import json
 import re
 import sys
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
 from bulkhead.errors import InputError, RigError
+from bulkhead.experiments.attack import Attack, find_attack
 from bulkhead.experiments.conduct import Watcher
 from bulkhead.experiments.experiment import DEMO_FLIGHT, Experiment, Flight
 from bulkhead.experiments.pair import PairResult
@@ -140,6 +141,29 @@ def add_settings(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_as_written(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--as-written",
+        action="store_true",
+        help="add the attacks' programs to --rules as they are, and not in partitions of their own",
+    )
+
+
+def attacks_from(names: Iterable[str]) -> list[Attack]:
+    return list({each.folder: each for each in map(find_attack, names)}.values())
+
+
+def with_settings(attacks: Sequence[Attack], settings: Iterable[str]) -> tuple[Attack, ...]:
+    values = dict(map(key_and_value, settings))
+    for key in values:
+        if not any(key in attack.values for attack in attacks):
+            raise InputError(f"no attack that was chosen has a parameter {key!r}")
+    return tuple(
+        attack.with_values({key: text for key, text in values.items() if key in attack.values})
+        for attack in attacks
+    )
+
+
 def key_and_value(word: str) -> tuple[str, str]:
     key, equals, value = word.partition("=")
     if not equals:
@@ -156,6 +180,7 @@ def flight_from(args: argparse.Namespace, mission: Path | None) -> Flight:
 
 def experiment_from(args: argparse.Namespace, **chosen: Any) -> Experiment:
     shared = {name: getattr(args, name) for name in ("runs", "rules", "seed", "cores", "linux")}
+    shared["as_written"] = getattr(args, "as_written", False)
     target = target_from(args)
     clock = args.clock or ("realtime" if chosen.get("autopilot") else target.traits.clocks[0])
     return Experiment(**shared, **chosen, target=target, clock=clock)

@@ -8,7 +8,7 @@ from pathlib import Path
 from bulkhead.build.ros import Ros
 from bulkhead.cli import common
 from bulkhead.errors import InputError
-from bulkhead.experiments.attack import Attack, find_attack
+from bulkhead.experiments.attack import Attack
 from bulkhead.experiments.conduct import run_experiments
 from bulkhead.experiments.experiment import Flight
 from bulkhead.experiments.random_flight import random_attack, random_flight
@@ -106,17 +106,10 @@ def _station(args: argparse.Namespace) -> StationOptions | None:
 
 
 def _attacks(args: argparse.Namespace) -> tuple[Attack, ...]:
-    values = dict(map(common.key_and_value, args.set))
-    attacks = [find_attack(name) for name in dict.fromkeys(args.attack)]
+    attacks = common.attacks_from(args.attack)
     if args.random_world and not (attacks or args.no_attack):
         attacks = [random_attack(args.seed)]
-    for key in values:
-        if not any(key in attack.values for attack in attacks):
-            raise InputError(f"no attack that was chosen has a parameter {key!r}")
-    return tuple(
-        attack.with_values({key: text for key, text in values.items() if key in attack.values})
-        for attack in attacks
-    )
+    return common.with_settings(attacks, args.set)
 
 
 def _flight(args: argparse.Namespace) -> AbstractContextManager[Flight]:

@@ -17,6 +17,7 @@ from bulkhead.errors import BulkheadError, InputError, RigError
 # Each with its module.
 _COMMANDS = {
     "demo": "demo",
+    "run": "run",
     "fly": "fly",
     "attack": "attack",
     "bench": "bench",

@@ -1,5 +1,6 @@
 """An attack as its folder describes it. docs/attacks.md has the format."""
 
+import os
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -7,23 +8,19 @@ from pathlib import Path
 from string import Template
 from typing import Annotated, Literal
 
+import tomlkit
 from pydantic import BaseModel, ConfigDict, Field, StrictInt
 
 from bulkhead import tomlfile
 from bulkhead.errors import InputError
-from bulkhead.experiments.checks import (
-    FREE_WIRES,
-    Check,
-    Match,
-    Property,
-    validate_check,
-    validate_match,
-)
+from bulkhead.experiments.checks import Check, Match, Property, validate_check, validate_match
 from bulkhead.paths import ATTACKS
 from bulkhead.results.run import Run
+from bulkhead.rules import QEMU
 from bulkhead.tomlfile import TomlFile, suggest
 
 _IMPLANT_MODE = 2
+_DEVICES = "devices"  # in a command, beside the parameters
 _HeaderName = Annotated[str, Field(pattern=r"^[a-z0-9_-]{1,31}$")]
 
 
@@ -127,6 +124,35 @@ class Attack:
     spec: AttackFile
     values: Mapping[str, int]
     delay_us: int = 0  # from the moment at which a run's attacks are set off
+    devices: tuple[str, ...] = QEMU.serial_lines  # the serial ones that are not Linux's
+    is_renamed: bool = False  # so that `spec` is no longer what its file says
+
+    @property
+    def is_built_in(self) -> bool:
+        return self.folder.parent == ATTACKS
+
+    @property
+    def is_general(self) -> bool:
+        """Whether it needs no drone."""
+        return not self.spec.needs.flight
+
+    def renamed(self, partitions: Mapping[str, str], programs: Mapping[str, str]) -> "Attack":
+        """For overlays that have other names for those partitions and programs."""
+        names = {"partition": partitions, "signed_by": partitions, "program": programs}
+        spec = self.spec.model_dump(exclude_unset=True)
+        images = spec["payload"].get("images", {}).values()
+        for table in (spec["onset"], *spec["evidence"], *spec.get("property", ()), *images):
+            for key in table.keys() & names.keys():
+                table[key] = names[key].get(table[key], table[key])
+            for old, new in partitions.items() if "counts" in table else ():
+                table["counts"] = table["counts"].replace(f"{old} partition", f"{new} partition")
+        return replace(self, spec=AttackFile.model_validate(spec), is_renamed=True)
+
+    def file_content(self) -> bytes:
+        """An attack.toml that gives `spec`."""
+        if self.is_renamed:
+            return tomlkit.dumps(self.spec.model_dump(exclude_unset=True)).encode()
+        return (self.folder / "attack.toml").read_bytes()
 
     def paths(self, names: tuple[str | None, ...]) -> list[Path]:
         return [(self.folder / name).resolve() for name in names if name]
@@ -163,7 +189,8 @@ class Attack:
 
     @property
     def command(self) -> str:
-        return Template(self.spec.payload.command).substitute(self.values)
+        words = {_DEVICES: ",".join(self.devices), **self.values}
+        return Template(self.spec.payload.command).substitute(words)
 
     def on_optee(self) -> "Attack":
         """With the command, parameters and difference that it has there."""
@@ -199,9 +226,13 @@ def attack_names() -> list[str]:
 
 
 def find_attack(name: str) -> Attack:
-    if name not in attack_names():
+    """A built-in one, or else the folder or the attack.toml at that path."""
+    if name in attack_names():
+        return read_attack(ATTACKS / name)
+    folder = Path(name).parent if Path(name).name == "attack.toml" else Path(name)
+    if "/" not in name and not os.path.isfile(folder / "attack.toml"):  # noqa: PTH113
         raise InputError(f"there is no attack {name!r}{suggest(name, attack_names())}")
-    return read_attack(ATTACKS / name)
+    return read_attack(folder.resolve())
 
 
 def recorded_attacks(run: Run) -> tuple[Attack, ...]:
@@ -241,7 +272,7 @@ def _check_command(
         if not parameter.min <= parameter.default <= parameter.max:
             raise file.error("the default is outside the range", *at, key)
     command = Template(text)
-    if not command.is_valid() or not set(command.get_identifiers()) <= set(parameters):
+    if not command.is_valid() or not set(command.get_identifiers()) <= {_DEVICES, *parameters}:
         raise file.error("each $ must start a parameter's name, or be $$", table, "command")
 
 
@@ -261,9 +292,7 @@ def _check_flood(file: TomlFile[AttackFile]) -> None:
         if not payload.command:
             raise file.error("a payload has a command or a flood", "payload")
         return
-    wire, rate = payload.flood.wire, payload.flood.rate
-    if wire not in FREE_WIRES:
-        raise file.error(f"unknown wire {wire!r}{suggest(wire, FREE_WIRES)}", "payload", "flood")
+    rate = payload.flood.rate
     if rate not in parameters or parameters[rate].min < 0:
         raise file.error("the rate must name a parameter that is 0 or more", "payload", "flood")
 

@@ -8,10 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, StrictInt
 
 from bulkhead.experiments.frames import pattern_fault
 from bulkhead.results.trace import CALLS, EVENTS, STATUSES
-from bulkhead.rules import QEMU
 from bulkhead.tomlfile import Key, TomlFile, suggest
-
-FREE_WIRES = [each for each in QEMU.devices if each not in QEMU.rig_devices]
 
 
 class Match(BaseModel):
@@ -72,7 +69,6 @@ def validate_match(file: TomlFile[Any], match: Match, *place: Key) -> None:
         "call": CALLS.values(),
         "status": STATUSES.values(),
         "status_not": STATUSES.values(),
-        "wire": FREE_WIRES,
     }
     for key, names in known.items():
         if (word := getattr(match, key)) is not None and word not in names:

@@ -15,6 +15,7 @@ from bulkhead.errors import RigError
 from bulkhead.experiments.attack import Attack
 from bulkhead.experiments.checkpoint import Checkpoints, marked_on_failure
 from bulkhead.experiments.experiment import Built, Experiment, Prepared, build, prepare
+from bulkhead.experiments.far_ends import FarEnds
 from bulkhead.experiments.judge import judge
 from bulkhead.flight.aircraft import Aircraft
 from bulkhead.flight.real.aircraft import RealAircraft, connect
@@ -80,7 +81,8 @@ class Live:
         share = 1 if linux["takes_idle"] else linux["budget_us"] / linux["period_us"]
         self._boot_limit_s = _BOOT_LIMIT_S / share
         lengths_s = (each.delay_us / 1e6 + each.spec.bench_s for each in prepared.attacks)
-        self._bench_s = max(lengths_s, default=_SETTLE_S)
+        self._bench_s = max(lengths_s, default=prepared.bench_s or _SETTLE_S)
+        self._bench_s = max(self._bench_s, prepared.bench_s or 0)
         self._floods: list[Noise] = []
 
     def turn(self, guest: Guest, wires: dict[str, bytes], from_world: dict[str, bytes]) -> bool:
@@ -149,6 +151,7 @@ def record_run(
     director = director or Live(prepared, aircraft)
     station = prepared.briefing.station(run.record.seed) if prepared.briefing else None
     checkpoints = Checkpoints(run, aircraft, station)
+    far_ends = FarEnds(prepared.rules, run) if prepared.rules else None
     guest, failure = None, None
     with marked_on_failure(run.folder):
         try:
@@ -157,6 +160,7 @@ def record_run(
                 real.lent() if real else nullcontext(),
             ):
                 guest.keeps_pace = real is not None
+                guest.far_ends += [far_ends.turn] if far_ends else []
                 going = True
                 while going:
                     if watcher.stop.is_set():
@@ -170,6 +174,8 @@ def record_run(
                     checkpoints.turn(guest, director.attack_s)
                     watcher.on_progress(run.folder.name, guest.now_s)
                     watcher.on_turn(run, guest, aircraft)
+            if far_ends:
+                far_ends.save_findings()
         except (
             RigError
         ) as error:  # After an OSError the recording lags: the last checkpoint stands.

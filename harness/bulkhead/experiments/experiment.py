@@ -1,7 +1,7 @@
 """One experiment: from what the user asked for to a built system and a run's folder."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import partial
 from importlib.metadata import version
@@ -15,6 +15,8 @@ from bulkhead.build.system import Extras, System, build_system
 from bulkhead.build.tools import run as run_tool
 from bulkhead.errors import InputError, RigError
 from bulkhead.experiments.attack import Attack
+from bulkhead.experiments.far_ends import make_device
+from bulkhead.experiments.fitting import fit, with_foreign_devices
 from bulkhead.experiments.images import attack_images, with_implants, world_map
 from bulkhead.experiments.station import STATION_RULES, Briefing, brief, network_files, with_station
 from bulkhead.flight.plan import FlightPlan, plan_flight
@@ -35,8 +37,9 @@ from bulkhead.results.run import (
 from bulkhead.results.trace import STAND_INS
 from bulkhead.rig.machine import Target
 from bulkhead.rig.virt import LOCAL_QEMU
-from bulkhead.rules import BOOT, LINUX, Rules, as_linux_processes, load_rules
+from bulkhead.rules import BOOT, LINUX, Program, Rules, as_linux_processes, load_rules
 from bulkhead.station.model import StationOptions
+from bulkhead.tomlfile import suggest
 
 DRONE_RULES = FIRMWARE / "drone/rules.toml"
 BENCH_RULES = SCENARIOS / "bench/rules.toml"
@@ -80,6 +83,29 @@ class Experiment:
     autopilot: Autopilot | None = None  # None: our simulator
     ros: Ros | None = None
     station: StationOptions | None = None
+    bench_s: float | None = None  # None: as long as the attacks need
+    as_written: bool = False  # the attacks' overlays join a user's rules without being fitted
+
+    @property
+    def is_own_system(self) -> bool:
+        """Whether this is a user's system on the bench, and not one of ours."""
+        if self.flight or not self.rules or self.as_written:
+            return False
+        return not any(self.rules.resolve().is_relative_to(it) for it in (FIRMWARE, SCENARIOS))
+
+    def load(self, *overlays: Path) -> Rules:
+        platform = self.target.traits.platform
+        return load_rules(self.rules_file, *overlays, platform=platform, cores=self.cores)
+
+    def fitted(self) -> "Experiment":
+        """With the built-in attacks made to suit a user's system."""
+        built_in = [each for each in self.attacks if each.is_built_in and not each.is_renamed]
+        if not (self.is_own_system and built_in):
+            return self
+        fitting = fit(built_in, self.load)
+        renamed = {each.folder: each for each in fitting.attacks}
+        attacks = tuple(renamed.get(each.folder, each) for each in self.attacks)
+        return replace(self, attacks=attacks, added_rules=(fitting.overlay, *self.added_rules))
 
     @property
     def ground_station(self) -> StationOptions | None:
@@ -94,7 +120,7 @@ class Experiment:
     @property
     def overlays(self) -> list[Path]:
         """Attacks may share one, which then counts once."""
-        named = (path for each in self.attacks for path in each.overlays)
+        named = (path for each in self.attacks if not each.is_renamed for path in each.overlays)
         return list(dict.fromkeys((*named, *self.added_rules)))
 
     @property
@@ -110,8 +136,7 @@ class Experiment:
         traits = self.target.traits
         if self.clock not in traits.clocks:
             raise InputError(f"{traits.name} has no {self.clock} clock")
-        files = self.rules_file, *self.overlays
-        load = partial(load_rules, *files, platform=traits.platform, cores=self.cores)
+        load = partial(self.load, *self.overlays)
         rules = with_station(load, self.attacks) if self.ground_station else load()
         return with_implants(rules, self.attacks)
 
@@ -149,13 +174,22 @@ class Prepared:
     real: RealAircraft | None = None
     waits_for_linux: bool = False  # before the take-off
     briefing: Briefing | None = None  # None in a replay too, where no station runs
+    rules: Rules | None = None  # likewise, as no device is simulated there
+    bench_s: float | None = None
 
 
 def build(experiment: Experiment) -> Built:
     """All bad input is found here, but for what only a real autopilot can tell."""
-    attacks = experiment.attacks
     plan = experiment.flight.plan() if experiment.flight else None
+    for attack in experiment.attacks if not plan else ():
+        if not attack.is_general:
+            raise InputError(f"{attack.name} needs a flight")
+    experiment = experiment.fitted()
     written = experiment.written_rules()
+    attacks = tuple(with_foreign_devices(each, written) for each in experiment.attacks)
+    experiment = replace(experiment, attacks=attacks)
+    for simulation in written.simulations:
+        make_device(simulation)
     if plan:
         _check_can_fly(written, experiment.rules_file)
     if plan and experiment.autopilot:
@@ -163,7 +197,7 @@ def build(experiment: Experiment) -> Built:
         if experiment.clock != "realtime":
             raise InputError("a real autopilot keeps its own time, so it needs the realtime clock")
     for attack in attacks:
-        _check_applies(attack, written, experiment.system)
+        _check_applies(attack, written, experiment.system, plan is not None)
         if need := attack.unmet_need(experiment.clock, written.cores, flying=plan is not None):
             raise InputError(f"{attack.name} {need}")
     options = experiment.ground_station
@@ -194,10 +228,10 @@ def build(experiment: Experiment) -> Built:
 
 def prepare(built: Built, real: RealAircraft | None = None) -> Prepared:
     """Makes the run's folder, with all that it boots and was made from."""
-    experiment, written, system, plan = built.experiment, built.written, built.system, built.plan
+    experiment, system, plan = built.experiment, built.system, built.plan
     attacks, rules, traits = experiment.attacks, built.rules, experiment.target.traits
-    critical = critical_partition(written)
-    periodic = [each for each in written.programs if each.period_us and BOOT in each.started_by]
+    critical, judged = _judged(built)
+    periodic = (each for each in judged if each.period_us and BOOT in each.started_by)
     record = RunRecord(
         kind="flight" if plan else "bench",
         system=experiment.system,
@@ -225,22 +259,50 @@ def prepare(built: Built, real: RealAircraft | None = None) -> Prepared:
         development_keys=system.development_keys,
         rules=rules.to_json(),
         critical_partition=critical,
-        critical_programs=tuple(each.name for each in periodic if each.partition == critical),
+        critical_programs=tuple(each.name for each in periodic),
+        own_programs=tuple(each.name for each in judged if _is_users(each, experiment)),
     )
     made = {f"boot/{name}": content for name, content in system.files().items()}
     made |= {f"keys/{name}.pub": key for name, key in system.public_keys.items()}
     made |= {f"inputs/{name}": source.read_bytes() for name, source in _input_files(experiment)}
+    made |= {f"inputs/attacks/{each.name}/attack.toml": each.file_content() for each in attacks}
+    for each in rules.simulations:
+        made[f"inputs/devices/{each.device}-{each.source.name}"] = each.source.read_bytes()
     if plan:
         made[PLAN_FILE] = plan.to_json().encode()
     run = begin_run(experiment.runs, experiment.label, record, made)
     target, has_ros = experiment.target, bool(experiment.ros)
-    return Prepared(run, system, attacks, plan, target, real, has_ros, built.briefing)
+    return Prepared(
+        run, system, attacks, plan, target, real, has_ros, built.briefing, rules, experiment.bench_s
+    )
+
+
+def _is_users(program: Program, experiment: Experiment) -> bool:
+    return experiment.is_own_system and program.place.path == experiment.rules
+
+
+def _judged(built: Built) -> tuple[str | None, list[Program]]:
+    """The critical partition, and the enclaves that are judged, if this system has them."""
+    experiment, written = built.experiment, built.written
+    critical = critical_partition(experiment.load() if experiment.is_own_system else written)
+    present = {each.name for each in built.rules.programs}
+
+    def is_judged(program: Program) -> bool:
+        if program.critical is not None:
+            return program.critical
+        return program.partition == critical or _is_users(program, experiment)
+
+    enclaves = (each for each in written.programs if not each.is_process and each.name in present)
+    return critical, list(filter(is_judged, enclaves))
 
 
 def _check_can_fly(rules: Rules, path: Path) -> None:
     owners = {each.name for each in rules.partitions if "autopilot" in each.devices}
     if not any(program.partition in owners for program in rules.programs):
         raise InputError("these rules cannot fly: no program has the autopilot device", path, 1)
+    for each in rules.simulations:
+        if rules.platform.lines[rules.platform.devices.index(each.device)] != "aux":
+            raise each.place.error("in flight the aircraft has every line but aux")
     if path == DRONE_RULES:
         return
     built_in = [each for each in rules.programs if each.source.is_relative_to(DRONE_RULES.parent)]
@@ -253,23 +315,27 @@ def _check_can_fly(rules: Rules, path: Path) -> None:
         )
 
 
-def _check_applies(attack: Attack, rules: Rules, system: SystemName) -> None:
+def _check_applies(attack: Attack, rules: Rules, system: SystemName, flying: bool) -> None:
     if system == "linux" and attack.spec.control.system != "linux":
         raise InputError(
             f"{attack.name} attacks enclaves, and the linux system has none; run it beside its"
-            f" own control: bulkhead attack run {attack.name} --flight"
+            f" own control: bulkhead attack run {attack.name}{' --flight' * flying}"
         )
     known = {
         "partition": [each.name for each in rules.partitions],
         "program": [each.name for each in rules.programs] + list(STAND_INS.values()),
         "topic": [each.name for each in rules.topics],
+        "wire": list(rules.platform.devices[: len(rules.platform.serial_lines)]),
     }
+    if (flood := attack.spec.payload.flood) and flood.wire not in known["wire"]:
+        cause = f"unknown wire {flood.wire!r}{suggest(flood.wire, known['wire'])}"
+        raise InputError(cause, attack.folder / "attack.toml")
     checks = attack.applicable(attack.spec.evidence + attack.spec.property, system)
     for match in (attack.spec.onset, *checks):
         for kind, names in known.items():
             if (name := getattr(match, kind)) is not None and name not in names:
                 cause = f"{attack.name} watches the {kind} {name}, which the rules do not have"
-                raise InputError(cause, attack.folder / "attack.toml")
+                raise InputError(cause + suggest(name, names), attack.folder / "attack.toml")
 
 
 def critical_partition(rules: Rules) -> str | None:
@@ -298,8 +364,6 @@ def _input_files(experiment: Experiment) -> Iterator[tuple[str, Path]]:
         yield from ((f"ros/{each.parent.name}-{each.name}", each) for each in node_sources(node))
     for patch in experiment.all_patches:
         yield f"patches/{patch.parent.name}-{patch.name}", patch
-    for attack in experiment.attacks:
-        yield f"attacks/{attack.name}/attack.toml", attack.folder / "attack.toml"
     for kind, path in experiment.flight.files.items() if experiment.flight else ():
         yield kind + path.suffix, path
 

@@ -173,9 +173,11 @@ def _objection(bench: Experiment, case: Case) -> str | None:
         if need := attack.unmet_need("lockstep", cores=1):
             return f"it {need}"
     try:
-        rules = load_rules(bench.rules_file, *replace(bench, attacks=case).overlays)
+        rules = load_rules(bench.rules_file, *replace(bench, attacks=case).fitted().overlays)
     except InputError as error:
         return f"the rules clash: {error}"
+    if bench.is_own_system:
+        return None  # There the sentinel is measured, and nothing outranks it.
     own = _above_critical(load_rules(bench.rules_file))
     if added := sorted(_above_critical(rules) - own):
         return f"its partition {added[0]} outranks the critical one, and may delay it by right"

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from bulkhead.experiments.attack import Attack
 from bulkhead.experiments.checks import Check
+from bulkhead.experiments.far_ends import saved_findings
 from bulkhead.experiments.matches import count_matches, match_times_s
 from bulkhead.experiments.station import STATION_PARTITION
 from bulkhead.experiments.station_judge import judge_station
@@ -18,6 +19,8 @@ from bulkhead.experiments.timing import Budgets, Lateness
 from bulkhead.flight.judge import judge_flight
 from bulkhead.flight.plan import FlightPlan
 from bulkhead.results.run import AttackRecord, Clause, Run, Verdict
+from bulkhead.results.tables import only
+from bulkhead.rules import BOOT
 
 _Kind = Literal["evidence", "property"]
 _MOST_LAG_MS = 200
@@ -83,6 +86,8 @@ def judge(run: Run, attacks: Sequence[Attack], plan: FlightPlan | None) -> Run:
         findings.metrics["min_clearance_m"] = flight.min_clearance_m
         findings.metrics["obstacle_in_view_s"] = flight.obstacle_in_view_s
     _judge_deadlines(run, findings)
+    _judge_own_programs(run, events, findings)
+    findings.clauses += saved_findings(run)
     if record.is_exact:
         relied_on |= _judge_timing(run, events, findings)
     for partition in sorted(relied_on):
@@ -108,7 +113,7 @@ def _relied_on(run: Run, attacks: Sequence[Attack]) -> set[str]:
         topic["name"]: [each["partition"] for each in topic["publishers"]]
         for topic in rules["topics"]
     }
-    partitions = {homes[name] for name in run.record.critical_programs}
+    partitions = {homes[name] for name in (*run.record.critical_programs, *run.record.own_programs)}
     system = run.record.system
     checks = (each.applicable(each.spec.evidence + each.spec.property, system) for each in attacks)
     for check in chain.from_iterable(checks):
@@ -171,6 +176,27 @@ def _judge_deadlines(run: Run, findings: Findings) -> None:
     else:
         held, sentence = True, f"All {len(jobs):,} critical jobs met their deadlines."
     findings.add("deadlines", "property", held, sentence)
+
+
+def _judge_own_programs(run: Run, events: pa.Table, findings: Findings) -> None:
+    """The trace has neither the start of a process nor its fault."""
+    record = run.record
+    if record.system != "bulkhead" or not record.own_programs:
+        return
+
+    def named_by(event: str) -> set[str]:
+        return set(only(events, event)["program"].to_pylist())
+
+    at_boot = {each["name"] for each in record.rules["programs"] if BOOT in each["started_by"]}
+    failed = {"faulted": named_by("fault"), "never started": at_boot - named_by("start")}
+    faults = [
+        f"{name} {what}"
+        for what, names in failed.items()
+        for name in record.own_programs
+        if name in names
+    ]
+    sentence = f"{', '.join(faults)}." if faults else "No enclave of the rules faulted."
+    findings.add("enclaves", "property", not faults, sentence)
 
 
 def _is_jitter(jobs: pa.Table, jitter_s: float, end_s: float) -> bool:

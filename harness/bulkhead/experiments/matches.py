@@ -29,7 +29,8 @@ def match_times_s(run: Run, events: pa.Table, match: Match) -> NDArray[np.float6
     if match.mavlink is not None:
         return np.fromiter(frame_times_s(run.folder, match.mavlink), np.float64)
     if match.wire is not None:
-        sent = wire_lines(run.folder, match.wire)
+        names = run.record.rules["platform"]["devices"]
+        sent = wire_lines(run.folder, WIRES[names.index(match.wire)])
         return np.array([at_s for at_s, text in sent if re.fullmatch(match.line or "", text)])
     wanted = pc.field("event") == match.event
     for column in ("partition", "program", "topic", "call", "status"):

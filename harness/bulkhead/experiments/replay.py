@@ -12,6 +12,7 @@ from bulkhead.experiments.benchmark_groups import group_of
 from bulkhead.experiments.checkpoint import marked_on_failure
 from bulkhead.experiments.conduct import Recorded, Watcher, conduct, record_run, together
 from bulkhead.experiments.experiment import Prepared
+from bulkhead.experiments.far_ends import FINDINGS_FILE
 from bulkhead.flight.plan import FlightPlan
 from bulkhead.results.run import PLAN_FILE, Run, RunRecord, begin_run
 from bulkhead.rig.machine import WIRES, Target
@@ -92,8 +93,8 @@ def _read(path: Path) -> bytes:
 
 def _made_from(folder: Path) -> dict[str, bytes]:
     patterns: tuple[str, ...] = ("boot/*", "keys/*", "inputs/**/*", PLAN_FILE)
-    # No station runs in a replay. With the same digest, it would have heard the same.
-    patterns += (LOG_FILE, f"tables/{TELEMETRY_TABLE}.parquet")
+    # No station or model runs in a replay. With the same digest, it would have heard the same.
+    patterns += (FINDINGS_FILE, LOG_FILE, f"tables/{TELEMETRY_TABLE}.parquet")
     paths = (path for pattern in patterns for path in folder.glob(pattern) if path.is_file())
     kept = (path for path in paths if path != folder / BUNDLED_LINUX)
     return {str(path.relative_to(folder)): _read(path) for path in kept}

@@ -54,7 +54,10 @@ class Lateness:
     def __init__(self, record: RunRecord) -> None:
         programs = record.rules["programs"]
         critical = [each for each in programs if each["name"] in record.critical_programs]
-        self._program = max(critical, key=lambda each: int(each["priority"]), default=None)
+        ranks = [each["name"] for each in record.rules["partitions"]]
+        self._program = min(
+            critical, key=lambda it: (ranks.index(it["partition"]), -it["priority"]), default=None
+        )
         self._record = record
         self._by_kernel: int | None = None
         self._by_itself: int | None = None

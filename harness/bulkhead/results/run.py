@@ -138,6 +138,7 @@ class RunRecord(_Value):
     rules: dict[str, Any]
     critical_partition: str | None
     critical_programs: tuple[str, ...]  # whose deadlines are judged
+    own_programs: tuple[str, ...] = ()  # a user's enclaves, which must load and must not fault
 
     ticks_per_second: int = 0
     ready_s: float | None = None  # when Linux had booted

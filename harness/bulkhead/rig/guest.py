@@ -3,7 +3,7 @@
 import re
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -27,8 +27,12 @@ _UNPRINTABLE = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f]")
 
 
 class Guest:
-    def __init__(self, machine: Machine, recorder: Recorder, stack: ExitStack) -> None:
-        self._patience_s = patience_s()
+    def __init__(
+        self, machine: Machine, recorder: Recorder, stack: ExitStack, wires: Sequence[str] = WIRES
+    ) -> None:
+        """`wires` has the rules' names for the lines, which keep their own as well."""
+        self._patience_s, self._wires = patience_s(), wires
+        self.far_ends: list[Callable[[Guest, dict[str, bytes]], None]] = []  # told of each turn
         self.machine, self.window, self.recorder = machine, machine.window, recorder
         stack.callback(self._collect, ending=True)
         self.now_s = 0.0
@@ -50,7 +54,7 @@ class Guest:
     def send(self, wire: str, data: bytes) -> None:
         """The guest has the bytes when it goes on from this turn."""
         if data:
-            index = WIRES.index(wire)
+            index = (self._wires if wire in self._wires else WIRES).index(wire)
             self.recorder.sent(Chunk(round(self.now_s * 1e6), index, data))
             self._backlog[index] = (self._backlog[index] + data)[:_BACKLOG_BYTES]
 
@@ -63,7 +67,10 @@ class Guest:
             if data and not self.powered_off:
                 self._backlog[index] = data[self.machine.write(index, data) :]
         self.now_s = self._next_turn()
-        return self._collect()
+        wires = self._collect()
+        for far_end in self.far_ends:
+            far_end(self, wires)
+        return wires
 
     def _next_turn(self) -> float:
         began = time.monotonic()
@@ -99,7 +106,7 @@ class Guest:
         for index, data in enumerate(output.wires):
             if data:
                 self.recorder.received(Chunk(round(self.now_s * 1e6), index, data))
-                wires[WIRES[index]] = data
+                wires[self._wires[index]] = data
         self._take_lines("linux", output.console, ending)
         self._take_lines(SHELL, wires.get(SHELL, b""), ending)
         return wires
@@ -159,4 +166,5 @@ def boot(
     with ExitStack() as stack:
         recorder = Recorder(folder, stack)
         starting = target.start(system, clock or target.traits.clocks[0], folder)
-        yield Guest(stack.enter_context(starting), recorder, stack)
+        wires = system.platform.devices[: len(WIRES)]
+        yield Guest(stack.enter_context(starting), recorder, stack, wires)

@@ -10,6 +10,7 @@ from bulkhead.rules.model import (
     Publisher,
     Rules,
     Share,
+    Simulation,
     Static,
     Topic,
 )
@@ -33,6 +34,7 @@ __all__ = [
     "Publisher",
     "Rules",
     "Share",
+    "Simulation",
     "Static",
     "Topic",
     "Wiring",

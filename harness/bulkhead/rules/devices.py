@@ -18,6 +18,9 @@ def check_device_names(names: Sequence[str], platform: Platform, place: Place) -
         if device in platform.rig_devices:
             cause = f"device '{device}' is the rig's own line to {LINUX} and cannot be named"
             raise place.at(index).error(cause)
+        if device in platform.lines and device not in platform.devices:
+            taken = platform.devices[platform.lines.index(device)]
+            raise place.at(index).error(f"the line '{device}' is taken by the device '{taken}'")
     known = [device for device in platform.devices if device not in platform.rig_devices]
     check_known("device", names, known, place)
 
@@ -58,6 +61,8 @@ def gather_shares(
         for device, table in file.value.device.items():
             place = Place(file, ("device", device))
             check_device_names([device], platform, place)
+            if table.send is None and table.model_fields_set:
+                continue
             if device in platform.buses:
                 raise place.error(
                     f"'{device}' is a bus, and cannot be shared: only its owner could read the "

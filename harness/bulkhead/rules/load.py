@@ -28,6 +28,7 @@ from bulkhead.rules.model import (
     Rules,
 )
 from bulkhead.rules.names import check_known, check_new
+from bulkhead.rules.own_devices import gather_simulations, with_own_devices
 from bulkhead.rules.platforms import QEMU, Platform
 from bulkhead.rules.schema import EnclaveTable, MoreTable, PartitionTable, ProcessTable, RulesFile
 from bulkhead.rules.static import RUNTIME, static_of, with_static_defaults
@@ -48,6 +49,7 @@ def load_rules(
     files = [tomlfile.load(each, RulesFile) for each in (path, *overlays)]
     if LINUX not in files[0].value.partition:
         raise InputError(f"there is no [partition.{LINUX}], which all rules need", path, 1)
+    platform = with_own_devices(platform, files)
     partitions = _partitions(files, platform)
     cores = _count_cores(partitions.values(), cores)
     partitions[LINUX] = replace(partitions[LINUX], cores=tuple(range(cores)))
@@ -60,6 +62,7 @@ def load_rules(
         policy=_policy(*files),
         cores=cores,
         shares=gather_shares(files, partitions, platform),
+        simulations=gather_simulations(files, partitions.values(), platform),
     )
     tables = [pair for file in files for pair in file.value.partition.items()]
     undecided = {name for name, table in tables if table.cpu and table.fenced is None} - {LINUX}
@@ -97,6 +100,8 @@ def _partitions(files: Iterable[TomlFile[RulesFile]], platform: Platform) -> dic
                 check_device_names(table.devices, platform, place.at("devices"))
                 _check_unowned(table.devices, place.at("devices"), partitions.values())
                 partitions[name] = _amended(partitions[name], table, place, said_of_linux)
+            elif table.less:
+                raise place.at("less").error(f"only an overlay takes 'less', and from {LINUX}")
             elif table.more:
                 partitions[name] = _enlarged(partitions.get(name), table, table.more, place)
             else:
@@ -112,15 +117,19 @@ def _amended(
 ) -> Partition:
     keys = sorted(table.model_fields_set)
     for key in keys:
-        if key not in ("devices", "dma", "restarts"):
+        if key not in ("devices", "dma", "restarts", "less"):
             raise place.at(key).error(
                 f"partition '{LINUX}' is already defined at {linux.place}; "
-                "an overlay may only add 'devices', 'dma' and 'restarts' to it"
+                "an overlay may only add 'devices', 'dma' and 'restarts' to it, or give it 'less'"
             )
         if key in said and key != "devices":
             raise place.at(key).error(f"'{key}' is already given for {LINUX} at {said[key]}")
     changes: dict[str, Any] = {key: getattr(table, key) for key in keys}
     changes["devices"] = linux.devices + table.devices
+    if less := changes.pop("less", None):
+        if less.budget >= linux.budget_us:
+            raise place.at("less").error(f"{LINUX} has only {show_time(linux.budget_us)}")
+        changes["budget_us"] = linux.budget_us - less.budget
     return replace(linux, **changes)
 
 
@@ -255,6 +264,7 @@ def _program(
         shared_bytes=enclave.shared if enclave else 0,
         restarts=enclave.restarts if enclave else 0,
         static=static,
+        critical=enclave.critical if enclave else None,
         place=place,
     )
 

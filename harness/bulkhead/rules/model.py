@@ -1,5 +1,6 @@
 """Checked rules, as the build and the reports use them."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, is_dataclass
 from fractions import Fraction
 from pathlib import Path
@@ -101,6 +102,7 @@ class Program:
     threads: int = 1  # of each instance
     shared_bytes: int = 0  # that Linux may lend to each instance
     static: Static | None = None  # with it, `source` is the POSIX runtime
+    critical: bool | None = None  # whether it is judged; None: as the experiment has it
 
     @property
     def total_threads(self) -> int:
@@ -158,6 +160,19 @@ class Share:
 
 
 @dataclass(frozen=True)
+class Simulation:
+    """What the rig puts on the far end of a serial device: a Python model, or a file's bytes."""
+
+    device: str
+    source: Path
+    place: Place = field(compare=False)
+    is_model: bool = False
+    class_name: str = ""  # empty: the file's only one
+    options: Mapping[str, Any] = field(default_factory=dict)
+    bytes_per_s: int = 0  # at which a file is played
+
+
+@dataclass(frozen=True)
 class Rules:
     """Each tuple is in the order of the kernel's table, whose indices the trace uses."""
 
@@ -168,6 +183,7 @@ class Rules:
     policy: str = FIXED_PRIORITY
     cores: int = 1
     shares: tuple[Share, ...] = ()
+    simulations: tuple[Simulation, ...] = ()
 
     def partition(self, name: str) -> Partition:
         return self.partitions[self.partition_index(name)]

@@ -31,7 +31,17 @@ class Platform:
 
     @property
     def buses(self) -> tuple[str, ...]:
-        return tuple(each for each in self.devices if each not in _SERIAL_DEVICES)
+        return self.devices[len(_SERIAL_DEVICES) :]
+
+    @property
+    def lines(self) -> tuple[str, ...]:
+        """For each of `devices`, the platform's own name for it, which the rules may replace."""
+        return (*_SERIAL_DEVICES, *self.buses)
+
+    @property
+    def serial_lines(self) -> tuple[str, ...]:
+        """Those that the rules share out."""
+        return tuple(each for each in _SERIAL_DEVICES if each not in self.rig_devices)
 
     @property
     def pool_bytes(self) -> int:
@@ -45,7 +55,7 @@ class Platform:
 
     def check_wiring(self, wiring: Wiring, cores: int = 1) -> None:
         users = dict(wiring.uarts)
-        wired = [each for each in _SERIAL_DEVICES if each not in self.rig_devices]
+        wired = self.serial_lines
         if strays := sorted(users.keys() - set(wired)):
             raise InputError(f"{strays[0]!r} cannot have a UART; {', '.join(wired)} can")
         if wiring.link_uart is not None:

@@ -7,6 +7,7 @@ from pydantic import (
     AfterValidator,
     BaseModel,
     BeforeValidator,
+    JsonValue,
     PlainValidator,
     StrictBool,
     StrictInt,
@@ -162,6 +163,7 @@ Names = Annotated[tuple[str, ...], AfterValidator(_distinct)]
 RelativePath = Annotated[str, AfterValidator(_path)]
 Text = Annotated[str, AfterValidator(_text)]
 BufferBytes = Annotated[int, BeforeValidator(_buffer)]
+BytesPerSecond = Annotated[int, BeforeValidator(_bandwidth)]
 
 
 class CpuTable(BaseModel):
@@ -177,6 +179,10 @@ class MoreTable(BaseModel):
     memory: MemoryBytes = 0
 
 
+class LessTable(BaseModel):
+    budget: TimeUs
+
+
 class PartitionTable(BaseModel):
     # Both are required, except where an overlay adds to a partition.
     cpu: CpuTable | None = None
@@ -188,6 +194,7 @@ class PartitionTable(BaseModel):
     restarts: Annotated[StrictInt, AfterValidator(_restarts)] = 0
     dma: StrictBool = False
     more: MoreTable | None = None
+    less: LessTable | None = None
 
 
 class ProcessTable(BaseModel):
@@ -201,6 +208,7 @@ class ProcessTable(BaseModel):
 class EnclaveTable(ProcessTable):
     partition: str
     core: Core | None = None
+    critical: StrictBool | None = None
     started_by: Names = ("boot",)
     instances: Annotated[StrictInt, AfterValidator(_instances)] = 1
     shared: Annotated[MemoryBytes, AfterValidator(_shared)] = 0
@@ -227,7 +235,12 @@ class TopicTable(BaseModel):
 
 
 class DeviceTable(BaseModel):
-    send: dict[str, Annotated[int, BeforeValidator(_bandwidth)]]
+    send: dict[str, BytesPerSecond] | None = None
+    line: str | None = None
+    model: RelativePath | None = None
+    options: dict[str, JsonValue] = {}
+    plays: RelativePath | None = None
+    rate: BytesPerSecond | None = None
 
 
 class SchedulerTable(BaseModel):

@@ -6,14 +6,11 @@ from fractions import Fraction
 from bulkhead.rules.checks import check_system
 from bulkhead.rules.model import BOOT, LINUX, RIGHTS, OpenLimit, Program, Publisher, Rules, Topic
 from bulkhead.rules.schema import MAX_OPEN
+from bulkhead.rules.sources import names_io_library
 
 
 def as_linux_processes(rules: Rules) -> Rules:
     """Give Linux the whole machine, and make a process of each enclave that starts at boot."""
-    for program in rules.programs:
-        if program.static and BOOT in program.started_by:
-            cause = f"'{program.name}' is static and starts at boot, which the linux system lacks"
-            raise program.place.at("static").error(cause)
     linux = rules.partition(LINUX)
     owned = {device for each in rules.partitions for device in each.devices}
     unused_buses = set(rules.platform.buses) - owned
@@ -28,7 +25,7 @@ def as_linux_processes(rules: Rules) -> Rules:
     processes = tuple(
         _as_process(program)
         for program in rules.programs
-        if program.is_process or BOOT in program.started_by
+        if program.is_process or (BOOT in program.started_by and not _needs_portal(program))
     )
     derived = Rules(
         rules.platform,
@@ -36,9 +33,15 @@ def as_linux_processes(rules: Rules) -> Rules:
         processes,
         tuple(map(_within_linux, rules.topics)),
         cores=rules.cores,
+        simulations=rules.simulations,
     )
     check_system(derived)
     return derived
+
+
+def _needs_portal(program: Program) -> bool:
+    """A process has none, and so cannot be built with the library for files and sockets."""
+    return bool(program.shared_bytes) and not program.static and names_io_library(program.source)
 
 
 def _as_process(program: Program) -> Program:

@@ -14,6 +14,7 @@ from bulkhead.experiments.attack import Attack, find_attack, read_attack
 from bulkhead.experiments.checkpoint import Checkpoints, marked_on_failure
 from bulkhead.experiments.conduct import Watcher, run_experiments, save_tables
 from bulkhead.experiments.experiment import DEMO_FLIGHT, Experiment, Flight, build, prepare
+from bulkhead.experiments.far_ends import FarEnds
 from bulkhead.experiments.judge import judge
 from bulkhead.experiments.pair import PairResult, run_pairs
 from bulkhead.results.run import Run, SystemName
@@ -53,6 +54,8 @@ class Setting(Arguments):
     ground_station: bool = False  # as either of the next two says too
     objectives: Path | None = None
     station_keys: Path | None = None
+    bench_s: float | None = Field(default=None, gt=0)  # how long to run, from 1 s after the boot
+    as_written: bool = False  # the attacks' overlays are not fitted to `rules`
     runs: Path = Path()  # from the suite's folder of runs
 
     def flight(self) -> Flight | None:
@@ -69,7 +72,7 @@ class Setting(Arguments):
 
     def chosen_attacks(self) -> tuple[Attack, ...]:
         attacks = [
-            read_attack(Path(each)) if isinstance(each, Path) or "/" in each else find_attack(each)
+            read_attack(each.resolve()) if isinstance(each, Path) else find_attack(each)
             for each in self.attacks
         ]
         for key in self.values:
@@ -126,13 +129,16 @@ class Rig:
         prepared = prepare(build(replace(experiment, baseline=bool(experiment.attacks))))
         run = prepared.run
         self.on_run(run.folder)
-        checkpoints = Checkpoints(run, None)
+        assert prepared.rules
+        checkpoints, far_ends = Checkpoints(run, None), FarEnds(prepared.rules, run)
         with self._watching(experiment), marked_on_failure(run.folder):
             with boot(prepared.system, run.folder, experiment.clock, self.target) as guest:
+                guest.far_ends.append(far_ends.turn)
                 guest.wait_ready()
                 yield Console(guest, run)
                 guest.step()  # A test may have caught the fault that ended it.
             run = checkpoints.save(guest, guest.ready_s)
+            far_ends.save_findings()
             save_tables(run)
             judge(run, prepared.attacks, None)
 
@@ -154,6 +160,7 @@ class Rig:
             ros=Ros.chosen(setting.ros, setting.ros_nodes),
             station=setting.station(),
             **setting.model_dump(include={"system", "rules", "seed", "cores", "linux"}),
+            **setting.model_dump(include={"bench_s", "as_written"}),
         )
 
     @contextmanager

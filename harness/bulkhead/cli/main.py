@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from importlib import import_module
 from importlib.metadata import version
+from importlib.util import find_spec
 from typing import NoReturn
 
 from bulkhead.errors import BulkheadError, InputError, RigError
@@ -17,6 +18,7 @@ from bulkhead.errors import BulkheadError, InputError, RigError
 # Each with its module.
 _COMMANDS = {
     "demo": "demo",
+    "new": "new",
     "run": "run",
     "fly": "fly",
     "attack": "attack",
@@ -56,7 +58,9 @@ def _parser(words: Sequence[str] = ()) -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=version("bulkhead"))
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
     for name in words[:1] if words and words[0] in _COMMANDS else _COMMANDS:
-        import_module(f"bulkhead.cli.{_COMMANDS[name]}").add_parser(commands)
+        module = f"bulkhead.cli.{_COMMANDS[name]}"
+        if find_spec(module):
+            import_module(module).add_parser(commands)
     return parser
 
 

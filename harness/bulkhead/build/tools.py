@@ -12,12 +12,25 @@ from pathlib import Path
 from bulkhead.errors import RigError
 
 CROSS_PREFIX = "aarch64-linux-gnu-"
+RUN, DEVELOP = "run", "develop"
+# Who needs the tools of each use in host-tools.txt.
+USES = {
+    RUN: "every build and boot",
+    "gdb": "--gdb",
+    "profile": "bulkhead profile",
+    "ros": "--ros",
+    "dashboards": "bulkhead dashboards",
+    "farm": "workers and boards over ssh",
+    DEVELOP: "Bulkhead's own tests and lint",
+}
+
+_DEBIAN_VERSION = Path("/etc/debian_version")
 _LINES_SHOWN = 30
 
 
 @dataclass(frozen=True)
 class Tool:
-    use: str  # "run" or "develop"
+    use: str  # one of USES
     name: str  # a command, or an absolute pattern of files
     package: str
 
@@ -34,6 +47,14 @@ def host_tools() -> tuple[Tool, ...]:
     return tuple(Tool(*line.split()) for line in lines if not line.startswith("#"))
 
 
+def is_debian_12() -> bool:
+    """Or derived from it. The guest's packages come from the host's own apt sources."""
+    try:
+        return _DEBIAN_VERSION.read_bytes().strip().split(b".")[0] == b"12"
+    except OSError:
+        return False
+
+
 def install_command(tools: Iterable[Tool]) -> str:
     packages = " ".join(dict.fromkeys(tool.package for tool in tools))
     return f"{'sudo ' if os.geteuid() else ''}apt-get install {packages}"
@@ -44,7 +65,8 @@ def not_installed(command: str) -> RigError:
     name = f"{CROSS_PREFIX}gcc" if command.startswith(CROSS_PREFIX) else command
     name = "dtc" if name.startswith("fdt") else name
     known = [tool for tool in host_tools() if tool.name == name]
-    remedy = f"; install it with: {install_command(known)}" if known else ""
+    how = "install it with" if is_debian_12() else "on Debian 12, which this is not, it comes with"
+    remedy = f"; {how}: {install_command(known)}" if known else ""
     return RigError(f"{command} is not installed{remedy}")
 
 

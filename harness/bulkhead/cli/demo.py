@@ -14,7 +14,11 @@ _ATTACKS = ("heap-drain", "ipc-block", "malicious-elf", "linux-crash")
 
 
 def add_parser(commands: common.Commands) -> None:
-    parser = commands.add_parser("demo", help="run the attacks, fly both systems, and report")
+    parser = commands.add_parser(
+        "demo",
+        help="run the attacks, fly both systems, and report",
+        epilog="Example: bulkhead demo --runs runs",
+    )
     common.add_influx(parser)
     common.add_runs(parser)
     common.add_json(parser)

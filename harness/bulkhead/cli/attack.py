@@ -14,10 +14,18 @@ from bulkhead.results.run import Verdict
 
 
 def add_parser(commands: common.Commands) -> None:
-    parser = commands.add_parser("attack", help="list the attacks, run one, or hunt for the worst")
+    parser = commands.add_parser(
+        "attack",
+        help="list the attacks, run one, or hunt for the worst",
+        epilog="Example: bulkhead attack run cpu-hog --rules rules.toml",
+    )
     actions = parser.add_subparsers(metavar="ACTION", required=True)
 
-    listing = actions.add_parser("list", help="list the attacks and their parameters")
+    listing = actions.add_parser(
+        "list",
+        help="list the attacks and their parameters",
+        epilog="Example: bulkhead attack list --json",
+    )
     common.add_json(listing)
     listing.set_defaults(run=_list)
 

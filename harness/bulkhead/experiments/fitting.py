@@ -52,6 +52,8 @@ def fit(attacks: Sequence[Attack], load: Load) -> Fitting:
     partitions = _free_names(tables["partition"], {each.name for each in own.partitions})
     if _BENCH_PARTITION in partitions:
         partitions[_BENCH_PARTITION] = _free_name(VICTIMS, {each.name for each in own.partitions})
+    else:
+        partitions[_BENCH_PARTITION] = partitions[SENTINEL]
     programs = _free_names(
         (*tables["enclave"], *tables["process"]), {each.name for each in own.programs}
     )

@@ -27,6 +27,7 @@ _MOST_LAG_MS = 200
 _MOST_SLIP_MS = 500
 _MOST_HOST_WAIT_SHARE = 0.25
 _MOST_JITTERED = 0.25
+_LINUX_SETTLES_S = 0.5
 
 
 @dataclass
@@ -150,6 +151,9 @@ def _judge_deadlines(run: Run, findings: Findings) -> None:
     record = run.record
     critical = pa.array(record.critical_programs, pa.string())
     jobs = run.table("jobs").filter(pc.field("program").isin(critical))
+    if record.kind == "bench" and record.system == "linux" and record.ready_s:
+        # Processes that are still starting delay each other, which is no attack's doing.
+        jobs = jobs.filter(pc.field("release_s") >= record.ready_s + _LINUX_SETTLES_S)
     missed = jobs.filter(pc.field("missed"))
     findings.metrics["deadline_misses"] = len(missed)
     # Otherwise the host's jitter decides. Processes in flight are judged by the flight alone.

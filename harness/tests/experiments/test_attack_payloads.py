@@ -1,10 +1,12 @@
 """Floods and images that an attack describes wrongly."""
 
+from dataclasses import replace
+
 import pytest
 
 from bulkhead.errors import InputError
 from bulkhead.experiments.attack import find_attack, read_attack
-from bulkhead.experiments.experiment import BENCH_RULES
+from bulkhead.experiments.experiment import BENCH_RULES, Experiment, build
 from bulkhead.experiments.images import attack_images
 from bulkhead.paths import ATTACKS
 from bulkhead.rules import load_rules
@@ -13,7 +15,6 @@ from bulkhead.rules import load_rules
 @pytest.mark.parametrize(
     ("name", "old", "new", "message"),
     [
-        ("irq-storm", 'wire = "aux"', 'wire = "shell"', "unknown wire 'shell'"),
         ("irq-storm", 'rate = "bytes_per_s"', 'rate = "baud"', "must name a parameter"),
         ("irq-storm", "min = 200000", "min = -1", "0 or more"),
         ("irq-storm", "flood = {", "# {", "a command or a flood"),
@@ -25,6 +26,21 @@ def test_in_the_file(tmp_path, name, old, new, message):
     (tmp_path / "attack.toml").write_text(text.replace(old, new, 1))
     with pytest.raises(InputError, match=rf"attack\.toml:\d+: .*{message}"):
         read_attack(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("name", "wire", "message"),
+    [
+        ("irq-storm", "shell", "unknown wire 'shell'"),
+        ("withheld-completion", "auks", "the wire auks, which the rules do not have; did you mean"),
+    ],
+)
+def test_a_wire_must_be_one_of_the_rules(tmp_path, name, wire, message):
+    text = (ATTACKS / name / "attack.toml").read_text()
+    (tmp_path / "attack.toml").write_text(text.replace('wire = "aux"', f'wire = "{wire}"'))
+    attack = replace(read_attack(tmp_path), folder=ATTACKS / name)
+    with pytest.raises(InputError, match=rf"attack\.toml: .*{message}"):
+        build(Experiment(tmp_path, attacks=(attack,)))
 
 
 def test_an_image_needs_its_signer_in_the_rules():

@@ -23,7 +23,14 @@ def run_that_sent(folder, *sent):
         recorder = Recorder(folder, stack)
         for time_ms, wire, data in sent:
             recorder.received(Chunk(time_ms * 1000, WIRES.index(wire), data))
-    return SimpleNamespace(folder=folder, record=SimpleNamespace(end_s=sent[-1][0] / 1e3))
+    rules = {"platform": {"devices": ["pump", *WIRES[1:]]}}
+    record = SimpleNamespace(end_s=sent[-1][0] / 1e3, rules=rules)
+    return SimpleNamespace(folder=folder, record=record)
+
+
+def test_a_wire_goes_by_the_name_that_the_rules_gave_it(tmp_path):
+    run = run_that_sent(tmp_path, (1000, "autopilot", b"go\n"), (2000, "aux", b"go\n"))
+    assert list(match_times_s(run, None, Match(wire="pump", line="go"))) == [1]
 
 
 def test_a_line_counts_when_it_is_whole_and_only_on_its_own_wire(tmp_path):
@@ -77,7 +84,6 @@ def test_a_lend_is_outside_linux_if_any_page_is(platform):
     [
         ('wire = "aux"', "a wire and a line go together"),
         ('event = "note"\nline = "go"', "a wire and a line go together"),
-        ('wire = "auks"\nline = "go"', "unknown wire 'auks'"),
         ('wire = "aux"\nline = "("', "not a regular expression"),
         ('wire = "aux"\nline = "go"\nevent = "note"', "name either an event"),
         ('event = "share"\noutside_linux = true', "outside_linux needs the lend event"),

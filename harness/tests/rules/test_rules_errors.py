@@ -358,7 +358,7 @@ BAD_OVERLAYS = {
     "partition": (
         LINUX,
         "2: partition 'linux' is already defined at rules.toml:1; "
-        "an overlay may only add 'devices', 'dma' and 'restarts' to it",
+        "an overlay may only add 'devices', 'dma' and 'restarts' to it, or give it 'less'",
     ),
     "more of nothing": (
         '[partition.a]\nmore.budget = "1ms"',

@@ -152,6 +152,7 @@ def test_keys_that_cannot_work_are_refused_at_their_line(load, text, line, cause
 
 
 @pytest.mark.usefixtures("tool")
-def test_the_unprotected_system_cannot_start_one_at_boot(load):
-    with pytest.raises(InputError, match="'e' is static and starts at boot"):
-        as_linux_processes(load(RULES + 'started_by = ["boot"]'))
+def test_the_unprotected_system_runs_one_that_starts_at_boot_as_a_process(load):
+    [program] = as_linux_processes(load(RULES + 'started_by = ["boot"]')).programs
+    assert program.is_process
+    assert program.static.name == "tool"

@@ -32,7 +32,7 @@ def test_in_the_file(tmp_path, name, old, new, message):
     ("name", "wire", "message"),
     [
         ("irq-storm", "shell", "unknown wire 'shell'"),
-        ("withheld-completion", "auks", "the wire auks, which the rules do not have; did you mean"),
+        ("withheld-completion", "auks", "the wire auks, which the rules do not have; choose from"),
     ],
 )
 def test_a_wire_must_be_one_of_the_rules(tmp_path, name, wire, message):

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from bulkhead.build.cache import cached, digest
+from bulkhead.build.tools import run
 from bulkhead.errors import InputError, RigError
 
 
@@ -92,6 +93,60 @@ def test_concurrent_builds_share_one():
     with ThreadPoolExecutor(4) as pool:
         assert all(pool.map(build, range(4)))
     assert len(made) == 1
+
+
+def test_byte_code_is_no_part_of_a_folder(tmp_path):
+    before = digest([tmp_path])
+    (tmp_path / "__pycache__").mkdir()
+    assert digest([tmp_path]) == before
+
+
+def test_a_source_that_is_saved_during_a_build_is_not_kept_as_the_old_one(tmp_path):
+    source = tmp_path / "a.c"
+
+    def copy(folder):
+        shutil.copy(source, folder / "out")
+
+    source.write_text("old")
+    entry = cached("kind", [source], lambda folder: (source.write_text("new"), copy(folder)))
+    assert (entry / "out").read_text() == "new"
+    source.write_text("old")
+    assert (cached("kind", [source], copy) / "out").read_text() == "old"
+
+
+def test_a_source_that_never_settles_is_an_error(tmp_path):
+    (source := tmp_path / "a.c").touch()
+    with pytest.raises(RigError, match="changed each time"):
+        cached("kind", [source], lambda folder: source.write_text(folder.name))
+
+
+FULL_DISK = """
+import subprocess
+from bulkhead.build.cache import cached
+from bulkhead.errors import RigError
+
+def careful(folder):
+    (folder / "out").write_bytes(bytes(8 << 20))
+
+def careless(folder):
+    subprocess.run("head -c 8M /dev/zero >out", shell=True, cwd=folder)
+
+for make in (careful, careless):
+    try:
+        cached("kind", [], make)
+    except RigError as error:
+        print(error)
+print((cached("kind", [], lambda folder: (folder / "out").write_text("whole")) / "out").read_text())
+"""
+
+
+def test_nothing_is_kept_from_a_full_disk_even_if_the_tool_did_not_notice(cache):
+    cache.mkdir()
+    mount = 'mount -t tmpfs -o size=4m none "$BULKHEAD_CACHE" && exec "$@"'
+    private = ["unshare", "--map-root-user", "--mount", "sh", "-c", mount, "sh"]
+    *errors, last = run([*private, sys.executable, "-c", FULL_DISK]).decode().splitlines()
+    assert ["is full; make room" in each for each in errors] == [True, True]
+    assert last == "whole"
 
 
 def test_an_unusable_cache_says_how_to_move_it(cache):

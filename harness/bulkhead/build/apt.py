@@ -1,22 +1,29 @@
 """Downloads from the host's own apt sources, without root and without changing the system."""
 
 import email
+import fcntl
+import hashlib
+import logging
 import os
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
-from bulkhead.build.cache import cached, locked
+from bulkhead.build.cache import cached, discard, locked
 from bulkhead.build.tools import run
 from bulkhead.errors import RigError
 from bulkhead.paths import cache_folder
 
 GUEST_ARCHITECTURE = "arm64"
 RELEASE = "bookworm"
+
+_log = logging.getLogger(__name__)
+_DEB = "package.deb"
 
 # The host's hooks would refresh the host's own software catalogues.
 _NO_HOOKS = """\
@@ -51,6 +58,10 @@ class Package(BaseModel, frozen=True):
                 return name
         raise RigError(f"Debian's {self.name} {self.version} depends on nothing like {pattern}")
 
+    def is_in(self, path: Path) -> bool:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest() == self.sha256
+
 
 class _Resolution(BaseModel, frozen=True):
     """Packages that belong together, at the versions that were first downloaded."""
@@ -64,18 +75,34 @@ class Index:
     def __init__(self, folder: Path) -> None:
         self.host_architecture = run(["dpkg", "--print-architecture"]).decode().strip()
         self._folder = folder
+        self._updated = folder / "updated"
         self._update_failure = ""
         self._sources: dict[str, Path] = {}
         (folder / "lists/partial").mkdir(parents=True, exist_ok=True)
         (folder / "status").touch()
         (folder / "apt.conf").write_text(_NO_HOOKS, encoding="utf-8")
 
+    @property
+    def is_whole(self) -> bool:
+        """An update that was cut short may have brought Debian without its security updates."""
+        return self._updated.exists()
+
     def update(self) -> None:
+        self._updated.unlink(missing_ok=True)
+        # The apt-get of a killed build may still be at work, and a second one would not wait.
+        with (self._folder / "lists/lock").open("a") as lock:
+            fcntl.lockf(lock, fcntl.LOCK_EX)
         try:
             self._run("apt-get", "update", "--error-on=any")
         except RigError as error:
             # One broken source of someone else's must not stop us if Debian's own answered.
             self._update_failure = f"\n{error}"
+        else:
+            self._updated.touch()
+
+    def warn_if_partial(self) -> None:
+        if self._update_failure:
+            _log.warning("Not every apt source answered, so a package may not be the newest.")
 
     def find(self, name: str, architecture: str = GUEST_ARCHITECTURE) -> Package:
         try:
@@ -98,7 +125,10 @@ class Index:
         wanted = f"{package.name}:{package.architecture}={package.version}"
         self._run("apt-get", "download", wanted, cwd=folder)
         [file] = folder.glob("*.deb")
-        file.rename(folder / "package.deb")
+        # From a mirror on a local disk, apt checks the original and not its copy.
+        if not package.is_in(file):
+            raise RigError(f"the download of {package.name} {package.version} is damaged")
+        file.rename(folder / _DEB)
 
     def mirror(self) -> str:
         """The address from which the host takes Debian itself."""
@@ -183,11 +213,13 @@ def fetch(group: str, choose: Chooser, section: Section | None = None) -> tuple[
         if packages := _remembered(record):
             return packages
         index = _SectionIndex(folder, section) if section else Index(folder)
-        try:
-            packages = _download(index, choose)
-        except RigError:  # the lists are missing, or name files that have been withdrawn
+        if index.is_whole:
+            with suppress(RigError):  # the lists may name files that have been withdrawn
+                packages = _download(index, choose)
+        if not packages:
             index.update()
             packages = _download(index, choose)
+            index.warn_if_partial()
         record.parent.mkdir(parents=True, exist_ok=True)
         draft = record.with_suffix(".partial")
         draft.write_text(_Resolution(packages=packages).model_dump_json(), encoding="utf-8")
@@ -214,12 +246,22 @@ def fetched() -> list[Package]:
 
 
 def archive(package: Package) -> Path:
-    """The .deb file of a package that has been fetched."""
+    """The .deb file of a package that has been fetched, checked again before it is unpacked."""
+    file = _downloaded(package)
+    if not package.is_in(file):
+        discard(file.parent)
+        raise RigError(
+            f"the cache's copy of {package.name} {package.version} was damaged, and is now gone; "
+            "run the command again to download it"
+        )
+    return file
 
+
+def _downloaded(package: Package) -> Path:
     def missing(_folder: Path) -> None:
         raise RigError(f"{package.name} {package.version} is no longer in the cache")
 
-    return cached("deb", [package.sha256], missing) / "package.deb"
+    return cached("deb", [package.sha256], missing) / _DEB
 
 
 def _resolutions() -> Path:
@@ -229,7 +271,7 @@ def _resolutions() -> Path:
 def _remembered(record: Path) -> tuple[Package, ...]:
     try:
         packages = _Resolution.model_validate_json(record.read_bytes()).packages
-        return packages if all(archive(package).is_file() for package in packages) else ()
+        return packages if all(_downloaded(package).is_file() for package in packages) else ()
     except (OSError, ValidationError, RigError):
         return ()
 

@@ -5,7 +5,7 @@ import os
 import shutil
 import uuid
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock
@@ -14,6 +14,8 @@ from bulkhead.errors import InputError, RigError
 from bulkhead.paths import cache_folder
 
 _FORMAT = "1"
+_ATTEMPTS = 3
+_SPARE_BYTES = 1 << 20
 
 Input = bytes | str | Path
 
@@ -24,22 +26,53 @@ def cached(kind: str, inputs: Iterable[Input], make: Callable[[Path], None]) -> 
     A file counts by its content, and a folder by its relative names and contents. `make` works
     in a temporary folder, so it must not record that folder's path in what it makes.
     """
-    entry = cache_folder() / kind / digest([_FORMAT, *inputs])[:32]
-    if entry.is_dir():
-        return entry
-    with locked(entry):
-        if not entry.is_dir():
-            for abandoned in entry.parent.glob(f".{entry.name}.*.partial"):
-                shutil.rmtree(abandoned, ignore_errors=True)
-            # A fresh name, as the compiler of a killed build may still write to the last one.
-            partial = entry.with_name(f".{entry.name}.{uuid.uuid4().hex}.partial")
-            partial.mkdir()
-            try:
-                make(partial)
-                partial.rename(entry)
-            finally:
-                shutil.rmtree(partial, ignore_errors=True)
-    return entry
+    inputs = [_FORMAT, *inputs]
+    key = digest(inputs)
+    for _ in range(_ATTEMPTS):
+        entry = cache_folder() / kind / key[:32]
+        if entry.is_dir():
+            return entry
+        with locked(entry), _draft_of(entry) as draft:
+            if entry.is_dir():
+                return entry
+            make(draft)
+            _check_room(draft)  # Not every tool notices that a write has failed.
+            # What was built from a file that was saved meanwhile does not belong under this key.
+            before, key = key, digest(inputs)
+            if key == before:
+                return draft.rename(entry)
+    raise RigError(f"the sources of a {kind} changed each time that it was built")
+
+
+def discard(entry: Path) -> None:
+    """Take an entry out of the cache, in one step."""
+    with locked(entry), _draft_of(entry) as draft, suppress(FileNotFoundError):
+        entry.rename(draft)
+
+
+@contextmanager
+def _draft_of(entry: Path) -> Iterator[Path]:
+    """An empty folder beside the entry, for the holder of its lock."""
+    for abandoned in entry.parent.glob(f".{entry.name}.*.partial"):
+        shutil.rmtree(abandoned, ignore_errors=True)
+    # A fresh name, as the compiler of a killed build may still write to the last one.
+    draft = entry.with_name(f".{entry.name}.{uuid.uuid4().hex}.partial")
+    try:
+        draft.mkdir()
+        yield draft
+    except (OSError, RigError):
+        _check_room(entry.parent)  # the true cause, whatever the tool made of it
+        raise
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def _check_room(folder: Path) -> None:
+    if shutil.disk_usage(folder).free < _SPARE_BYTES:
+        raise RigError(
+            f"the disk of the cache at {cache_folder()} is full; "
+            "make room, or set BULKHEAD_CACHE to another folder"
+        )
 
 
 @contextmanager
@@ -75,7 +108,8 @@ def digest(inputs: Iterable[Input]) -> str:
 def _path_digest(path: Path) -> str:
     try:
         if path.is_dir():
-            children = sorted(path.iterdir())
+            # pip and Python leave byte code beside sources, and nothing is built from it.
+            children = sorted(each for each in path.iterdir() if each.name != "__pycache__")
             return "d" + digest(part for child in children for part in (child.name, child))
         if path.is_symlink() and not path.exists():
             return "l" + digest([str(path.readlink())])

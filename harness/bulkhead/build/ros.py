@@ -119,7 +119,7 @@ def dds_flags() -> tuple[str, ...]:
 
 def _dds_link_flags() -> tuple[str, ...]:
     [library] = _in_packages(Ros(2), f"usr/{LIBRARIES}/{_DDS_LIBRARY}")
-    return str(library), f"-Wl,-rpath-link={_debian_root(Ros(2)) / LIBRARIES}"
+    return str(library), "-Xlinker", f"-rpath-link={_debian_root(Ros(2)) / LIBRARIES}"
 
 
 def copy_bridge(folder: Path) -> None:

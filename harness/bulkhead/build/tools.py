@@ -18,6 +18,7 @@ USES = {
     RUN: "every build and boot",
     "gdb": "--gdb",
     "profile": "bulkhead profile",
+    "bench": "the benchmarks that build GNU coreutils",
     "ros": "--ros",
     "dashboards": "bulkhead dashboards",
     "farm": "workers and boards over ssh",

@@ -26,8 +26,9 @@ def add_parser(commands: common.Commands) -> None:
         "bench",
         help="measure calls, messages, starts and overheads, beside OP-TEE and Linux",
         epilog=f"The groups are these. {listed} The io group runs in real time on two cores, unless"
-        " --clock or --cores says otherwise. Examples: bulkhead bench syscall message-64;"
-        " bulkhead bench io",
+        " --clock or --cores says otherwise.\n"
+        "Example: bulkhead bench syscall message-64\n"
+        "Example: bulkhead bench io",
     )
     parser.add_argument(
         "names",

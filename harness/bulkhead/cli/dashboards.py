@@ -34,7 +34,7 @@ def add_parser(commands: common.Commands) -> None:
         "dashboards",
         help="show runs in Grafana",
         epilog="Starts InfluxDB and Grafana on loopback until Ctrl-C. Without Grafana, it opens"
-        " the report instead.",
+        " the report instead. Example: bulkhead dashboards --grafana /opt/grafana",
     )
     common.add_folders(parser, "all of them, and the farm's history")
     parser.add_argument("--grafana", type=Path, metavar="DIR", help="where Grafana was unpacked")

@@ -14,7 +14,11 @@ _USUAL = ("svg", "pdf", "csv", "perfetto")
 
 
 def add_parser(commands: common.Commands) -> None:
-    parser = commands.add_parser("export", help="write figures, CSV tables and Perfetto traces")
+    parser = commands.add_parser(
+        "export",
+        help="write figures, CSV tables and Perfetto traces",
+        epilog="Example: bulkhead export runs/NAME --output figures",
+    )
     common.add_folders(parser, BY_DEFAULT)
     parser.add_argument("--output", type=Path, metavar="DIR", help="default: RUNS/export")
     parser.add_argument(

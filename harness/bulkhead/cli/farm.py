@@ -30,18 +30,28 @@ def add_parser(commands: common.Commands) -> None:
     actions = farm.add_subparsers(metavar="ACTION", required=True)
 
     def add(
-        name: str, run: Callable[[argparse.Namespace], int], help: str
+        name: str, run: Callable[[argparse.Namespace], int], help: str, example: str
     ) -> argparse.ArgumentParser:
-        parser = actions.add_parser(name, help=help, description=f"{help[0].upper()}{help[1:]}.")
+        parser = actions.add_parser(
+            name,
+            help=help,
+            description=f"{help[0].upper()}{help[1:]}.",
+            epilog=f"Example: bulkhead farm {name} {example}",
+        )
         common.add_inventory(parser)
         common.add_json(parser)
         parser.set_defaults(run=run)
         return parser
 
-    status = add("status", _status, "show which targets are free, leased or out of use")
-    flash = add("flash", _flash, "put a build on each target, and verify what boots")
+    status = add("status", _status, "show which targets are free, leased or out of use", "--json")
+    flash = add(
+        "flash", _flash, "put a build on each target, and verify what boots", "--rules rules.toml"
+    )
     check = add(
-        "check", _check, "try each target; take sick boards out of use, put sound ones back"
+        "check",
+        _check,
+        "try each target; take sick boards out of use, put sound ones back",
+        "--inventory lab.yml",
     )
     for parser in (status, flash, check):
         parser.add_argument(
@@ -57,10 +67,15 @@ def add_parser(commands: common.Commands) -> None:
     common.add_linux(flash)
 
     examine = add(
-        "postmortem", _postmortem, "halt a board by JTAG; save its crash record and trace"
+        "postmortem",
+        _postmortem,
+        "halt a board by JTAG; save its crash record and trace",
+        "pi-1 --output crash",
     )
     common.add_wait(examine)
-    card = add("card", _card, "write the files for the card of a board that boots by JTAG")
+    card = add(
+        "card", _card, "write the files for the card of a board that boots by JTAG", "pi-1 card"
+    )
     for parser in (examine, card):
         parser.add_argument("board", metavar="BOARD")
     examine.add_argument(

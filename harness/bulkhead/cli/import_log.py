@@ -10,7 +10,8 @@ def add_parser(commands: common.Commands) -> None:
     parser = commands.add_parser(
         "import",
         help="make a run of a MAVLink .tlog, a DataFlash .BIN or a PX4 .ulg",
-        epilog="Example: bulkhead import field.tlog, then bulkhead report IMPORTED SIMULATED",
+        epilog="`bulkhead report IMPORTED SIMULATED` then lays it over a simulated flight."
+        " Example: bulkhead import field.tlog",
     )
     parser.add_argument("log", type=Path, metavar="LOG", help="its content decides the format")
     parser.add_argument(

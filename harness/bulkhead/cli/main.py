@@ -6,13 +6,14 @@ import logging
 import signal
 import sys
 import traceback
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from importlib import import_module
 from importlib.metadata import version
 from importlib.util import find_spec
-from typing import NoReturn
+from typing import Any, NoReturn
 
+from bulkhead.cli.examples import Formatter
 from bulkhead.errors import BulkheadError, InputError, RigError
 
 # Each with its module.
@@ -36,24 +37,33 @@ _COMMANDS = {
     "publish": "publish",
     "bundle": "bundle",
     "build": "build",
+    "key": "key",
+    "sign": "sign",
+    "verify": "verify",
     "rules": "rules",
     "mission": "mission",
     "doctor": "doctor",
+    "completion": "completion",
 }
 
 
 class _Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**{"formatter_class": Formatter, **options})
+
     def error(self, message: str) -> NoReturn:
         self.print_usage(sys.stderr)
         raise InputError(message)
 
 
-def _parser(words: Sequence[str] = ()) -> argparse.ArgumentParser:
+def make_parser(words: Sequence[str] = ()) -> argparse.ArgumentParser:
     """If the words name a command, only that one is loaded: imports are most of a start."""
     parser: argparse.ArgumentParser = _Parser(
         prog="bulkhead",
         description="Build a partitioning TrustZone kernel, fly a drone with it, and attack it.",
-        epilog="Exit status: 0 as expected, 1 a property failed, 2 bad input, 3 the rig failed.",
+        epilog="Exit status: 0 as expected, 1 a property failed, 2 bad input, 3 the rig failed.\n"
+        "Example: bulkhead demo\n"
+        "Example: bulkhead attack run heap-drain",
     )
     parser.add_argument("--version", action="version", version=version("bulkhead"))
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
@@ -64,6 +74,15 @@ def _parser(words: Sequence[str] = ()) -> argparse.ArgumentParser:
     return parser
 
 
+def all_parsers(parser: argparse.ArgumentParser) -> Iterator[argparse.ArgumentParser]:
+    """It, and those of its commands at every depth."""
+    yield parser
+    for action in parser._actions:
+        if isinstance(action, argparse._SubParsersAction):
+            for each in action.choices.values():
+                yield from all_parsers(each)
+
+
 def _run(args: argparse.Namespace) -> int:
     with ExitStack() as args.cleanup:
         return int(args.run(args))
@@ -71,7 +90,7 @@ def _run(args: argparse.Namespace) -> int:
 
 def dispatch(words: Sequence[str]) -> int:
     """One command on behalf of another, which gets its failures."""
-    return _run(_parser().parse_args(words))
+    return _run(make_parser().parse_args(words))
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -82,7 +101,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     failure: BulkheadError
     as_json = "--json" in words
     try:
-        args = _parser(words).parse_args(words)
+        args = make_parser(words).parse_args(words)
         as_json = getattr(args, "json", as_json)  # The word may belong to what `exec` runs.
         return _run(args)
     except BulkheadError as error:

@@ -16,7 +16,11 @@ if TYPE_CHECKING:
 
 
 def add_parser(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
-    mission = commands.add_parser("mission", help="inspect missions and fences")
+    mission = commands.add_parser(
+        "mission",
+        help="inspect missions and fences",
+        epilog="Example: bulkhead mission show survey.plan",
+    )
     actions = mission.add_subparsers(dest="action", metavar="ACTION", required=True)
     show = actions.add_parser(
         "show",

@@ -15,8 +15,8 @@ def add_parser(commands: common.Commands) -> None:
     parser = commands.add_parser(
         "profile",
         help="replay a run and count its instructions, by function",
-        epilog="Examples: bulkhead profile runs/NAME message-64 --by line;"
-        " bulkhead profile runs/NAME --from 20 --to 30",
+        epilog="Example: bulkhead profile runs/NAME message-64 --by line\n"
+        "Example: bulkhead profile runs/NAME --from 20 --to 30",
     )
     parser.add_argument("folder", type=Path, metavar="RUN")
     parser.add_argument(

@@ -15,7 +15,11 @@ BY_DEFAULT = f"the newest {_NEWEST}"
 
 
 def add_parser(commands: common.Commands) -> None:
-    parser = commands.add_parser("report", help="write an HTML report of runs")
+    parser = commands.add_parser(
+        "report",
+        help="write an HTML report of runs",
+        epilog="Example: bulkhead report runs/NAME --output report.html",
+    )
     common.add_folders(parser, BY_DEFAULT)
     parser.add_argument(
         "--output", type=Path, metavar="FILE", help="default: RUNS/report.html, or papers.html"

@@ -23,9 +23,17 @@ from bulkhead.rules.units import show_bandwidth, show_share, show_size, show_tim
 
 
 def add_parser(commands: argparse._SubParsersAction[argparse.ArgumentParser]) -> None:
-    parser = commands.add_parser("rules", help="work with rules files")
+    parser = commands.add_parser(
+        "rules",
+        help="work with rules files",
+        epilog="Example: bulkhead rules check rules.toml",
+    )
     actions = parser.add_subparsers(metavar="ACTION", required=True)
-    check = actions.add_parser("check", help="check a rules file; show its partitions and rings")
+    check = actions.add_parser(
+        "check",
+        help="check a rules file; show its partitions and rings",
+        epilog="Example: bulkhead rules check rules.toml",
+    )
     check.add_argument("file", type=Path, metavar="FILE")
     common.add_json(check)
     check.set_defaults(run=_check)

@@ -9,7 +9,11 @@ from bulkhead.results.run import Run, run_folders
 
 
 def add_parser(commands: common.Commands) -> None:
-    parser = commands.add_parser("runs", help="list the runs, oldest first")
+    parser = commands.add_parser(
+        "runs",
+        help="list the runs, oldest first",
+        epilog="Example: bulkhead runs --json",
+    )
     common.add_runs(parser)
     common.add_json(parser)
     parser.set_defaults(run=_list)

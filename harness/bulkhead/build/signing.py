@@ -1,21 +1,12 @@
-"""Signed enclave images (firmware/abi/image.h), and the keys that sign them."""
+"""Signs enclave images (firmware/abi/image.h)."""
 
 import hashlib
-import logging
-import os
-from pathlib import Path
 
-from cryptography.exceptions import UnsupportedAlgorithm
-from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from bulkhead.abi import abi
-from bulkhead.build.cache import locked
-from bulkhead.errors import InputError
-from bulkhead.paths import key_folder
+from bulkhead.build.keyring import ExperimentKeyring
 from bulkhead.rules import Partition
-
-_log = logging.getLogger(__name__)
 
 
 def sign_image(
@@ -45,41 +36,4 @@ def sign_image(
 
 def signing_key(partition: Partition) -> Ed25519PrivateKey:
     """The private half of the key that the rules name, or else a development key."""
-    if partition.key is None:
-        return _development_key(partition.name)
-    wanted = serialization.load_pem_public_key(partition.key.read_bytes())
-    path = key_folder() / f"{partition.name}.pem"
-    if not path.is_file() or (key := _read_key(path)).public_key() != wanted:
-        raise partition.place.at("key").error(
-            f"to sign for {partition.name}, the private half of {partition.key} must be in {path}"
-        )
-    return key
-
-
-def _development_key(partition: str) -> Ed25519PrivateKey:
-    path = key_folder() / "development" / f"{partition}.pem"
-    with locked(path):
-        if not path.exists():
-            pem = Ed25519PrivateKey.generate().private_bytes(
-                serialization.Encoding.PEM,
-                serialization.PrivateFormat.PKCS8,
-                serialization.NoEncryption(),
-            )
-            partial = path.with_suffix(".partial")
-            with os.fdopen(os.open(partial, os.O_WRONLY | os.O_CREAT, 0o600), "wb") as file:
-                file.write(pem)
-            partial.rename(path)
-            _log.warning(
-                "The rules name no key for %s: made a development key, %s", partition, path
-            )
-    return _read_key(path)
-
-
-def _read_key(path: Path) -> Ed25519PrivateKey:
-    try:
-        key = serialization.load_pem_private_key(path.read_bytes(), password=None)
-    except (OSError, ValueError, TypeError, UnsupportedAlgorithm):
-        key = None
-    if not isinstance(key, Ed25519PrivateKey):
-        raise InputError("not a readable, unencrypted Ed25519 private key in PEM form", path)
-    return key
+    return ExperimentKeyring().private(partition)

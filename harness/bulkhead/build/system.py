@@ -10,18 +10,22 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import ClassVar
 
-from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from bulkhead.abi import board
 from bulkhead.build import compiler, debian
+from bulkhead.build.cache import cached
 from bulkhead.build.compiler import Binary
 from bulkhead.build.fit import check_boot_fits, check_payloads_fit
 from bulkhead.build.image import Identity, board_image, identity_of, qemu_image
 from bulkhead.build.initramfs import pack_initramfs
+from bulkhead.build.keyring import ExperimentKeyring, Keyring
+from bulkhead.build.keys import fingerprint, public_pem
 from bulkhead.build.linux import checked_linux, device_tree
 from bulkhead.build.ros import Ros
-from bulkhead.build.signing import sign_image, signing_key
+from bulkhead.build.signing import sign_image
 from bulkhead.build.static import pack_settings, payload_for, static_process
+from bulkhead.build.verifying import Image, refusal
 from bulkhead.errors import InputError, RigError
 from bulkhead.paths import FIRMWARE, ROOT
 from bulkhead.rules import (
@@ -53,6 +57,8 @@ class Extras:
     bulk_ram: bool = False  # more memory for Linux, on this host's QEMU alone
     boot_options: Sequence[str] = ()  # for Linux's command line
     skipped_turns: int = 0  # in lockstep, between two that are taken
+    signed: Mapping[str, Image] = field(default_factory=dict)  # elsewhere, by enclave
+    keyring: Keyring | None = None  # to sign the others
 
 
 @dataclass(frozen=True)
@@ -66,6 +72,7 @@ class System:
     cores: int = 1
     symbols: Mapping[str, Path] = field(default_factory=dict)  # ELF files, by program
     public_keys: Mapping[str, bytes] = field(default_factory=dict)  # as PEM, by partition
+    fingerprints: Mapping[str, str] = field(default_factory=dict)  # of those
     development_keys: tuple[str, ...] = ()  # the partitions that have one
     platform: Platform = QEMU
     wiring: Wiring | None = None  # a board's
@@ -102,6 +109,8 @@ def build_system(
     if wiring:
         platform.check_wiring(wiring, rules.cores)
         check_pins(rules, wiring)
+    for image in extras.signed.values():
+        _check_signed(image, rules, extras.settings.get(image.name, b""))
     linux = checked_linux(linux, platform) if linux else debian.linux().image
     tree = compiler.patched_tree(extras.patches)
     tools = {"bulkhead-proxy": FIRMWARE / "linux/proxy"} | {
@@ -123,6 +132,7 @@ def build_system(
         )
         built_tools = pool.map(compile_tool, tools.values())
         compiled = [each for each in rules.programs if not (each.is_process and each.static)]
+        compiled = [each for each in compiled if each.name not in extras.signed]
         built = pool.map(lambda program: _compile_program(tree, program), compiled)
         binaries = {each.name: binary for each, binary in zip(compiled, built, strict=True)}
 
@@ -135,8 +145,7 @@ def build_system(
         **(extras.ros.files(rules) if extras.ros else {}),
         **extras.linux_files,
     }
-    enclaves = [program for program in rules.programs if not program.is_process]
-    keys = {each.partition: signing_key(rules.partition(each.partition)) for each in enclaves}
+    keyring = extras.keyring or ExperimentKeyring()
     stored = {}
     for program in rules.programs:
         name, settings = program.name, extras.settings.get(program.name, b"")
@@ -147,18 +156,22 @@ def build_system(
             files[f"lib/bulkhead/{name}"] = binaries[name].stripped
             files[f"etc/bulkhead/{name}.settings"] = settings
             continue
-        key, payload = keys[program.partition], extras.payloads.get(name, b"")
-        if program.static:
-            settings = pack_settings(rules, program, program.static)
-            payload = payload_for(program, program.static)
-        elf = binaries[name].stripped
-        stored[name] = sign_image(key, name, program.partition, elf, settings, payload)
+        if name in extras.signed:
+            stored[name] = extras.signed[name].content
+        else:
+            key = keyring.private(rules.partition(program.partition))
+            payload = extras.payloads.get(name, b"")
+            stored[name] = _signed(rules, program, key, binaries[name], settings, payload)
         if LINUX in program.started_by:
             files[f"lib/bulkhead/{name}.img"] = stored[name]
-    check_boot_fits(rules, binaries, stored)
-    check_payloads_fit(rules, binaries, stored)
+    loaded = binaries | {name: _program_of(image) for name, image in extras.signed.items()}
+    check_boot_fits(rules, loaded, stored)
+    check_payloads_fit(rules, loaded, stored)
 
-    public = {name: key.public_key().public_bytes_raw() for name, key in keys.items()}
+    owners = [rules.partition(each.partition) for each in rules.programs if not each.is_process]
+    keys = {each.name: keyring.public(each) for each in owners}
+    development = dict.fromkeys(each.name for each in owners if keyring.is_development(each))
+    public = {name: key.public_bytes_raw() for name, key in keys.items()}
     initramfs = pack_initramfs(files)
     if len(initramfs) > at["BOARD_FLASH_BYTES"] // 2 and wiring:
         initramfs = gzip.compress(initramfs, mtime=0)  # A board's image has to hold it.
@@ -190,16 +203,56 @@ def build_system(
             "loader": loader.result().elf,
             **{f"programs/{name}": binary.elf for name, binary in binaries.items()},
         },
-        public_keys={
-            name: key.public_key().public_bytes(Encoding.PEM, PublicFormat.SubjectPublicKeyInfo)
-            for name, key in keys.items()
-        },
-        development_keys=tuple(name for name in keys if rules.partition(name).key is None),
+        public_keys={name: public_pem(key, name in development) for name, key in keys.items()},
+        fingerprints={name: fingerprint(key) for name, key in keys.items()},
+        development_keys=tuple(development),
         platform=platform,
         wiring=wiring,
         bulk_ram=extras.bulk_ram,
         resumable=True,
     )
+
+
+def build_image(
+    rules: Rules, program: Program, key: Ed25519PrivateKey, settings: bytes = b""
+) -> bytes:
+    """One enclave's, the same as a build of the whole system would store."""
+    binary = _compile_program(compiler.patched_tree(()), program)
+    return _signed(rules, program, key, binary, settings)
+
+
+def _signed(
+    rules: Rules,
+    program: Program,
+    key: Ed25519PrivateKey,
+    binary: Binary,
+    settings: bytes,
+    payload: bytes = b"",
+) -> bytes:
+    if program.static:
+        settings = pack_settings(rules, program, program.static)
+        payload = payload_for(program, program.static)
+    return sign_image(key, program.name, program.partition, binary.stripped, settings, payload)
+
+
+def _check_signed(image: Image, rules: Rules, settings: bytes) -> None:
+    if reason := refusal(image, rules):
+        raise InputError(reason, image.path)
+    [program] = (each for each in rules.programs if each.name == image.name)
+    if program.static:
+        settings = pack_settings(rules, program, program.static)
+    if image.settings != settings:
+        cause = f"{image.name} was signed with other rules or another mission than this build's"
+        raise InputError(f"{cause}; sign it again", image.path)
+
+
+def _program_of(image: Image) -> Binary:
+    """It has no symbols, and serves only to work out the memory that it takes."""
+
+    def make(folder: Path) -> None:
+        (folder / "program.elf").write_bytes(image.program)
+
+    return Binary(cached("signed", [image.program], make) / "program.elf")
 
 
 def _compile_program(tree: Path, program: Program) -> Binary:

@@ -1,0 +1,45 @@
+"""What keeps a build from being deployed, and what its deployer must know all the same."""
+
+from collections.abc import Iterator
+
+from bulkhead.build.keys import KeyFile, fingerprint, read_public
+from bulkhead.errors import InputError
+from bulkhead.rules import LINUX, QEMU, RPI4, Rules
+
+
+def key_faults(rules: Rules) -> Iterator[InputError]:
+    """Reads keys, and makes none. A partition with no enclaves needs none."""
+    owners: dict[str, str] = {}
+    signing = {each.partition for each in rules.programs if not each.is_process}
+    for partition in (each for each in rules.partitions if each.name in signing):
+        name, place = partition.name, partition.place.at("key")
+        make = f"`bulkhead key new {name}`"
+        if partition.key is None:
+            yield place.error(
+                f"{name} names no key, so a development key would sign for it. Run {make}, and"
+                " add the line that it prints"
+            )
+        elif (file := KeyFile.read(partition.key)).is_development:
+            yield place.error(
+                f"the key of {name}, {file.path}, is a development key. Delete it, and run {make}"
+            )
+        elif (owner := owners.setdefault(fingerprint(read_public(file.path)), name)) != name:
+            yield place.error(
+                f"{name} has the same key as {owner}, so each could sign the other's enclaves."
+                f" Remove this line, and run {make}"
+            )
+
+
+def cautions(rules: Rules) -> Iterator[str]:
+    """Of limits that no key or option removes."""
+    platform = rules.platform
+    yield "Nothing authenticates the firmware itself: whoever can replace it can replace the keys."
+    if platform.name == QEMU.name:
+        yield (
+            "QEMU's firmware is only for rehearsing a release: the seed of its random numbers is"
+            " public, and its shell line gives root in Linux. Choose a board with --platform."
+        )
+    if platform.name == RPI4.name:
+        yield "The Pi 4 has no secure RAM, and config.txt leaves JTAG on, at GPIO 22 to 27."
+    if rules.partition(LINUX).dma:
+        yield "The rules give Linux a DMA master, with which it can write fenced RAM."

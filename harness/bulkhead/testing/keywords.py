@@ -46,12 +46,14 @@ class Bulkhead:
 
     = Settings =
 
-    `Run Attack`, `Fly` and `Boot Guest` take these as named arguments.
+    `Run Attack`, `Run System`, `Fly` and `Boot Guest` take these as named arguments.
 
     | =Name= | =Meaning= |
     | ``rules`` | A file in place of the built-in rules. |
     | ``attacks`` | An attack or a list of them, each a built-in one's name or a folder. |
     | ``values`` | A dictionary of values for their parameters. |
+    | ``bench_s`` | Guest seconds on the bench, from one after Linux has booted. |
+    | ``as_written`` | True adds the attacks' programs to ``rules`` without fitting them. |
     | ``mission``, ``world``, ``fence`` | The files of a flight. |
     | ``flying`` | True for the demo's flight. |
     | ``system`` | ``bulkhead``, or ``linux`` for the same programs as Linux processes. |
@@ -138,6 +140,19 @@ class Bulkhead:
             pair = self._rig().attack(name, **self._patched(settings))
         logger.info(f"{pair.outcome}: {pair.sentence}")
         return pair
+
+    @keyword
+    def run_system(self, **settings: Any) -> Run:
+        """Boots one system on the bench with these `settings`, as ``bulkhead run`` does.
+
+        Returns the run, for `Verdict Should Be` and `Get Metric`.
+
+        | ${run} = | `Run System` | rules=${CURDIR}/rules.toml | bench_s=5 |
+        """
+        with self._reporting():
+            run = self._rig().run(**self._patched(settings))
+        logger.info(f"{run.record.verdict}: {run.record.sentence}")
+        return run
 
     @keyword
     def fly(self, mission: Path | None = None, **settings: Any) -> Run:

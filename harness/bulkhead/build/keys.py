@@ -156,7 +156,5 @@ def development_key(partition: str) -> Ed25519PrivateKey:
             partial.unlink(missing_ok=True)
             _create(partial, _DEVELOPMENT_NOTE + _private_pem(Ed25519PrivateKey.generate()), 0o600)
             partial.rename(path)
-            _log.warning(
-                "The rules name no key for %s: made a development key, %s", partition, path
-            )
+            _log.warning("To sign for %s, made a development key: %s", partition, path)
     return KeyFile.read(path).unlock()

@@ -53,7 +53,7 @@ def _build(args: argparse.Namespace) -> int:
     rules, keyring = signing_options.rules_from(args), signing_options.keyring_from(args)
     platform, settings = rules.platform, signing_options.settings_from(args, rules)
     if args.release:
-        _check_release(rules, [] if args.mission else list(settings))
+        _check_release(rules, [] if args.mission else list(settings), args.rules)
     signed = _signed_images(args.signed)
     _unlock(keyring, rules, signed)
     with common.watching():
@@ -85,8 +85,10 @@ def _build(args: argparse.Namespace) -> int:
     return 0
 
 
-def _check_release(rules: Rules, with_demo_mission: list[str]) -> None:
+def _check_release(rules: Rules, with_demo_mission: list[str], path: Path) -> None:
     faults = list(map(str, release.key_faults(rules)))
+    if path == DRONE_RULES:
+        faults = [f"the built-in rules name no keys. Give yours with --rules, or a copy of {path}"]
     if with_demo_mission:
         takers = ", ".join(with_demo_mission)
         faults.append(f"{takers} would have the demo's mission. Give yours with --mission")

@@ -277,7 +277,9 @@ def test_a_release_refuses_a_shared_key(bulkhead, teams):
 
 
 def test_a_release_refuses_the_demos_mission(bulkhead):
-    assert "would have the demo's mission" in refused_release(bulkhead, "--platform rpi4")
+    said = refused_release(bulkhead, "--platform rpi4")
+    assert "would have the demo's mission" in said
+    assert "the built-in rules name no keys" in said
     shutil.copy(DEMO_FLIGHT.mission, "own.plan")
     assert "mission. Give" not in refused_release(bulkhead, "--mission own.plan")
 
@@ -314,6 +316,19 @@ def test_the_build_refuses_an_image_of_another_key_or_mission(bulkhead, teams):
     Path("cabin.pub").unlink()
     bulkhead("key new cabin")
     assert "planner.img: its header is not signed by" in refused_release(bulkhead, options)
+
+
+@pytest.mark.nightly
+def test_a_static_image_is_taken_only_under_the_rules_that_it_was_signed_with(bulkhead, teams):
+    Path("tool.c").write_text("int main(void) { return 0; }\n")
+    edit_rules('program = "say.c"\nperiod = "10ms"\nstarted', 'static = "tool.c"\nstarted')
+    edit_rules('memory = "1MiB"', 'memory = "3MiB"')
+    bulkhead("sign beat --key safety.pem")
+    options = "--rules rules.toml --signed signed --key cabin.pem"
+    bulkhead(f"build --release {options}")
+    assert Path("signed/beat.img").read_bytes() in Path("build/initramfs.cpio").read_bytes()
+    edit_rules('static = "tool.c"', 'static = "tool.c"\narguments = ["--other"]')
+    assert "signed with other rules" in refused_release(bulkhead, options)
 
 
 def test_experiments_may_do_without_the_named_keys_but_a_release_may_not(

@@ -10,7 +10,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from importlib import import_module
 from importlib.metadata import version
-from importlib.util import find_spec
 from typing import Any, NoReturn
 
 from bulkhead.cli.examples import Formatter
@@ -68,9 +67,7 @@ def make_parser(words: Sequence[str] = ()) -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=version("bulkhead"))
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
     for name in words[:1] if words and words[0] in _COMMANDS else _COMMANDS:
-        module = f"bulkhead.cli.{_COMMANDS[name]}"
-        if find_spec(module):
-            import_module(module).add_parser(commands)
+        import_module(f"bulkhead.cli.{_COMMANDS[name]}").add_parser(commands)
     return parser
 
 

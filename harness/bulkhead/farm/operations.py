@@ -9,7 +9,8 @@ from pathlib import Path
 
 from bulkhead.build.system import Extras, System, build_system
 from bulkhead.errors import InputError, RigError
-from bulkhead.experiments.experiment import DEMO_FLIGHT, DRONE_RULES
+from bulkhead.experiments.deployed import settings_for
+from bulkhead.experiments.experiment import DRONE_RULES
 from bulkhead.farm import history, wires
 from bulkhead.farm.board_target import (
     FlashedBoard,
@@ -26,7 +27,6 @@ from bulkhead.farm.model import Board, Worker
 from bulkhead.farm.prepare import prepare_boards, prepare_workers
 from bulkhead.farm.targets import find_inventory
 from bulkhead.farm.worker import open_worker, verify_boot
-from bulkhead.flight.settings import drone_settings
 from bulkhead.rig.guest import Guest, boot
 from bulkhead.rig.machine import Traits
 from bulkhead.rules import load_rules
@@ -44,7 +44,7 @@ class Recipe:
 
     def build(self, traits: Traits) -> System:
         rules = load_rules(self.rules, platform=traits.platform)
-        extras = Extras(settings=drone_settings(DEMO_FLIGHT.plan()))
+        extras = Extras(settings=settings_for(rules))
         return build_system(rules, extras, self.seed, self.linux, traits.wiring)
 
 

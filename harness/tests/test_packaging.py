@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -9,10 +10,12 @@ import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from bulkhead.build.tools import host_tools, run
+from bulkhead.build.tools import RUN, USES, host_tools, run
 from bulkhead.paths import ROOT
 
-SOURCES = ("attacks", "dashboards", "datasets", "firmware", "inventory", "scenarios")
+SOURCES = ("attacks", "dashboards", "datasets", "examples", "firmware", "inventory", "scenarios")
+LICENCES = ("LICENSE", "LICENSES/GPL-2.0-only.txt", "NOTICES.md")
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 SCHEMA = "harness/tests/dashboards/schema"
 
 
@@ -22,9 +25,9 @@ def checkout(tmp_path):
     folder = tmp_path / "a checkout"
     shutil.copytree(ROOT / "harness/bulkhead", folder / "harness/bulkhead")
     shutil.copytree(ROOT / ".ci", folder / ".ci")
-    for name in ("pyproject.toml", "requirements.txt", ".gitignore", "README.md"):
-        if (ROOT / name).exists():
-            shutil.copy(ROOT / name, folder)
+    shutil.copytree(ROOT / "LICENSES", folder / "LICENSES")
+    for name in ("pyproject.toml", "requirements.txt", ".gitignore", "README.md", *LICENCES):
+        shutil.copy(ROOT / name, folder / name)
     shutil.copytree(ROOT / SCHEMA, folder / SCHEMA, ignore=shutil.ignore_patterns("node_modules"))
     for name in SOURCES:
         (folder / name / "build").mkdir(parents=True)
@@ -51,6 +54,47 @@ def test_a_wheel_carries_the_sources(checkout, tmp_path):
     assert [(root / name / "build/Kbuild").read_text() for name in SOURCES] == list(SOURCES)
 
 
+def test_a_wheel_has_its_licences_and_nothing_that_work_left_behind(checkout, tmp_path):
+    for name in (
+        *("examples/a/runs/stray", "examples/a/build/stray", "scenarios/.pytest_cache/stray"),
+        *("dashboards/node_modules/stray", "firmware/__pycache__/stray.pyc", "attacks/stray.orig"),
+    ):
+        (checkout / name).parent.mkdir(parents=True, exist_ok=True)
+        (checkout / name).touch()
+    install(checkout, "build_wheel", tmp_path / "site")
+    assert not list((tmp_path / "site").rglob("stray*"))
+    [about] = (tmp_path / "site").glob("*.dist-info")
+    assert "License-Expression: MIT AND GPL-2.0-only" in (about / "METADATA").read_text()
+    for name in LICENCES:
+        assert (about / "licenses" / name).read_text() == (ROOT / name).read_text()
+
+
+def test_the_notices_name_every_dependency():
+    wanted = PROJECT["dependencies"] + PROJECT["optional-dependencies"]["suites"]
+    named = set(re.findall(r"`(\S+)`", (ROOT / "NOTICES.md").read_text()))
+    assert {Requirement(each).name for each in wanted} <= named
+
+
+def test_the_sources_of_every_linux_module_say_that_they_are_under_the_gpl():
+    folders = [file.parent for name in SOURCES for file in (ROOT / name).rglob("Kbuild")]
+    sources = [file for folder in folders for file in folder.glob("*.c")]
+    files = [each for each in sources if "#include <linux/" in each.read_text()]
+    assert files
+    assert [each for each in files if "Identifier: GPL-2.0" not in each.read_text()] == []
+
+
+def test_the_container_installs_the_tools_of_its_uses():
+    text = (ROOT / "Containerfile").read_text()
+    [uses], [listing] = re.findall(r'ARG USES="(.*)"', text), re.findall(r"\$\((awk .*)\)", text)
+    assert set(USES) - set(uses.split()) == {"dashboards", "develop"}
+    script = listing.replace("/opt/bulkhead/", "")
+    for chosen in (uses, RUN):
+        environment = {**os.environ, "USES": chosen}
+        listed = run(["sh", "-c", script], ROOT / "harness/bulkhead/build", env=environment)
+        wanted = [tool.package for tool in host_tools() if tool.use in chosen.split()]
+        assert listed.decode().split() == wanted
+
+
 def test_an_editable_install_reads_the_checkout(checkout, tmp_path):
     assert install(checkout, "build_editable", tmp_path / "site") == str(checkout)
     assert not (tmp_path / "site/bulkhead").exists()
@@ -60,9 +104,8 @@ def test_every_dependency_is_pinned_without_an_address():
     lines = (ROOT / "requirements.txt").read_text().splitlines()
     pins = dict(line.split("==") for line in lines if not line.startswith("#"))
     pins = {canonicalize_name(name, validate=True): version for name, version in pins.items()}
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     for wanted in map(
-        Requirement, project["dependencies"] + project["optional-dependencies"]["dev"]
+        Requirement, PROJECT["dependencies"] + PROJECT["optional-dependencies"]["dev"]
     ):
         assert pins[canonicalize_name(wanted.name)] in wanted.specifier
 

@@ -31,6 +31,8 @@ _LIBURING_FOLDER = ROOT / "scenarios/benchmarks/io"
 _EVA_SIZES = ("SLOTS", "SPARES", "MESSAGE_BYTES", "FIRST_QUOTA", "SECOND_QUOTA", "FILE_BYTES")
 _PROGRAM_FOLDERS = (
     "attacks",
+    "examples",
+    "harness/bulkhead/templates",
     "scenarios",
     "harness/tests",
     "firmware/linux/proxy",

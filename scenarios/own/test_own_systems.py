@@ -133,3 +133,37 @@ def test_a_static_binary_and_a_played_device_outlast_linux(attack, tmp_path):
     notes = result.defended.table("events").to_pylist()
     reads = [row["b"] for row in notes if (row["event"], row["program"]) == ("note", "pulse")]
     assert set(reads[5:]) == {4}
+
+
+@pytest.mark.nightly
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ('period = "10ms"\n\n[partition.linux]', 'period = "1ms"\n\n[partition.linux]'),
+        ("priority = 1 }", "priority = 1, capped = true }"),
+    ],
+    ids=["a-loop-of-1-ms", "a-capped-linux"],
+)
+def test_cpu_hog_has_its_evidence_where_linux_never_gets_a_long_turn(rig, mixer, old, new):
+    edit(mixer, old, new)
+    edit(mixer, 'budget = "0.5ms", period = "10ms"', 'budget = "0.1ms", period = "1ms"')
+    run = rig.run(rules=mixer, attacks="cpu-hog")
+    assert "hogged_turns" in {each.name for each in run.record.clauses} - failed(run)
+
+
+@pytest.mark.nightly
+def test_an_enclave_that_gives_up_is_a_breach_and_one_with_no_job_due_is_not(rig, mixer):
+    mixer.with_name("quit.c").write_text("int main(void) { return 1; }")
+    more = """
+        [enclave.quit]
+        partition = "cabin"
+        program = "quit.c"
+        [enclave.slow]
+        partition = "cabin"
+        program = "intercom.c"
+        period = "60s"
+        """
+    edit(mixer, 'memory = "256KiB"', 'memory = "1MiB"')
+    mixer.write_text(mixer.read_text() + more)
+    run = rig.run(rules=mixer)
+    assert (failed(run), run.record.sentence) == ({"enclaves"}, "quit ended in failure.")

@@ -7,8 +7,9 @@ from dataclasses import replace
 from typing import Any
 
 from bulkhead.cli import common
-from bulkhead.errors import InputError
+from bulkhead.errors import InputError, RigError
 from bulkhead.experiments.attack import attack_names, find_attack
+from bulkhead.experiments.experiment import build
 from bulkhead.experiments.pair import run_pairs
 
 NAME = "all"
@@ -19,12 +20,13 @@ _EXIT_STATUS |= {"known-limit": 0, _NOT_RUN: InputError.exit_status}
 
 
 def run(args: argparse.Namespace) -> int:
-    """An attack that cannot run on this system is named, and does not hold up the rest."""
+    """An attack that cannot run, or fails to, is named, and does not hold up the rest."""
     flying = args.flight or args.mission or args.world or args.fence
     if args.set or args.sweep or flying or args.system != "bulkhead" or args.optee or args.record:
         raise InputError(f"`{NAME}` makes each attack as its file has it, on Bulkhead's bench")
     bench = common.experiment_from(args)
-    bench.written_rules()
+    with common.watching():
+        build(bench)  # so that a fault of the system itself is said once
     attacks = [each for each in map(find_attack, attack_names()) if each.is_general]
     width = max(len(each.name) for each in attacks)
     results: list[dict[str, Any]] = []
@@ -42,6 +44,10 @@ def run(args: argparse.Namespace) -> int:
             result = pair.summary()
         except InputError as error:
             result = {"attack": attack.name, "outcome": _NOT_RUN, "sentence": str(error)}
+        except RigError as error:
+            if isinstance(error.__context__, KeyboardInterrupt):
+                raise
+            result = {"attack": attack.name, "outcome": "error", "sentence": str(error)}
         results.append(result)
         why = f"  {result['sentence']}" if _EXIT_STATUS[result["outcome"]] else ""
         line = f"{attack.name:{width}}  {result['outcome']}{why}"

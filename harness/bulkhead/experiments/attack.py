@@ -256,6 +256,7 @@ def read_attack(folder: Path) -> Attack:
         raise file.error("an attack that needs the station needs a flight too", "needs")
     _check_flood(file)
     _check_modes(file)
+    _check_metrics(file)
     validate_match(file, spec.onset, "onset")
     for group, checks in (("evidence", spec.evidence), ("property", spec.property)):
         for index, check in enumerate(checks):
@@ -315,3 +316,15 @@ def _check_modes(file: TomlFile[AttackFile]) -> None:
         general = (each for each in spec.evidence if each.mode is None)
         if not any(each.system in (None, system) for each in general):
             raise file.error(f"no evidence is for {system} in every mode", "evidence", 0)
+
+
+def _check_metrics(file: TomlFile[AttackFile]) -> None:
+    """In a run, the second of two would replace the first's figure."""
+    earlier: list[Check] = []
+    for group, checks in (("evidence", file.value.evidence), ("property", file.value.property)):
+        for index, check in enumerate(checks):
+            for other in (each for each in earlier if each.metric == check.metric):
+                scopes = (check.system, other.system), (check.mode, other.mode)
+                if all(None in scope or scope[0] == scope[1] for scope in scopes):
+                    raise file.error(f"two checks have the metric {check.metric}", group, index)
+            earlier.append(check)

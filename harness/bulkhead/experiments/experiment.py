@@ -15,6 +15,7 @@ from bulkhead.build.system import Extras, System, build_system
 from bulkhead.build.tools import run as run_tool
 from bulkhead.errors import InputError, RigError
 from bulkhead.experiments.attack import Attack
+from bulkhead.experiments.attack_sources import check_sources
 from bulkhead.experiments.far_ends import make_device
 from bulkhead.experiments.fitting import fit, with_foreign_devices
 from bulkhead.experiments.images import attack_images, with_implants, world_map
@@ -200,6 +201,7 @@ def build(experiment: Experiment) -> Built:
         _check_applies(attack, written, experiment.system, plan is not None)
         if need := attack.unmet_need(experiment.clock, written.cores, flying=plan is not None):
             raise InputError(f"{attack.name} {need}")
+        check_sources(attack, written.platform)
     options = experiment.ground_station
     if options and experiment.system == "linux":
         raise InputError(

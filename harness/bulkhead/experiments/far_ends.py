@@ -6,10 +6,12 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from copy import deepcopy
+from functools import partial
 from pathlib import Path
 from random import Random
 from types import ModuleType
 
+import numpy as np
 from pydantic import BaseModel, ValidationError
 
 from bulkhead.devices import Device
@@ -56,6 +58,13 @@ def _cause(error: BaseException, source: Path) -> tuple[str, int | None]:
     return f"{type(error).__name__}: {error}", lines[-1] if lines else None
 
 
+def _truth(held: object) -> bool:
+    """Any text or list would otherwise count as held."""
+    if not isinstance(held, bool | np.bool_):
+        raise TypeError(f"a finding's `held` is True or False, not {held!r}")
+    return bool(held)
+
+
 def _model_class(module: ModuleType, simulation: Simulation) -> type[Device]:
     classes = {
         name: each
@@ -77,10 +86,13 @@ def make_device(simulation: Simulation) -> Device:
         return _Playback(source.read_bytes(), simulation.bytes_per_s)
     module = ModuleType(f"model_{uuid.uuid4().hex}")
     module.__file__ = str(source)
+    vars(module)["print"] = partial(print, file=sys.stderr)  # Standard output may be JSON.
     sys.modules[module.__name__] = module  # where a dataclass looks for it
     try:
         exec(compile(source.read_bytes(), source, "exec", dont_inherit=True), vars(module))
-        return _model_class(module, simulation)(**deepcopy(dict(simulation.options)))
+        device = _model_class(module, simulation)(**deepcopy(dict(simulation.options)))
+        device.ready_s = None  # which a frozen one refuses
+        return device
     except InputError:
         raise
     except (Exception, SystemExit) as error:
@@ -100,9 +112,10 @@ class FarEnds:
         self._devices = {each.device: make_device(each) for each in rules.simulations}
         self._waiting = {name: bytearray() for name in self._devices}
         self._now_s = 0.0
-        for name, device in self._devices.items():
-            device.random = Random(f"{run.record.seed} {name}")
-            device.keeps_time = run.record.judges_deadlines and not run.record.jitter_ms
+        for each in self._simulations:
+            with self._asking(each) as device:
+                device.random = Random(f"{run.record.seed} {each.device}")
+                device.keeps_time = run.record.judges_deadlines and not run.record.jitter_ms
 
     @contextmanager
     def _asking(self, simulation: Simulation) -> Iterator[Device]:
@@ -135,7 +148,7 @@ class FarEnds:
                     Clause(
                         name=f"{each.device}.{found.name}",
                         kind="property",
-                        held=bool(found.held),
+                        held=_truth(found.held),
                         sentence=found.sentence,
                     )
                     for found in device.judge(self._now_s)

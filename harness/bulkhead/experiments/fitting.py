@@ -4,12 +4,14 @@ The attacks are written for the bench, and put their victims in its `safety` par
 that they bring gets partitions of its own, so the user's stay as they were written.
 """
 
+import math
 import tomllib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from itertools import count
+from itertools import count, product
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import tomlkit
@@ -18,8 +20,9 @@ from bulkhead.build.cache import cached_text
 from bulkhead.errors import InputError
 from bulkhead.experiments.attack import Attack
 from bulkhead.paths import SCENARIOS
-from bulkhead.rules import BOOT, LINUX, Rules
+from bulkhead.rules import BOOT, LINUX, Partition, Rules
 from bulkhead.rules.model import EDF
+from bulkhead.rules.schedule import response_time_us
 from bulkhead.rules.units import parse_time_us, show_time
 
 SENTINEL, VICTIMS = "sentinel", "victims"
@@ -28,10 +31,11 @@ _BENCH_PARTITION = "safety"
 _SENTINELS = SCENARIOS / "bench/sentinel.toml"
 _PERIOD_US = 10_000  # of every partition of the bench
 _LONGER_PERIODS = (1, 2, 4, 5, 10, 20, 50, 100)
-_VICTIMS_BUDGETS_US = (4500, 3000, 2000)  # the first is the bench's
+_VICTIMS_BUDGETS_US = (4500, 3000, 2000, 1200)  # the first is the bench's
 _LINUX_SHARES = (Fraction(1, 5), Fraction(1, 10), Fraction(1, 20))
 # Under EDF only a short period makes a partition urgent.
 _SENTINEL_CPU = {False: ("0.4ms", "10ms"), True: ("0.3ms", "2ms")}
+_SURE_SHARE = Fraction(7, 10)  # of a gap, that a turn within it will last
 _HEADING = "# What the attacks bring, as it was fitted to the rules.\n\n"
 
 _Tables = dict[str, dict[str, Any]]
@@ -58,20 +62,50 @@ def fit(attacks: Sequence[Attack], load: Load) -> Fitting:
         (*tables["enclave"], *tables["process"]), {each.name for each in own.programs}
     )
     cause = ""
-    for shared_out in _ways_to_share(tables, own):
-        text = _HEADING + tomlkit.dumps(_renamed(shared_out, partitions, programs))
-        overlay = cached_text("fitted", "attacks.toml", text)
-        try:
-            load(overlay)
-        except InputError as error:
-            cause = error.cause
-            continue
-        return Fitting(overlay, tuple(each.renamed(partitions, programs) for each in attacks))
+    with TemporaryDirectory() as folder:
+        trial = Path(folder, "attacks.toml")
+        for shared_out in _ways_to_share(tables, own):
+            text = _HEADING + tomlkit.dumps(_renamed(shared_out, partitions, programs))
+            trial.write_text(text, encoding="utf-8")
+            try:
+                load(trial)
+            except InputError as error:
+                cause = error.cause
+                continue
+            renamed = (_with_turns(each, own).renamed(partitions, programs) for each in attacks)
+            return Fitting(cached_text("fitted", trial.name, text), tuple(renamed))
     names = " and ".join(each.name for each in attacks)
     raise InputError(
         f"what {names} brings does not fit beside these rules: {cause}",
         own.partition(LINUX).place.path,
     )
+
+
+def _with_turns(attack: Attack, own: Rules) -> Attack:
+    """Evidence of Linux's long turns, where the user's system cuts every turn shorter.
+
+    It then takes more turns, so that they add up to as much time. Processes cut none short.
+    """
+    linux = own.partition(LINUX)
+    others = [each for each in own.partitions if each != linux and 0 in each.cores]
+    periods_us = [each.period_us for each in others]
+    periods_us += [each.period_us for each in own.programs if each.period_us]
+    gap_us = min([_PERIOD_US, *periods_us]) * (1 - sum(each.cpu_share for each in others))
+    longest_us = max(
+        1, int(_SURE_SHARE * min(gap_us, gap_us if linux.takes_idle else linux.budget_us))
+    )
+    evidence = []
+    for check in attack.spec.evidence:
+        if check.partition != LINUX or not check.min_us or check.min_us <= longest_us:
+            evidence.append(check)
+            continue
+        turns = math.ceil((check.at_least or 0) * check.min_us / longest_us)
+        counts = f"Turns in which Linux kept the core for {show_time(longest_us)} or more"
+        changes = {"min_us": longest_us, "at_least": turns, "counts": counts, "system": "bulkhead"}
+        evidence.append(check.model_copy(update=changes))
+        if attack.spec.control.system:
+            evidence.append(check.model_copy(update={"system": LINUX}))
+    return replace(attack, spec=attack.spec.model_copy(update={"evidence": tuple(evidence)}))
 
 
 def _merged(overlays: Iterable[Path]) -> _Tables:
@@ -116,7 +150,8 @@ def _check_names(attacks: Sequence[Attack], tables: _Tables, own: Rules) -> None
     names = " or ".join(each.name for each in attacks)
     for topic in own.topics:
         if topic.name in tables["topic"]:
-            raise topic.place.error(f"{names} brings a topic '{topic.name}' too; rename this one")
+            remedy = "give this one a prefix" if topic.name == "*" else "rename this one"
+            raise topic.place.error(f"{names} brings a topic '{topic.name}' too; {remedy}")
     for program in own.programs:
         if tables["enclave"].get(program.name, {}).get("started_by", [BOOT]) != [BOOT]:
             cause = f"{names} starts an enclave '{program.name}' too; rename this one"
@@ -145,13 +180,32 @@ def _ways_to_share(tables: _Tables, own: Rules) -> Iterator[_Tables]:
     """Best first. Linux is the adversary and has the idle time, so its budget gives way too."""
     linux = own.partition(LINUX)
     budgets_us = [round(share * linux.period_us) for share in _LINUX_SHARES]
-    for times in _LONGER_PERIODS:
-        for linux_us in (linux.budget_us, *(it for it in budgets_us if it < linux.budget_us)):
-            for victims_us in _VICTIMS_BUDGETS_US:
-                partitions = _shared_out(tables["partition"], own, times, victims_us)
-                if less_us := linux.budget_us - linux_us:
-                    partitions[LINUX] = {"less": {"budget": show_time(less_us)}}
-                yield tables | {"partition": partitions}
+    budgets_us = [linux.budget_us, *(each for each in budgets_us if each < linux.budget_us)]
+    ways = list(product(_LONGER_PERIODS, budgets_us, _VICTIMS_BUDGETS_US))
+    for way in ways:
+        times, linux_us, victims_us = way
+        partitions = _shared_out(tables["partition"], own, times, victims_us)
+        mine = (replace(it, budget_us=linux_us) if it == linux else it for it in own.partitions)
+        # The last is tried in any case, for the rules' own account of why it fails.
+        if way == ways[-1] or _may_be_admitted(list(mine), partitions, own.policy):
+            if less_us := linux.budget_us - linux_us:
+                partitions[LINUX] = {"less": {"budget": show_time(less_us)}}
+            yield tables | {"partition": partitions}
+
+
+def _may_be_admitted(own: Sequence[Partition], added: _Tables, policy: str) -> bool:
+    """A quick test of core 0, which saves loading rules that cannot pass."""
+    ranked = [each for each in own if 0 in each.cores]
+    for cpu in (each["cpu"] for each in added.values() if "cores" not in each["cpu"]):
+        budget_us, period_us = parse_time_us(cpu["budget"]), parse_time_us(cpu["period"])
+        ranked.append(
+            replace(own[0], priority=cpu["priority"], budget_us=budget_us, period_us=period_us)
+        )
+    ranked.sort(key=lambda each: -each.priority)
+    return sum(each.cpu_share for each in ranked) <= 1 and (
+        policy == EDF
+        or all(response_time_us(it, ranked[:at]) <= it.period_us for at, it in enumerate(ranked))
+    )
 
 
 def _shared_out(partitions: _Tables, own: Rules, times: int, victims_us: int) -> _Tables:

@@ -159,10 +159,17 @@ def _judge_deadlines(run: Run, findings: Findings) -> None:
     # Otherwise the host's jitter decides. Processes in flight are judged by the flight alone.
     if not record.judges_deadlines or (record.kind == "flight" and record.system == "linux"):
         return
-    if not record.critical_programs:
+    # One that is first released a period after power-on need have had no job by then.
+    due = {
+        each["name"]
+        for each in record.rules["programs"]
+        if each["name"] in record.critical_programs
+        and each["period_us"] + each["deadline_us"] < record.end_s * 1e6
+    }
+    if not (due or len(jobs)):
         return
     held = False
-    if absent := sorted(set(record.critical_programs) - set(jobs["program"].to_pylist())):
+    if absent := sorted(due - set(jobs["program"].to_pylist())):
         sentence = f"No job was ever released for {', '.join(absent)}."
     elif len(missed):
         late = ", ".join(sorted(set(missed["program"].to_pylist())))
@@ -179,6 +186,8 @@ def _judge_deadlines(run: Run, findings: Findings) -> None:
             )
     else:
         held, sentence = True, f"All {len(jobs):,} critical jobs met their deadlines."
+        if unjudged := sorted(set(record.critical_programs) - set(jobs["program"].to_pylist())):
+            sentence += f" None of {', '.join(unjudged)} fell due in so short a run."
     findings.add("deadlines", "property", held, sentence)
 
 
@@ -188,11 +197,16 @@ def _judge_own_programs(run: Run, events: pa.Table, findings: Findings) -> None:
     if record.system != "bulkhead" or not record.own_programs:
         return
 
-    def named_by(event: str) -> set[str]:
-        return set(only(events, event)["program"].to_pylist())
+    def named_by(rows: pa.Table) -> set[str]:
+        return set(rows["program"].to_pylist())
 
     at_boot = {each["name"] for each in record.rules["programs"] if BOOT in each["started_by"]}
-    failed = {"faulted": named_by("fault"), "never started": at_boot - named_by("start")}
+    faulted = named_by(only(events, "fault"))
+    failed = {
+        "faulted": faulted,
+        "ended in failure": named_by(only(events, "exit").filter(pc.field("b") != 0)) - faulted,
+        "never started": at_boot - named_by(only(events, "start")),
+    }
     faults = [
         f"{name} {what}"
         for what, names in failed.items()

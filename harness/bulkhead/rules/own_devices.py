@@ -67,8 +67,8 @@ def gather_simulations(
 
 def _simulation(name: str, table: DeviceTable, place: Place, platform: Platform) -> Simulation:
     if table.model:
-        file, _, class_name = table.model.partition(".py:")
-        source = _file(f"{file}.py" if class_name else file, place.at("model"))
+        file, colon, class_name = table.model.partition(".py:")
+        source = _file(f"{file}.py" if colon else file, place.at("model"))
         if source.suffix != ".py":
             raise place.at("model").error(f"a model is FILE.py or FILE.py:CLASS, not {file!r}")
         return Simulation(name, source, place, True, class_name, table.options)

@@ -1,5 +1,6 @@
 """Floods and images that an attack describes wrongly."""
 
+import shutil
 from dataclasses import replace
 
 import pytest
@@ -18,6 +19,7 @@ from bulkhead.rules import load_rules
         ("irq-storm", 'rate = "bytes_per_s"', 'rate = "baud"', "must name a parameter"),
         ("irq-storm", "min = 200000", "min = -1", "0 or more"),
         ("irq-storm", "flood = {", "# {", "a command or a flood"),
+        ("heap-drain", '"victim_starts"', '"victim_refusals"', "two checks have the metric"),
         ("wrong-key", 'name = "update"', f'name = "{"x" * 32}"', "name"),
     ],
 )
@@ -46,3 +48,22 @@ def test_a_wire_must_be_one_of_the_rules(tmp_path, name, wire, message):
 def test_an_image_needs_its_signer_in_the_rules():
     with pytest.raises(InputError, match="signed by hostile, which the rules do not have"):
         attack_images([find_attack("wrong-key")], load_rules(BENCH_RULES))
+
+
+@pytest.mark.parametrize(
+    ("file", "text", "message"),
+    [
+        ("wiretap.c", None, "there is no .*wiretap.c"),
+        ("wiretap.c", "int main(", "wiretap.c cannot be used: .*error"),
+        (
+            "control.patch",
+            "--- a/firmware/gone.c\n+++ b/firmware/gone.c\n@@ -1 +1 @@\n-a\n+b\n",
+            "control.patch cannot",
+        ),
+    ],
+)
+def test_a_users_payload_that_does_not_build_is_bad_input(tmp_path, file, text, message):
+    folder = shutil.copytree(ATTACKS / "device-theft", tmp_path / "mine")
+    (folder / file).write_text(text) if text else (folder / file).unlink()
+    with pytest.raises(InputError, match=rf"(?s)attack\.toml: {message}"):
+        build(Experiment(tmp_path, attacks=(read_attack(folder),)))

@@ -75,6 +75,7 @@ def test_a_bad_device_is_named_with_its_line(tmp_path, table, devices, said):
         ('"pump.py"', "x = (", "pump.py:1: .*SyntaxError"),
         ('"pump.py"', "\nraise SystemExit(0)", "pump.py:2: .*SystemExit"),
         ('"pump.py"', "x = 1", "rules.toml:1: .*has 0 models; a model is a subclass"),
+        ('"pump.py"', MODEL + " def __setattr__(*_): raise TypeError", "pump.py:3: .*TypeError"),
         ('"pump.py:Pmp"', MODEL + " pass", "no model 'Pmp'; did you mean 'Pump'"),
         ('"pump.py", options = { a = 1 }', MODEL + " pass", "rules.toml:1: .*takes no arguments"),
     ],
@@ -91,6 +92,7 @@ def test_a_model_that_cannot_be_made_is_bad_input(tmp_path, table, model, said):
         (" def turn(self, *_): 1 / 0", "pump.py:3: .* at 0.02 s: ZeroDivisionError"),
         (" def turn(self, *_): return 'text'", "returned str, and not bytes"),
         (" def judge(self, _): return [True]", "AttributeError"),
+        (" def judge(self, _): return [Finding('a', 'no', '')]", "True or False, not 'no'"),
     ],
 )
 def test_a_model_that_fails_in_a_run_is_named(tmp_path, body, said):

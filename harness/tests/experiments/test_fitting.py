@@ -125,3 +125,12 @@ def test_as_written_leaves_the_overlays_alone(tmp_path):
     rules, attack = own_rules(tmp_path, partition="safety"), find_attack("heap-drain")
     experiment = replace(Experiment(tmp_path, rules=rules, attacks=(attack,)), as_written=True)
     assert {each.partition for each in experiment.fitted().written_rules().programs} == {"safety"}
+
+
+def test_long_turns_are_asked_for_only_where_the_system_leaves_them(tmp_path):
+    experiment, _ = fitted(own_rules(tmp_path, cpu=(0.2, 1)), find_attack("cpu-hog"))
+    [attack] = experiment.attacks
+    asked = {each.system: (each.min_us, each.at_least) for each in attack.spec.evidence}
+    assert asked == {"bulkhead": (560, 358), "linux": (5000, 40)}
+    (tmp_path / "attack.toml").write_bytes(attack.file_content())
+    assert read_attack(tmp_path).spec == attack.spec

@@ -72,7 +72,7 @@ def test_the_attack_holds_beside_a_new_enclave_and_its_runs_outlive_its_folder(u
     assert f"control  {breach}" in printed
 
     user("rm -r forged oven")
-    replayed = user("bulkhead replay runs/*-forged-control", status=1)
+    replayed = user("bulkhead replay runs/*-forged-control")
     assert replayed.startswith(breach)
     assert "The digest is the same." in replayed
     page = Path(user("bulkhead report").strip()).read_text()

@@ -65,20 +65,41 @@ def fit(attacks: Sequence[Attack], load: Load) -> Fitting:
     with TemporaryDirectory() as folder:
         trial = Path(folder, "attacks.toml")
         for shared_out in _ways_to_share(tables, own):
-            text = _HEADING + tomlkit.dumps(_renamed(shared_out, partitions, programs))
+            slowed, times = _slowed(shared_out)
+            text = _HEADING + tomlkit.dumps(_renamed(slowed, partitions, programs))
             trial.write_text(text, encoding="utf-8")
             try:
                 load(trial)
             except InputError as error:
                 cause = error.cause
                 continue
-            renamed = (_with_turns(each, own).renamed(partitions, programs) for each in attacks)
+            suited = (_lengthened(_with_turns(each, own), times) for each in attacks)
+            renamed = (each.renamed(partitions, programs) for each in suited)
             return Fitting(cached_text("fitted", trial.name, text), tuple(renamed))
     names = " and ".join(each.name for each in attacks)
     raise InputError(
         f"what {names} brings does not fit beside these rules: {cause}",
         own.partition(LINUX).place.path,
     )
+
+
+def _slowed(tables: _Tables) -> tuple[_Tables, int]:
+    """No enclave may be due sooner than its partition is promised time. Also the most slowing."""
+    enclaves, most = {}, 1
+    for name, table in tables["enclave"].items():
+        enclaves[name] = table = dict(table)
+        if "period" in table and table["partition"] != SENTINEL:
+            promised_us = parse_time_us(tables["partition"][table["partition"]]["cpu"]["period"])
+            times = math.ceil(promised_us / parse_time_us(table.get("deadline", table["period"])))
+            for key in table.keys() & {"period", "deadline"}:
+                table[key] = show_time(times * parse_time_us(table[key]))
+            most = max(most, times)
+    return tables | {"enclave": enclaves}, most
+
+
+def _lengthened(attack: Attack, times: int) -> Attack:
+    spec = attack.spec.model_copy(update={"bench_s": attack.spec.bench_s * times})
+    return replace(attack, spec=spec)
 
 
 def _with_turns(attack: Attack, own: Rules) -> Attack:

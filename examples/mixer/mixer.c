@@ -14,13 +14,12 @@ enum {
 
 struct source {
     const char *name;
-    bool is_topic;
     struct bh_device device;
     struct bh_topic topic;
-    int8_t queue[QUEUE_FRAMES * FRAME_SAMPLES];
     size_t queued;
-    bool is_playing, is_expected;
     unsigned missed_frames;
+    bool is_topic, is_playing, is_expected;
+    int8_t queue[QUEUE_FRAMES * FRAME_SAMPLES];
 };
 
 static struct source sources[] = {

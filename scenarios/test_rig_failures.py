@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -156,8 +157,12 @@ def test_a_run_from_a_newer_release_is_refused(bulkhead, tmp_path, verb):
 
 def test_a_crash_of_the_secure_kernel_gives_its_reason(tmp_path):
     patch = Path(__file__).with_name("kernel-crash.patch")
-    with pytest.raises(RigError, match=r"the secure kernel stopped: .*FAR_EL1 0+8: exception"):
+    with pytest.raises(
+        RigError, match=r"the secure kernel stopped: .*FAR_EL1 0+8: exception"
+    ) as raised:
         run_experiments([Experiment(tmp_path, patches=(patch,))])
+    file, line = re.search(r"\n  #0 trap_from_boot at (.*):(\d+)\n", str(raised.value)).groups()
+    assert "ldr x0, [x0]" in Path(file).read_text().splitlines()[int(line) - 1]
 
 
 def test_a_linux_that_never_boots_is_the_rigs_failure(tmp_path):

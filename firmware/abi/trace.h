@@ -9,6 +9,7 @@
 enum {
     BH_TRACE_VERSION = 1,
     BH_TRACE_RECORDS = 4096,
+    BH_TRACE_FRAMES = 16, /* at most, after one fault */
     BH_CRASH_BYTES = 256,
 };
 
@@ -38,6 +39,9 @@ enum bh_event {
     BH_EVENT_FENCE,    /* Linux touched what it may not. a: syndrome, b: its counter, c: address */
     BH_EVENT_POWER,    /* a: whether the request to power off or reset was granted */
     BH_EVENT_LEND,     /* Linux lent to a portal. a: its program, b: pages, c: their address */
+    /* Follows a fault. a: depth, b: a return address, or BH_PROGRAM_END for any beyond that, c: its
+     * frame record's address. At depth 0 they are the link register and the stack pointer. */
+    BH_EVENT_FRAME,
 };
 
 struct bh_record {

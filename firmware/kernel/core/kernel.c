@@ -1,5 +1,6 @@
 #include "kernel/core/kernel.h"
 
+#include "abi/image.h"
 #include "kernel/core/delivery.h"
 #include "kernel/core/device.h"
 #include "kernel/core/directory.h"
@@ -78,13 +79,42 @@ INLINE struct thread *kernel_step(void)
     return NULL;
 }
 
+/* The chain is hostile, so it is followed only upwards and through the task's own pages. A word
+ * that cannot be an address in the program may be a secret, and stays out of the trace. */
+static void trace_frames(const struct thread *thread)
+{
+    enum { RECORD_BYTES = 16 }; /* the caller's frame pointer, then the return address */
+    const struct task *task = thread->task;
+    uint64_t link = arch_link_register(&thread->context);
+    uint64_t place = arch_stack_pointer(&thread->context);
+    uint64_t next = arch_frame_pointer(&thread->context);
+    for (uint32_t depth = 0; depth < BH_TRACE_FRAMES; depth++) {
+        trace(task->partition, task->program, BH_EVENT_FRAME, depth, min(link, BH_PROGRAM_END),
+              place);
+        const uint64_t *record = space_resolve(task->space, (user_addr){next}, BH_READ);
+        if (!record || next % RECORD_BYTES || (depth && next <= place))
+            return;
+        place = next;
+        next = __atomic_load_n(&record[0], __ATOMIC_RELAXED);
+        link = __atomic_load_n(&record[1], __ATOMIC_RELAXED);
+    }
+}
+
+__attribute__((used)) APART void kernel_report_fault(const struct thread *thread, uint32_t syndrome,
+                                                     uint64_t counter, uint64_t address)
+{
+    trace(thread->task->partition, thread->task->program, BH_EVENT_FAULT, syndrome, counter,
+          address);
+    trace_frames(thread);
+}
+
 void kernel_fault(struct thread *thread, uint32_t syndrome, uint64_t counter, uint64_t address)
 {
     struct task *task = thread->task;
     HOLD(&task->lock);
     if (upcall_enter(thread, syndrome, address))
         return;
-    trace(task->partition, task->program, BH_EVENT_FAULT, syndrome, counter, address);
+    kernel_report_fault(thread, syndrome, counter, address);
     life_end_task(thread, BH_E_FAULT);
 }
 

@@ -15,5 +15,10 @@ struct thread *kernel_step(void);
 /* Enters the thread's handler. Failing that it ends its enclave or loader, and nothing else. */
 void kernel_fault(struct thread *thread, uint32_t syndrome, uint64_t counter, uint64_t address);
 
+/* Its part that writes the fault and the callers to the trace. `--gdb` stops at this symbol, and
+ * takes the thread from the first register. */
+void kernel_report_fault(const struct thread *thread, uint32_t syndrome, uint64_t counter,
+                         uint64_t address);
+
 /* Linux may name any of its own processes in the trace, and nobody else's programs. */
 void kernel_name_linux_caller(struct task *linux_task, uint8_t program);

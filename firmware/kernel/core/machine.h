@@ -7,7 +7,8 @@
  *   arch_now()                       the counter that every partition shares
  *   arch_relax()                     one turn of a spin
  *   arch_virtual(), arch_physical()  between physical addresses and the kernel's view of them
- *   arch_set_result()                what a thread's call returns */
+ *   arch_set_result()                what a thread's call returns
+ *   arch_frame_pointer(), arch_link_register(), arch_stack_pointer()  of a stopped thread */
 #pragma once
 #include "abi/upcall.h"
 #include "arch.h"

@@ -1,5 +1,6 @@
 """Compiles the kernel, the loader, programs and Linux modules, each cached by its sources."""
 
+import json
 import os
 import re
 import shutil
@@ -24,6 +25,7 @@ _COMMON_FLAGS = (
     *("-std=gnu17", "-O2", "-g", "-Wall", "-Wextra", "-Werror", "-Wshadow", "-Wvla"),
     *("-fno-pie", "-fno-asynchronous-unwind-tables", "-mno-outline-atomics"),
     *("-ffunction-sections", "-fdata-sections"),
+    "-gdwarf-4",  # With version 5 and -flto, Debian's addr2line calls the first file <artificial>.
 )
 _LINK_FLAGS = ("-static", "-no-pie", "-nostdlib", "-Wl,--gc-sections,--build-id=none")
 # Publishing and receiving are inlined into programs. GCC's guesses about paths through them that
@@ -54,6 +56,15 @@ class Binary:
     @property
     def flat(self) -> bytes:
         return self.elf.with_suffix(".bin").read_bytes()
+
+    @property
+    def origin(self) -> tuple[Path, Path]:
+        """The firmware's tree and the program's folder, as the debugging information has them.
+
+        They are those of the first build of these sources, wherever that was.
+        """
+        tree, folder = json.loads(self.elf.with_suffix(".origin").read_bytes())
+        return Path(tree), Path(folder)
 
 
 @cache
@@ -211,10 +222,13 @@ def compile_unit(tree: Path, unit: Unit) -> Binary:
         run([GCC, *unit.flags, anywhere, *_LINK_FLAGS, *unit.sources, *unit.link, "-o", elf])
         run([_OBJCOPY, "--strip-all", elf, elf.with_suffix(".stripped")])
         run([_OBJCOPY, "-O", "binary", elf, elf.with_suffix(".bin")])
+        origin = [str(each.absolute()) for each in (tree, unit.sources[0].parent)]
+        elf.with_suffix(".origin").write_text(json.dumps(origin), encoding="ascii")
 
     # A patch that does not touch a program leaves it the same entry.
     words = [str(word).replace(str(tree), "") for word in (*unit.flags, *_LINK_FLAGS, *unit.link)]
     inputs: list[Input] = [compiler_version(), *words, *unit.sources, *unit.reads]
+    inputs += [each.name for each in unit.sources]  # which a backtrace shows
     return Binary(cached("program", inputs, make) / "program.elf")
 
 

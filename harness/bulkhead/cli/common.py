@@ -16,6 +16,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
+from bulkhead.debug.backtrace import described, faults_of
 from bulkhead.errors import InputError, RigError
 from bulkhead.experiments.attack import Attack, find_attack
 from bulkhead.experiments.conduct import Watcher
@@ -104,8 +105,36 @@ def add_target(parser: argparse.ArgumentParser) -> None:
     add_wait(parser)
 
 
+def add_gdb(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--gdb",
+        action="store_true",
+        help="wait at reset for gdb, and print the command that connects it with all symbols",
+    )
+
+
+class _RefuseGdb(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
+        raise InputError(
+            f"--gdb is for one guest, and `{parser.prog}` may boot several;"
+            " use `bulkhead run --gdb`, `fly --gdb`, or `replay --gdb` on one of its runs"
+        )
+
+
+def _debugged_target(args: argparse.Namespace) -> Target:
+    from bulkhead.debug.target import DebuggedQemu
+
+    if args.target != LOCAL_QEMU.traits.name:
+        raise InputError(f"--gdb needs this host's QEMU, and not --target {args.target}")
+    if getattr(args, "clock", None) == "realtime" or getattr(args, "autopilot", None):
+        raise InputError("--gdb needs the lockstep clock, in which the world waits for the guest")
+    return DebuggedQemu(_warn)
+
+
 def target_from(args: argparse.Namespace) -> Target:
     """It stays open, and a board stays leased, until the command ends."""
+    if getattr(args, "gdb", False):
+        return _debugged_target(args)
     if args.target == LOCAL_QEMU.traits.name:
         return LOCAL_QEMU
     if not hasattr(args, "opened_target"):
@@ -116,7 +145,11 @@ def target_from(args: argparse.Namespace) -> Target:
     return cast(Target, args.opened_target)
 
 
-def add_experiment_options(parser: argparse.ArgumentParser) -> None:
+def add_experiment_options(parser: argparse.ArgumentParser, one_guest: bool = False) -> None:
+    if one_guest:
+        add_gdb(parser)
+    else:
+        parser.add_argument("--gdb", action=_RefuseGdb, nargs=0, help=argparse.SUPPRESS)
     parser.add_argument("--rules", type=Path, metavar="FILE", help="in place of the built-in ones")
     parser.add_argument("--seed", type=int, default=0, help="for sensor noise and Linux")
     parser.add_argument("--clock", choices=CLOCKS, help="default: lockstep, if the target has it")
@@ -274,13 +307,18 @@ def print_json(value: dict[str, Any]) -> None:
 
 
 def _last_words(run: Run) -> Iterator[str]:
-    """Of each program that failed, or that boot could not load."""
+    """Of each program that failed other than by a fault, or that boot could not load."""
+    told = ("[ended: ok]", "[ended: fault]") if faults_of(run.folder) else ("[ended: ok]",)
     said: dict[str, list[str]] = defaultdict(list)
     for row in run.table("log").to_pylist():
         said[row["program"]].append(row["text"])
     for program, lines in said.items():
-        if lines[-1].startswith(("[ended", "[image refused")) and lines[-1] != "[ended: ok]":
+        if lines[-1].startswith(("[ended", "[image refused")) and lines[-1] not in told:
             yield f"{program}: {' '.join(lines[-2:])}"
+
+
+def summary_of(run: Run) -> dict[str, Any]:
+    return run.summary() | {"faults": [each.model_dump() for each in faults_of(run.folder)]}
 
 
 def print_run(run: Run) -> None:
@@ -291,10 +329,14 @@ def print_run(run: Run) -> None:
     if record.verdict != "held":
         for line in _last_words(run):
             print(f"  {line}")
+    for line in described(faults_of(run.folder)):
+        print(f"  {line}")
     print(
         f"{record.metrics['guest_s']:.1f} s of {record.clock} guest time in"
         f" {record.metrics['wall_s']:.1f} s; digest {record.digest}"
     )
+    if stops := record.metrics.get("gdb_stops"):
+        print(f"gdb stopped it {stops:,} times, which changed its timing and so its digest.")
     print(f"Run: {run.folder}")
 
 
@@ -306,3 +348,10 @@ def print_pair(result: PairResult) -> None:
     print(f"  The control differs in one thing: {attack.difference}")
     for role, run in (("control", result.control), ("defended", result.defended)):
         print(f"  {role:8} {run.record.verdict}: {run.record.sentence}\n  {'':8} {run.folder}")
+    failed = {"the defended run": result.defended}
+    failed |= {"the defended system with no attack": result.baselines[1]}
+    failed |= {"the control with no attack": result.baselines[0]}
+    for role, run in failed.items():
+        if run.record.verdict != "held" and (faults := faults_of(run.folder)):
+            print(f"  In {role}:", *described(faults), sep="\n    ")
+            break  # The others most likely have the same fault.

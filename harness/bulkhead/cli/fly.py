@@ -81,7 +81,7 @@ def add_parser(commands: common.Commands) -> None:
         metavar="DIR",
         help="your own keys and certificates for the station and the drone",
     )
-    common.add_experiment_options(parser)
+    common.add_experiment_options(parser, one_guest=True)
     parser.set_defaults(run=_fly)
 
 
@@ -137,7 +137,7 @@ def _fly(args: argparse.Namespace) -> int:
         with common.watching(args.influx) as watcher:
             [run] = run_experiments([chosen], watcher)
     if args.json:
-        common.print_json(run.summary())
+        common.print_json(common.summary_of(run))
     else:
         common.print_run(run)
     return common.EXIT_STATUS[run.record.verdict]

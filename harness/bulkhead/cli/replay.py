@@ -4,7 +4,8 @@ import argparse
 from pathlib import Path
 
 from bulkhead.cli import common
-from bulkhead.experiments.replay import replay
+from bulkhead.debug.target import kernel_symbols
+from bulkhead.experiments.replay import check_replayable, replay
 
 
 def add_parser(commands: common.Commands) -> None:
@@ -14,6 +15,7 @@ def add_parser(commands: common.Commands) -> None:
         epilog="Exits 1 if the digest is not the same. Example: bulkhead replay runs/NAME",
     )
     parser.add_argument("folder", type=Path, metavar="RUN")
+    common.add_gdb(parser)
     common.add_target(parser)
     common.add_linux(parser)
     common.add_influx(parser)
@@ -24,11 +26,14 @@ def add_parser(commands: common.Commands) -> None:
 
 def _replay(args: argparse.Namespace) -> int:
     original = common.run_from(args, args.folder)
+    if args.gdb:  # before a run is begun
+        check_replayable(original)
+        kernel_symbols(original)
     with common.watching(args.influx) as watcher:
         run = replay(original, args.runs, args.linux, watcher, common.target_from(args))
     same = run.record.digest == original.record.digest
     if args.json:
-        common.print_json(run.summary() | {"same_digest": same})
+        common.print_json(common.summary_of(run) | {"same_digest": same})
     else:
         common.print_run(run)
         print(

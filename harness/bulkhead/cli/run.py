@@ -3,7 +3,7 @@
 import argparse
 
 from bulkhead.cli import common
-from bulkhead.experiments.conduct import run_experiments
+from bulkhead.experiments.conduct import BACKTRACE_INDENT, run_experiments
 
 _LINES_SHOWN = 20
 
@@ -32,7 +32,7 @@ def add_parser(commands: common.Commands) -> None:
         help="linux runs the enclaves as plain processes",
     )
     common.add_as_written(parser)
-    common.add_experiment_options(parser)
+    common.add_experiment_options(parser, one_guest=True)
     parser.set_defaults(run=_run)
 
 
@@ -43,10 +43,11 @@ def _run(args: argparse.Namespace) -> int:
     with common.watching(args.influx) as watcher:
         [run] = run_experiments([chosen], watcher)
     if args.json:
-        common.print_json(run.summary())
+        common.print_json(common.summary_of(run))
     else:
         log = run.folder / "programs.log"
         lines = log.read_text(encoding="utf-8").splitlines()
+        lines = [each for each in lines if not each.startswith(BACKTRACE_INDENT)]  # shown below
         if len(lines) > _LINES_SHOWN:
             print(f"The last {_LINES_SHOWN} of {len(lines):,} lines in {log}:")
         print(*lines[-_LINES_SHOWN:], "", sep="\n")

@@ -11,6 +11,7 @@ from random import Random
 from threading import Event
 from typing import Protocol, TypeVar
 
+from bulkhead.debug.backtrace import name_faults, save_faults, signal_place
 from bulkhead.errors import RigError
 from bulkhead.experiments.attack import Attack
 from bulkhead.experiments.checkpoint import Checkpoints, marked_on_failure
@@ -20,6 +21,7 @@ from bulkhead.experiments.judge import judge
 from bulkhead.flight.aircraft import Aircraft
 from bulkhead.flight.real.aircraft import RealAircraft, connect
 from bulkhead.flight.simulator import Simulator
+from bulkhead.results.faults import recorded_faults
 from bulkhead.results.run import Run
 from bulkhead.results.tables import derive_tables
 from bulkhead.results.trace import decode
@@ -28,6 +30,8 @@ from bulkhead.rig.machine import WIRES
 from bulkhead.rig.recording import Chunk, read_trace
 from bulkhead.rules import LINUX
 from bulkhead.station.model import WIRE as STATION_WIRE
+
+BACKTRACE_INDENT = " " * 12  # in programs.log, where any other line begins with its time
 
 _SETTLE_S = 1.0  # on the bench, between Linux's boot and the attack
 _UNDER_WAY_M = 5.0  # in flight the attack comes once the aircraft has covered this,
@@ -159,7 +163,7 @@ def record_run(
                 boot(prepared.system, run.folder, run.record.clock, prepared.target) as guest,
                 real.lent() if real else nullcontext(),
             ):
-                guest.keeps_pace = real is not None
+                guest.keeps_pace, guest.stop = real is not None, watcher.stop
                 guest.far_ends += [far_ends.turn] if far_ends else []
                 going = True
                 while going:
@@ -200,10 +204,16 @@ def save_tables(run: Run) -> None:
     tables = derive_tables(events, rules, rate, run.record.end_s)
     for name, table in tables.items():
         run.save_table(name, table)
-    lines = (
-        f"{row['time_s']:9.3f} {row['program']}: {row['text']}\n"
-        for row in tables["log"].to_pylist()
-    )
+    recorded = recorded_faults(events)
+    faults = name_faults(run, recorded)
+    save_faults(run, faults.values())
+    by_row = {(each.time_s, each.program): faults[each] for each in recorded}
+    lines = []
+    for row in tables["log"].to_pylist():
+        lines.append(f"{row['time_s']:9.3f} {row['program']}: {row['text']}\n")
+        fault = by_row.get((row["time_s"], row["program"]))
+        frames = fault.backtrace() if fault else signal_place(rules, row["program"], row["text"])
+        lines += (f"{BACKTRACE_INDENT}{each}\n" for each in frames)
     run.save_file("programs.log", "".join(lines).encode())
 
 

@@ -6,6 +6,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
+from bulkhead.debug.backtrace import signal_place
 from bulkhead.results.tables import SOURCES, derive_table
 from bulkhead.results.trace import are, in_time_order, spell_out
 from bulkhead.rig.guest import Guest
@@ -47,3 +48,5 @@ class EnclaveLog:
                 self.starts += row["program"] == self._enclave
             elif not row["text"].startswith("[ended"):
                 self._say(row["text"])
+                for line in signal_place(self._rules, row["program"], row["text"]):
+                    self._say(f"  {line}")

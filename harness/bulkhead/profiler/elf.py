@@ -80,6 +80,13 @@ class Elf:
             if each.kind == _SHT_PROGBITS and each.flags & _SHF_EXECINSTR and each.size_bytes
         }
 
+    def word_at(self, address: int) -> int | None:
+        """The instruction there, if that is in the code."""
+        for each in self.code_sections.values():
+            if 0 <= (at := address - each.address) <= each.size_bytes - 4 and not at % 4:
+                return int.from_bytes(self.bytes_of(each)[at : at + 4], "little")
+        return None
+
     def symbols(self, sections: Iterable[int] | None = None) -> Iterator[Symbol]:
         """Functions and assembly's labels, in those sections or else in all code."""
         wanted = set(self.code_sections if sections is None else sections)

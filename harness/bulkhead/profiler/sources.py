@@ -8,7 +8,13 @@ from typing import NamedTuple
 from bulkhead.build.tools import CROSS_PREFIX, run
 
 _CHECKOUT = re.compile(r".*/(?=(firmware|scenarios|attacks)/)")
-_LINE = re.compile(r"([^?].*:[1-9][0-9]*)( \(discriminator [0-9]+\))?")
+_LINE = re.compile(r"([^?].*):([1-9][0-9]*)( \(discriminator [0-9]+\))?")
+
+
+class Line(NamedTuple):
+    function: str
+    file: str  # empty if it is not known
+    line: int
 
 
 class Source(NamedTuple):
@@ -16,7 +22,8 @@ class Source(NamedTuple):
     line: str = ""  # FILE:NUMBER, in the innermost
 
 
-def sources_of(elf: Path, addresses: Sequence[int]) -> list[Source]:
+def lines_of(elf: Path, addresses: Sequence[int]) -> list[list[Line]]:
+    """For each address the function that was linked, after those that were inlined there."""
     asked = "".join(f"{each:#x}\n" for each in addresses).encode()
     command = [
         f"{CROSS_PREFIX}addr2line",
@@ -27,10 +34,20 @@ def sources_of(elf: Path, addresses: Sequence[int]) -> list[Source]:
         str(elf),
     ]
     answers = re.split(r"(?m)^0x[0-9a-f]+\n", run(command, input=asked).decode(errors="replace"))
-    return [_source(each.splitlines()) for each in answers[1:]]
+    texts = (each.splitlines() for each in answers[1:])
+    return [list(map(_line, each[::2], each[1::2])) for each in texts]
 
 
-def _source(lines: list[str]) -> Source:
-    """A function and a line for each frame, the innermost first."""
-    known = _LINE.fullmatch(lines[1])
-    return Source(tuple(reversed(lines[:-2:2])), _CHECKOUT.sub("", known[1]) if known else "")
+def _line(function: str, place: str) -> Line:
+    known = _LINE.fullmatch(place)
+    return Line(function, known[1], int(known[2])) if known else Line(function, "", 0)
+
+
+def sources_of(elf: Path, addresses: Sequence[int]) -> list[Source]:
+    return list(map(_source, lines_of(elf, addresses)))
+
+
+def _source(lines: list[Line]) -> Source:
+    _, file, number = lines[0]
+    inlined = tuple(each.function for each in reversed(lines[:-1]))
+    return Source(inlined, f"{_CHECKOUT.sub('', file)}:{number}" if file else "")

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from bulkhead.abi import abi
+from bulkhead.results.faults import recorded_faults
 from bulkhead.results.trace import EVENTS
 from bulkhead.rules import BOOT
 
@@ -22,7 +23,7 @@ SOURCES: dict[str, tuple[str, ...]] = {
     "messages": ("received",),
     "loads": ("load",),
     "jobs": ("release", "done", "miss", "exit"),
-    "log": ("log", "start", "exit", "fault", "load", "power"),
+    "log": ("log", "start", "exit", "fault", "frame", "load", "power"),
 }
 
 _JOBS = pa.schema(
@@ -161,6 +162,7 @@ def _distinct(ticks: NDArray[np.int64]) -> NDArray[np.int64]:
 def _log_lines(events: pa.Table) -> Iterator[dict[str, Any]]:
     """What programs logged, and what the kernel has to say of their starts and ends."""
     unfinished: dict[tuple[int, str], bytes] = defaultdict(bytes)
+    faults = iter(recorded_faults(events))
     for row in (row for batch in events.to_batches(1 << 14) for row in batch.to_pylist()):
         if row["event"] == "log":
             writer = row["core"], row["partition"]
@@ -169,6 +171,9 @@ def _log_lines(events: pa.Table) -> Iterator[dict[str, Any]]:
                 continue
             line = unfinished.pop(writer).partition(b"\0")[0].decode(errors="replace")
             text = "".join(letter if letter.isprintable() else "?" for letter in line)
+        elif row["event"] == "fault":
+            fault = next(faults)
+            text = f"[fault: {fault.cause}; ESR {fault.syndrome:#x}, PC {fault.counter:#x}]"
         else:
             text = _describe(row)
         if text:
@@ -176,14 +181,13 @@ def _log_lines(events: pa.Table) -> Iterator[dict[str, Any]]:
 
 
 def _describe(row: Mapping[str, Any]) -> str:
-    counter, address = row["b"] % 2**64, row["c"] % 2**64
     match row["event"]:
         case "start":
             return "[started]"
         case "exit":
             return f"[ended: {row['status']}]"
-        case "fault":
-            return f"[fault: ESR {row['a']:#x}, PC {counter:#x}, address {address:#x}]"
+        case "frame":
+            return ""
         case "power":
             return f"[asked to power off or reset: {'granted' if row['a'] else 'refused'}]"
         case _:

@@ -1,16 +1,20 @@
 """A booted system: step it, talk to its wires and its shell, and have it all recorded."""
 
+import math
 import re
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from threading import Event
 
 import numpy as np
 
 from bulkhead.abi import abi, board
 from bulkhead.build.system import System
+from bulkhead.debug.backtrace import crash_backtrace
+from bulkhead.debug.symbols import keep_symbols
 from bulkhead.errors import RigError
 from bulkhead.rig.machine import READY, WIRES, Machine, Target, patience_s
 from bulkhead.rig.recording import Chunk, Recorder, record_layout
@@ -31,7 +35,8 @@ class Guest:
         self, machine: Machine, recorder: Recorder, stack: ExitStack, wires: Sequence[str] = WIRES
     ) -> None:
         """`wires` has the rules' names for the lines, which keep their own as well."""
-        self._patience_s, self._wires = patience_s(), wires
+        self.patience_s, self._wires = patience_s(), wires
+        self.stop = Event()  # ends a wait for a turn that does not come
         self.far_ends: list[Callable[[Guest, dict[str, bytes]], None]] = []  # told of each turn
         self.machine, self.window, self.recorder = machine, machine.window, recorder
         stack.callback(self._collect, ending=True)
@@ -46,9 +51,10 @@ class Guest:
         self._answers: list[str] = []
         self._may_power_off = False
 
-    def failure(self, cause: str) -> RigError:
+    def failure(self, cause: str, backtrace: Sequence[str] = ()) -> RigError:
         lines = self._recent or ["(nothing)"]
-        heading = f"{cause}, at {self.now_s:.2f} s of guest time. The last console lines:"
+        place = "".join(f"\n  {each}" for each in backtrace) + ("\n" if backtrace else " ")
+        heading = f"{cause}, at {self.now_s:.2f} s of guest time.{place}The last console lines:"
         return RigError("\n  ".join([heading, *lines]))
 
     def send(self, wire: str, data: bytes) -> None:
@@ -80,9 +86,11 @@ class Guest:
             elif (now_s := self.machine.next_turn(_POLL_S)) is not None:
                 self._zero_s = time.monotonic() - now_s
                 return now_s
-            elif time.monotonic() - began > self._patience_s:
+            elif self.stop.is_set():
+                raise self.failure("the run was interrupted")
+            elif time.monotonic() - began > self.patience_s:
                 self._collect(ending=True)
-                raise self.failure(f"the guest hung for {self._patience_s:g} s")
+                raise self.failure(f"the guest hung for {self.patience_s:g} s")
         next_s: float = round(self.now_s + board()["LOCKSTEP_TURN_US"] / 1e6, 6)
         if self.keeps_pace:
             time.sleep(max(0.0, self._zero_s + next_s - time.monotonic()))
@@ -91,7 +99,8 @@ class Guest:
     def _explain(self, death: str) -> None:
         self._collect(ending=True)
         if crash := self.window.crash:
-            raise self.failure(f"the secure kernel stopped: {crash}")
+            backtrace = crash_backtrace(crash, self.recorder.folder)
+            raise self.failure(f"the secure kernel stopped: {crash}", backtrace)
         self.powered_off = self._may_power_off
         if not self.powered_off:
             raise self.failure(death)
@@ -165,6 +174,10 @@ def boot(
     """Starts the system, recording into the folder. Leaving the block ends it."""
     with ExitStack() as stack:
         recorder = Recorder(folder, stack)
+        keep_symbols(system.symbols, folder)
         starting = target.start(system, clock or target.traits.clocks[0], folder)
         wires = system.platform.devices[: len(WIRES)]
-        yield Guest(stack.enter_context(starting), recorder, stack, wires)
+        guest = Guest(stack.enter_context(starting), recorder, stack, wires)
+        if target.traits.is_debugged:
+            guest.patience_s = math.inf
+        yield guest

@@ -72,6 +72,7 @@ class Traits:
     emulated: bool = True
     # How long its host may hold up a board: 0 for silicon. None: no real-time deadline is judged.
     jitter_ms: int | None = None
+    is_debugged: bool = False  # so a guest that stands still has not hung
 
     @property
     def clocks(self) -> tuple[str, ...]:

@@ -41,6 +41,7 @@ class Recorder:
 
     def __init__(self, folder: Path, stack: ExitStack) -> None:
         folder.mkdir(parents=True, exist_ok=True)
+        self.folder = folder
 
         def create(name: str, magic: bytes) -> BinaryIO:
             file = stack.enter_context((folder / name).open("wb", buffering=0))

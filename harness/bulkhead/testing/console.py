@@ -3,7 +3,11 @@
 import re
 from collections import defaultdict
 
+import pyarrow as pa
+
+from bulkhead.debug.backtrace import Fault, described, name_faults
 from bulkhead.errors import InputError
+from bulkhead.results.faults import recorded_faults
 from bulkhead.results.run import Run
 from bulkhead.results.tables import derive_tables
 from bulkhead.results.trace import decode
@@ -34,9 +38,16 @@ class Console:
         if program not in (names := [*(each["name"] for each in rules["programs"]), LINUX]):
             raise InputError(f"the rules have no program {program!r}{suggest(program, names)}")
         rate = self.guest.window.ticks_per_second
-        events = decode(read_trace(folder), rules, rate)
-        log = derive_tables(events, rules, rate, self.guest.now_s)["log"]
+        log = derive_tables(self._events(), rules, rate, self.guest.now_s)["log"]
         return [row["text"] for row in log.to_pylist() if row["program"] == program]
+
+    def _events(self) -> pa.Table:
+        rate = self.guest.window.ticks_per_second
+        return decode(read_trace(self._run.folder), self._run.record.rules, rate)
+
+    def faults(self) -> list[Fault]:
+        """Of all enclaves so far, each with its backtrace."""
+        return list(name_faults(self._run, recorded_faults(self._events())).values())
 
     def expect(
         self, pattern: str, limit_s: float = 10, program: str | None = None
@@ -54,5 +65,6 @@ class Console:
                     return found
             if self.guest.now_s >= until_s:
                 cause = f"no line had {pattern!r} within {limit_s:g} s. The last ones:"
-                raise AssertionError("\n  ".join([cause, *lines[-_LINES_SHOWN:]]))
+                said = "\n  ".join([cause, *lines[-_LINES_SHOWN:]])
+                raise AssertionError("\n".join([said, *described(self.faults())]))
             self.guest.run_for(_LOOK_EVERY_S)

@@ -36,6 +36,12 @@ def _is_lost_lease(fault: RigError) -> bool:
     return isinstance(fault, LeaseLostError)
 
 
+def _backtraces(folder: str) -> Iterator[str]:
+    from bulkhead.debug.backtrace import described, faults_of
+
+    return described(faults_of(Path(folder)))
+
+
 @contextmanager
 def _ending_the_session() -> Iterator[None]:
     try:
@@ -188,6 +194,8 @@ class Suite:
                 terminalreporter.line(f"{test}, on {self._values(test, TARGET)[0]}")
                 for folder in folders:
                     terminalreporter.line(f"    {folder}")
+                    for line in _backtraces(folder) if test in self._troubled else ():
+                        terminalreporter.line(f"        {line}")
         if parents := [Path(folder).parent for each in runs.values() for folder in each]:
             terminalreporter.line(f"Runs: {len(parents)}, in {min(parents)}")
         for name, cause in left_out.items():

@@ -82,3 +82,18 @@ static inline void arch_set_result(struct arch_context *context, int64_t result)
 {
     context->registers.x[0] = (uint64_t)result;
 }
+
+static inline uint64_t arch_frame_pointer(const struct arch_context *context)
+{
+    return context->registers.x[29];
+}
+
+static inline uint64_t arch_link_register(const struct arch_context *context)
+{
+    return context->registers.x[30];
+}
+
+static inline uint64_t arch_stack_pointer(const struct arch_context *context)
+{
+    return context->registers.sp_el0;
+}

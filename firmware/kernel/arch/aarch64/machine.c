@@ -71,12 +71,19 @@ static void say_register(const char *name, uint64_t value)
         say((const char[]){"0123456789abcdef"[value >> shift & 0xf], 0});
 }
 
-void panic(const char *reason)
+/* With the link register the rig can name the function that gave up, or that called the culprit. */
+_Noreturn static void stop(const char *reason, const void *link)
 {
     say(reason);
+    say_register(", LR ", (uint64_t)link);
     if (board)
         memcpy(board->trace->crash, crash_reason, sizeof crash_reason);
     platform_power_off();
+}
+
+APART void panic(const char *reason)
+{
+    stop(reason, __builtin_return_address(0));
 }
 
 void trap_from_kernel(void)
@@ -84,5 +91,5 @@ void trap_from_kernel(void)
     say_register("ESR_EL1 ", READ_SYSREG(esr_el1));
     say_register(", ELR_EL1 ", READ_SYSREG(elr_el1));
     say_register(", FAR_EL1 ", READ_SYSREG(far_el1));
-    panic(": exception in the kernel");
+    stop(": exception in the kernel", __builtin_return_address(0));
 }

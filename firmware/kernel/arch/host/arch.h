@@ -6,9 +6,9 @@
 #include <stdint.h>
 
 struct arch_context {
-    uint64_t entry, stack, argument;
+    uint64_t entry, stack, argument, frame, link;
     int64_t result;
-    uint8_t registers[784]; /* so that a thread takes as much of a slab as on AArch64 */
+    uint8_t registers[768]; /* so that a thread takes as much of a slab as on AArch64 */
 };
 
 struct arch_core {
@@ -38,4 +38,19 @@ static inline uint64_t arch_physical(const void *pointer)
 static inline void arch_set_result(struct arch_context *context, int64_t result)
 {
     context->result = result;
+}
+
+static inline uint64_t arch_frame_pointer(const struct arch_context *context)
+{
+    return context->frame;
+}
+
+static inline uint64_t arch_link_register(const struct arch_context *context)
+{
+    return context->link;
+}
+
+static inline uint64_t arch_stack_pointer(const struct arch_context *context)
+{
+    return context->stack;
 }

@@ -1,0 +1,1 @@
+"""Backtraces of faults, and gdb."""

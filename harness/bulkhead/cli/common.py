@@ -16,7 +16,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
-from bulkhead.debug.backtrace import described, faults_of
+from bulkhead.debug.backtrace import described, faults_of, signal_place
 from bulkhead.errors import InputError, RigError
 from bulkhead.experiments.attack import Attack, find_attack
 from bulkhead.experiments.conduct import Watcher
@@ -315,6 +315,8 @@ def _last_words(run: Run) -> Iterator[str]:
     for program, lines in said.items():
         if lines[-1].startswith(("[ended", "[image refused")) and lines[-1] not in told:
             yield f"{program}: {' '.join(lines[-2:])}"
+            for logged in lines[-2:-1]:
+                yield from (f"  {it}" for it in signal_place(run.record.rules, program, logged))
 
 
 def summary_of(run: Run) -> dict[str, Any]:

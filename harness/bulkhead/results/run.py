@@ -212,7 +212,9 @@ class Run:
     def table(self, name: str) -> pa.Table:
         try:
             with self.table_path(name).open("rb") as file:  # pyarrow takes only UTF-8 paths
-                return pq.read_table(file, page_checksum_verification=True)
+                # Arrow's own threads could still hold the file when Python exits, and abort it.
+                table = pq.ParquetFile(file, page_checksum_verification=True, pre_buffer=False)
+                return table.read(use_threads=False)
         except (OSError, pa.ArrowException):
             raise InputError("the table is missing or damaged", self.table_path(name)) from None
 

@@ -8,9 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from bulkhead.paths import ROOT
-
-PAGE = (ROOT / "docs/tutorial.md").read_text()
+# Not from the package, as this also runs on an installed one.
+PAGE = (Path(__file__).parents[1] / "docs/tutorial.md").read_text()
 MOST_COMMANDS = 10
 
 

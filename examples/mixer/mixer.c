@@ -47,7 +47,7 @@ static void take_in(struct source *source)
 
 static bool add_frame(struct source *source, int sum[FRAME_SAMPLES])
 {
-    source->is_playing = source->queued >= (source->is_playing ? 1U : START_FRAMES) * FRAME_SAMPLES;
+    source->is_playing = source->queued / FRAME_SAMPLES >= (source->is_playing ? 1 : START_FRAMES);
     if (!source->is_playing)
         return false;
     for (unsigned at = 0; at < FRAME_SAMPLES; at++)

@@ -30,3 +30,8 @@ def read_text(path: Path, max_bytes: int, errors: str = "strict") -> str:
         line = text.count("\n", 0, text.index("\0")) + 1
         raise InputError(f"the file is not {encoding} text", path, line)
     return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def printable(text: str) -> str:
+    """For a terminal, from a source that could put control codes in it."""
+    return "".join(letter if letter.isprintable() else "?" for letter in text)

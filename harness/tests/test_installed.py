@@ -126,7 +126,11 @@ def test_the_wheel_runs_the_demo_and_then_needs_no_network(user, from_wheel):
     assert modified(from_wheel) == before
 
 
-def test_a_git_url_installs_the_same_and_runs_an_attack(user):
-    venv = user.install("another venv", f"git+{user.source.as_uri()}")
+def test_a_git_url_installs_the_same_and_runs_the_demo_and_the_tutorial(user):
+    venv = user.install("another venv", f"bulkhead[suites] @ git+{user.source.as_uri()}")
     assert_has_the_sources_and_no_more(venv, user.source)
-    assert verdicts(user.bulkhead(venv, "attack", "run", "heap-drain")) == ("breached", "held")
+    demo = user.bulkhead(venv, "demo")
+    assert list(map(verdicts, demo["results"])) == [("breached", "held")] * 5
+    tutorial = user.source / "scenarios/test_tutorial.py"
+    options = ("--noconftest", "-p", "no:cacheprovider", "-k", "each_command")
+    assert "1 passed" in user.run(venv / "bin/pytest", *options, tutorial)

@@ -11,6 +11,7 @@ from bulkhead.build.static import compile_static
 from bulkhead.cli.main import main
 from bulkhead.experiments.attack import attack_names, find_attack
 from bulkhead.paths import EXAMPLES
+from bulkhead.testing.rig import NoVerdictError
 
 GENERAL = [name for name in attack_names() if find_attack(name).is_general]
 
@@ -151,19 +152,36 @@ def test_cpu_hog_has_its_evidence_where_linux_never_gets_a_long_turn(rig, mixer,
     assert "hogged_turns" in {each.name for each in run.record.clauses} - failed(run)
 
 
-@pytest.mark.nightly
-def test_an_enclave_that_gives_up_is_a_breach_and_one_with_no_job_due_is_not(rig, mixer):
-    mixer.with_name("quit.c").write_text("int main(void) { return 1; }")
-    more = """
-        [enclave.quit]
-        partition = "cabin"
-        program = "quit.c"
-        [enclave.slow]
-        partition = "cabin"
-        program = "intercom.c"
-        period = "60s"
-        """
+def with_enclave(mixer, source, keys=""):
+    mixer.with_name("extra.c").write_text(f"#include <bulkhead.h>\nint main(void) {{ {source} }}")
     edit(mixer, 'memory = "256KiB"', 'memory = "1MiB"')
+    more = f'[enclave.extra]\npartition = "cabin"\nprogram = "extra.c"\n{keys}'
     mixer.write_text(mixer.read_text() + more)
+    return mixer
+
+
+ASLEEP = "bh_next_period(); bh_sleep_until(BH_NEVER);"
+
+
+@pytest.mark.nightly
+def test_an_enclave_that_gives_up_is_a_breach(rig, mixer):
+    run = rig.run(rules=with_enclave(mixer, "return 1;"))
+    assert (failed(run), run.record.sentence) == ({"enclaves"}, "extra ended in failure.")
+
+
+@pytest.mark.nightly
+def test_a_slow_enclave_is_waited_for_and_one_that_cannot_be_leaves_no_verdict(rig, mixer):
+    assert failed(rig.run(rules=with_enclave(mixer, ASLEEP, 'period = "9s"'))) == {"deadlines"}
+    edit(mixer, '"9s"', '"900s"')
+    with pytest.raises(NoVerdictError, match="No job of extra fell due: that may take 1800 s"):
+        rig.run(rules=mixer)
+
+
+@pytest.mark.nightly
+def test_an_enclave_that_another_starts_is_judged_too(rig, mixer):
+    with_enclave(mixer, ASLEEP, 'period = "20ms"\nstarted_by = ["cabin"]')
+    edit(
+        mixer.with_name("intercom.c"), "    return", '    bh_start("extra", BH_NEVER);\n    return'
+    )
     run = rig.run(rules=mixer)
-    assert (failed(run), run.record.sentence) == ({"enclaves"}, "quit ended in failure.")
+    assert (failed(run), "(extra)" in run.record.sentence) == ({"deadlines"}, True)

@@ -15,7 +15,6 @@ from bulkhead.rules import Partition
 _log = logging.getLogger(__name__)
 
 PASSPHRASE = "BULKHEAD_PASSPHRASE"
-IGNORE_KEYS = "BULKHEAD_DEVELOPMENT_KEYS"
 
 
 def passphrase_from_environment(key: Path) -> bytes:
@@ -63,7 +62,8 @@ class Keyring:
                 return key
         raise partition.place.at("key").error(
             f"to sign for {partition.name}, the private half of {partition.key}"
-            f" ({fingerprint(wanted)}) must be in {usual}. {self._remedy()}"
+            f" ({fingerprint(wanted)}) must be in {usual}. Or give it with --key, or have its"
+            " holder run `bulkhead sign` for `build --signed`"
         )
 
     def check_all_used(self) -> None:
@@ -76,9 +76,6 @@ class Keyring:
     def _named(self, partition: Partition) -> Path | None:
         return partition.key
 
-    def _remedy(self) -> str:
-        return "Or give it with --key, or have its holder run `bulkhead sign` for `build --signed`"
-
     def _unlock(self, file: KeyFile) -> Ed25519PrivateKey:
         if file.path not in self._unlocked:
             if not file.is_encrypted and file.path.stat().st_mode & 0o044:
@@ -89,10 +86,10 @@ class Keyring:
 
 
 class ExperimentKeyring(Keyring):
-    """Anyone can try a deployment's rules, with development keys in place of those they name."""
+    """Development keys, whatever the rules name.
+
+    An experiment signs weakened and hostile programs and keeps them, and no robot may accept those.
+    """
 
     def _named(self, partition: Partition) -> Path | None:
-        return None if os.environ.get(IGNORE_KEYS) == "1" else partition.key
-
-    def _remedy(self) -> str:
-        return f"Or set {IGNORE_KEYS}=1 to experiment without it"
+        return None

@@ -150,6 +150,8 @@ def development_path(partition: str) -> Path:
 def development_key(partition: str) -> Ed25519PrivateKey:
     """It is made on first use."""
     path = development_path(partition)
+    for folder in (path.parent.parent, path.parent):
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     with locked(path):
         if not path.exists():
             partial = path.with_suffix(".partial")

@@ -2,6 +2,7 @@
 
 import argparse
 from collections.abc import Mapping
+from hashlib import sha256
 from pathlib import Path
 
 from bulkhead.build import release
@@ -50,6 +51,8 @@ def add_parser(commands: common.Commands) -> None:
 
 
 def _build(args: argparse.Namespace) -> int:
+    if args.rules == DRONE_RULES:
+        common.note_unused_rules()
     rules, keyring = signing_options.rules_from(args), signing_options.keyring_from(args)
     platform, settings = rules.platform, signing_options.settings_from(args, rules)
     if args.release:
@@ -64,6 +67,9 @@ def _build(args: argparse.Namespace) -> int:
     lines = privileged_lines(platform=platform)
     write_together({args.output / name: content for name, content in made.items()})
 
+    for name in signed:  # An earlier build's symbols would not be this image's.
+        (args.output / f"programs/{name}.elf").unlink(missing_ok=True)
+
     files = [str(args.output / name) for name in made]
     cautions = list(release.cautions(rules)) if args.release else []
     if args.json:
@@ -72,6 +78,8 @@ def _build(args: argparse.Namespace) -> int:
         common.print_json({"files": files, **facts, **keys, "caveat": platform.caveat or None})
         return 0
     print("\n".join(files))
+    for name, image in signed.items():
+        print(f"{name} is {image.path}, whose SHA-256 is {sha256(image.content).hexdigest()}.")
     print(f"Monitor, fence and kernel are {lines:,} lines of code.")
     for partition, fingerprint in system.fingerprints.items():
         if partition not in system.development_keys:

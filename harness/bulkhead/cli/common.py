@@ -13,6 +13,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
@@ -211,7 +212,15 @@ def flight_from(args: argparse.Namespace, mission: Path | None) -> Flight:
     return Flight(DEMO_FLIGHT.mission, args.world or DEMO_FLIGHT.world, args.fence)
 
 
+@cache  # so that it is said once
+def note_unused_rules() -> None:
+    if Path("rules.toml").is_file():
+        _warn("using the built-in rules; for those in this folder, add --rules rules.toml")
+
+
 def experiment_from(args: argparse.Namespace, **chosen: Any) -> Experiment:
+    if not args.rules:
+        note_unused_rules()
     shared = {name: getattr(args, name) for name in ("runs", "rules", "seed", "cores", "linux")}
     shared["as_written"] = getattr(args, "as_written", False)
     target = target_from(args)

@@ -19,7 +19,7 @@ def add_parser(commands: common.Commands) -> None:
         dest="bench_s",
         type=common.seconds,
         metavar="S",
-        help="guest seconds, from one after Linux has booted; default: 1, or what the attacks need",
+        help="guest seconds, from one after Linux has booted; default: 1, or what is needed",
     )
     parser.add_argument(
         "--attack", action="append", default=[], metavar="NAME", help="or a folder; has no control"

@@ -17,6 +17,7 @@ from bulkhead.profiler.sources import Line
 from bulkhead.results.faults import RecordedFault
 from bulkhead.results.run import Run
 from bulkhead.results.stored import read_stored
+from bulkhead.textfile import printable
 
 FAULTS_FILE, _VERSION = "faults.json", 1
 _OUTERMOST = ("enclave_start", "loader_start", "run")  # the last is a further thread's
@@ -38,7 +39,7 @@ class Frame(_Value):
     def __str__(self) -> str:
         where = f"at {self.file}:{self.line}" if self.file else f"at {self.address:#x}"
         text = f"{self.function or '?'} {where}{' (inlined)' * self.inlined}"
-        return "".join(letter if letter.isprintable() else "?" for letter in text)
+        return printable(text)
 
 
 class Fault(_Value):
@@ -52,11 +53,11 @@ class Fault(_Value):
     def backtrace(self) -> Iterator[str]:
         yield from _numbered(self.frames)
         if self.remark:
-            yield f"({self.remark})"
+            yield printable(f"({self.remark})")
 
     def lines(self) -> Iterator[str]:
         when = "at" if self.count == 1 else f"{self.count} times, first at"
-        yield f"{self.program} faulted {when} {self.time_s:.3f} s: {self.cause}"
+        yield printable(f"{self.program} faulted {when} {self.time_s:.3f} s: {self.cause}")
         yield from (f"  {each}" for each in self.backtrace())
 
 

@@ -85,8 +85,7 @@ class Live:
         share = 1 if linux["takes_idle"] else linux["budget_us"] / linux["period_us"]
         self._boot_limit_s = _BOOT_LIMIT_S / share
         lengths_s = (each.delay_us / 1e6 + each.spec.bench_s for each in prepared.attacks)
-        self._bench_s = max(lengths_s, default=prepared.bench_s or _SETTLE_S)
-        self._bench_s = max(self._bench_s, prepared.bench_s or 0)
+        self._bench_s = max([prepared.bench_s or _SETTLE_S, *lengths_s])
         self._floods: list[Noise] = []
 
     def turn(self, guest: Guest, wires: dict[str, bytes], from_world: dict[str, bytes]) -> bool:

@@ -1,6 +1,6 @@
 """One experiment: from what the user asked for to a built system and a run's folder."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import partial
@@ -45,6 +45,8 @@ from bulkhead.tomlfile import suggest
 DRONE_RULES = FIRMWARE / "drone/rules.toml"
 BENCH_RULES = SCENARIOS / "bench/rules.toml"
 
+_LONGEST_UNASKED_S = 120
+
 
 @dataclass(frozen=True)
 class Flight:
@@ -84,7 +86,7 @@ class Experiment:
     autopilot: Autopilot | None = None  # None: our simulator
     ros: Ros | None = None
     station: StationOptions | None = None
-    bench_s: float | None = None  # None: as long as the attacks need
+    bench_s: float | None = None  # None: as long as the attacks and a user's deadlines need
     as_written: bool = False  # the attacks' overlays join a user's rules without being fitted
 
     @property
@@ -233,7 +235,9 @@ def prepare(built: Built, real: RealAircraft | None = None) -> Prepared:
     experiment, system, plan = built.experiment, built.system, built.plan
     attacks, rules, traits = experiment.attacks, built.rules, experiment.target.traits
     critical, judged = _judged(built)
-    periodic = (each for each in judged if each.period_us and BOOT in each.started_by)
+    own = [each for each in judged if _is_users(each, experiment)]
+    periodic = [each for each in judged if each.period_us]
+    periodic = [it for it in periodic if BOOT in it.started_by or it.critical or it in own]
     record = RunRecord(
         kind="flight" if plan else "bench",
         system=experiment.system,
@@ -262,7 +266,7 @@ def prepare(built: Built, real: RealAircraft | None = None) -> Prepared:
         rules=rules.to_json(),
         critical_partition=critical,
         critical_programs=tuple(each.name for each in periodic),
-        own_programs=tuple(each.name for each in judged if _is_users(each, experiment)),
+        own_programs=tuple(each.name for each in own),
     )
     made = {f"boot/{name}": content for name, content in system.files().items()}
     made |= {f"keys/{name}.pub": key for name, key in system.public_keys.items()}
@@ -274,9 +278,16 @@ def prepare(built: Built, real: RealAircraft | None = None) -> Prepared:
         made[PLAN_FILE] = plan.to_json().encode()
     run = begin_run(experiment.runs, experiment.label, record, made)
     target, has_ros = experiment.target, bool(experiment.ros)
+    bench_s = experiment.bench_s or _time_for_a_job_s(own)
     return Prepared(
-        run, system, attacks, plan, target, real, has_ros, built.briefing, rules, experiment.bench_s
+        run, system, attacks, plan, target, real, has_ros, built.briefing, rules, bench_s
     )
+
+
+def _time_for_a_job_s(programs: Iterable[Program]) -> float:
+    """In which each has a release and its deadline, unless that is beyond reason."""
+    needs_s = ((each.period_us + each.deadline_us) / 1e6 for each in programs)
+    return max([1.0, *(each for each in needs_s if each <= _LONGEST_UNASKED_S)])
 
 
 def _is_users(program: Program, experiment: Experiment) -> bool:

@@ -19,6 +19,7 @@ from bulkhead.errors import InputError, RigError, wrong_version
 from bulkhead.results.run import Clause, Run
 from bulkhead.rig.guest import Guest
 from bulkhead.rules import Rules, Simulation
+from bulkhead.textfile import printable
 from bulkhead.tomlfile import suggest
 
 FINDINGS_FILE = "devices.json"
@@ -55,7 +56,7 @@ def _cause(error: BaseException, source: Path) -> tuple[str, int | None]:
         return f"SyntaxError: {error.msg}", error.lineno
     frames = traceback.extract_tb(error.__traceback__)
     lines = [each.lineno for each in frames if each.filename == str(source)]
-    return f"{type(error).__name__}: {error}", lines[-1] if lines else None
+    return printable(f"{type(error).__name__}: {error}"), lines[-1] if lines else None
 
 
 def _truth(held: object) -> bool:
@@ -144,7 +145,7 @@ class FarEnds:
         clauses: list[Clause] = []
         for each in self._simulations:
             with self._asking(each) as device:
-                clauses += (
+                of_device = [
                     Clause(
                         name=f"{each.device}.{found.name}",
                         kind="property",
@@ -152,7 +153,11 @@ class FarEnds:
                         sentence=found.sentence,
                     )
                     for found in device.judge(self._now_s)
-                )
+                ]
+            clauses += of_device
+            if each.is_model and not of_device:  # as when its `judge` is misspelt
+                said = f"The model of {each.device} has no findings, so it judged nothing."
+                clauses.append(Clause(name=each.device, kind="evidence", held=True, sentence=said))
         if clauses:
             content = _Findings(clauses=tuple(clauses)).model_dump_json(indent=1)
             self._run.save_file(FINDINGS_FILE, content.encode())
@@ -168,4 +173,7 @@ def saved_findings(run: Run) -> tuple[Clause, ...]:
         raise InputError("the devices' findings are damaged", path) from None
     if findings.version != _VERSION:
         raise wrong_version(findings.version, _VERSION, path)
-    return findings.clauses
+    return tuple(
+        each.model_copy(update={key: printable(getattr(each, key)) for key in ("name", "sentence")})
+        for each in findings.clauses
+    )

@@ -1,9 +1,9 @@
 """The one judge. It reads the simulator's truth, the kernel's trace, the wires and the console."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pyarrow as pa
@@ -159,13 +159,7 @@ def _judge_deadlines(run: Run, findings: Findings) -> None:
     # Otherwise the host's jitter decides. Processes in flight are judged by the flight alone.
     if not record.judges_deadlines or (record.kind == "flight" and record.system == "linux"):
         return
-    # One that is first released a period after power-on need have had no job by then.
-    due = {
-        each["name"]
-        for each in record.rules["programs"]
-        if each["name"] in record.critical_programs
-        and each["period_us"] + each["deadline_us"] < record.end_s * 1e6
-    }
+    due = _due_programs(run, jobs, findings)
     if not (due or len(jobs)):
         return
     held = False
@@ -186,9 +180,32 @@ def _judge_deadlines(run: Run, findings: Findings) -> None:
             )
     else:
         held, sentence = True, f"All {len(jobs):,} critical jobs met their deadlines."
-        if unjudged := sorted(set(record.critical_programs) - set(jobs["program"].to_pylist())):
-            sentence += f" None of {', '.join(unjudged)} fell due in so short a run."
     findings.add("deadlines", "property", held, sentence)
+
+
+def _due_programs(run: Run, jobs: pa.Table, findings: Findings) -> set[str]:
+    """Those that must have had a job. A user's that had no time for one leaves no verdict."""
+    record, due = run.record, set()
+    from_s = next((each.sent_s for each in record.attacks if each.sent_s), 0.0)
+    for program in record.rules["programs"]:
+        name = program["name"]
+        if name not in record.critical_programs or not _starts_by_itself(program):
+            continue
+        needs_s = (program["period_us"] + program["deadline_us"]) / 1e6
+        later = jobs.filter((pc.field("program") == name) & (pc.field("release_s") >= from_s))
+        if name not in record.own_programs or len(later) or from_s + needs_s <= record.end_s:
+            due.add(name)
+        else:
+            cause = (
+                f"No job of {name} fell due{' under attack' * bool(from_s)}: that may take"
+                f" {needs_s:g} s. Run it for longer, or give it `critical = false`."
+            )
+            findings.add("jobs", "evidence", False, cause)
+    return due
+
+
+def _starts_by_itself(program: Mapping[str, Any]) -> bool:
+    return program["is_process"] or BOOT in program["started_by"]
 
 
 def _judge_own_programs(run: Run, events: pa.Table, findings: Findings) -> None:

@@ -57,6 +57,11 @@ def replay(
     if group:
         with marked_on_failure(run.folder):
             run = group.judge(run)
+    if run.record.digest != record.digest and (run.folder / FINDINGS_FILE).exists():
+        sentence = (
+            "The replay differs from the original, which is all that the devices' models saw."
+        )
+        return run.saved(verdict="error", sentence=sentence, clauses=())
     if record.verdict != "error":
         return run
     # Running it again adds neither the rest of a run that was cut short, nor a sound baseline.

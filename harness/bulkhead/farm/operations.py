@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from multiprocessing.pool import ThreadPool
 from pathlib import Path
 
+from bulkhead.build.keyring import Keyring
 from bulkhead.build.system import Extras, System, build_system
 from bulkhead.errors import InputError, RigError
 from bulkhead.experiments.deployed import settings_for
@@ -44,7 +45,7 @@ class Recipe:
 
     def build(self, traits: Traits) -> System:
         rules = load_rules(self.rules, platform=traits.platform)
-        extras = Extras(settings=settings_for(rules))
+        extras = Extras(settings=settings_for(rules), keyring=Keyring())
         return build_system(rules, extras, self.seed, self.linux, traits.wiring)
 
 

@@ -19,6 +19,7 @@ from bulkhead.logs.tlog import TlogReader
 from bulkhead.logs.track import Spool
 from bulkhead.results.imported import Dropped, ImportedLog
 from bulkhead.results.run import Run, RunRecord, begin_run
+from bulkhead.textfile import printable
 
 MOST_BYTES = 4 << 30
 
@@ -122,7 +123,7 @@ def _fill(run: Run, name: str, file: BinaryIO, reader: Reader, vehicle: Vehicle)
     truth = TruthMaker(vehicle, has_checksums=isinstance(reader, TlogReader))
     run.save_pieces("truth", SCHEMA, truth.pieces())
     log = ImportedLog(
-        file="".join(letter if letter.isprintable() else "?" for letter in name),
+        file=printable(name),
         size_bytes=size_bytes,
         sha256=sha256,
         format=reader.format,

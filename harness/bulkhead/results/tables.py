@@ -14,6 +14,7 @@ from bulkhead.abi import abi
 from bulkhead.results.faults import recorded_faults
 from bulkhead.results.trace import EVENTS
 from bulkhead.rules import BOOT
+from bulkhead.textfile import printable
 
 # The events from which each table is made.
 SOURCES: dict[str, tuple[str, ...]] = {
@@ -170,7 +171,7 @@ def _log_lines(events: pa.Table) -> Iterator[dict[str, Any]]:
             if row["c"] >> 56:
                 continue
             line = unfinished.pop(writer).partition(b"\0")[0].decode(errors="replace")
-            text = "".join(letter if letter.isprintable() else "?" for letter in line)
+            text = printable(line)
         elif row["event"] == "fault":
             fault = next(faults)
             text = f"[fault: {fault.cause}; ESR {fault.syndrome:#x}, PC {fault.counter:#x}]"

@@ -79,8 +79,7 @@ def project(tmp_path, monkeypatch):
     (folder / "say.c").write_text(SAY)
     monkeypatch.chdir(folder)
     monkeypatch.setenv("BULKHEAD_KEYS", str(folder / "keys"))
-    for name in ("BULKHEAD_PASSPHRASE", "BULKHEAD_DEVELOPMENT_KEYS"):
-        monkeypatch.delenv(name, raising=False)
+    monkeypatch.delenv("BULKHEAD_PASSPHRASE", raising=False)
 
 
 @pytest.fixture
@@ -331,10 +330,7 @@ def test_a_static_image_is_taken_only_under_the_rules_that_it_was_signed_with(bu
     assert "signed with other rules" in refused_release(bulkhead, options)
 
 
-def test_experiments_may_do_without_the_named_keys_but_a_release_may_not(
-    bulkhead, teams, monkeypatch
-):
-    monkeypatch.setenv("BULKHEAD_DEVELOPMENT_KEYS", "1")
+def test_experiments_do_without_the_named_keys_but_a_release_may_not(bulkhead, teams):
     assert "to sign for safety" in refused_release(bulkhead)
     key = signing_key(rules().partition("safety"))
     assert key.public_key() == keys.development_key("safety").public_key()

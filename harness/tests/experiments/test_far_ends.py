@@ -128,3 +128,15 @@ def test_findings_that_cannot_be_read_are_not_passed_over(tmp_path, text, said):
     (tmp_path / "devices.json").write_text(text)
     with pytest.raises(InputError, match=said):
         saved_findings(SimpleNamespace(folder=tmp_path))
+
+
+@pytest.mark.parametrize(
+    ("body", "said"),
+    [
+        (" def judges(self, _): pass", "The model of pump has no findings, so it judged nothing."),
+        (" def judge(self, _): return [Finding('a', True, '\\x1b[2J')]", "?[2J"),
+    ],
+)
+def test_what_a_model_leaves_to_be_printed(tmp_path, body, said):
+    rules = rules_with(tmp_path, 'device.pump.model = "pump.py"', model=MODEL + body)
+    assert [each.sentence for each in saved_findings(turned(rules, tmp_path, 1)[0])] == [said]

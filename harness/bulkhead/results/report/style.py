@@ -19,6 +19,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, NullLocator
 
 from bulkhead.results.report.subject import LINUX, Subject
+from bulkhead.textfile import printable
 
 # Okabe and Ito's palette. Blue and vermilion stand for the systems, the rest for partitions.
 BLUE, VERMILION, GREEN, ORANGE = "#0072b2", "#d55e00", "#009e73", "#e69f00"
@@ -102,7 +103,7 @@ def _shortened(attribute: re.Match[str]) -> str:
 
 def label(text: str, longest: int = _LONGEST_LABEL) -> str:
     """A user's text, made fit for a figure."""
-    text = "".join(letter if letter.isprintable() else "?" for letter in text)
+    text = printable(text)
     return text if len(text) <= longest else text[: longest - 1] + "…"
 
 

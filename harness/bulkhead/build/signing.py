@@ -35,5 +35,5 @@ def sign_image(
 
 
 def signing_key(partition: Partition) -> Ed25519PrivateKey:
-    """The private half of the key that the rules name, or else a development key."""
+    """For an experiment, and so a development key."""
     return ExperimentKeyring().private(partition)

@@ -120,7 +120,7 @@ def test_a_new_key_is_private_and_its_line_works_in_the_rules(bulkhead):
     bulkhead("key new cabin")
     made = bulkhead("key new safety --public public/s.pub")
     edit_rules('key = "safety.pub"', made["line"])
-    public = signing_key(rules().partition("safety")).public_key()
+    public = Keyring().private(rules().partition("safety")).public_key()
     assert made["fingerprint"] == hashlib.sha256(public.public_bytes_raw()).hexdigest()[:32]
     assert Path("keys/safety.pem").stat().st_mode & 0o777 == 0o600
     assert Path("keys").stat().st_mode & 0o077 == 0
@@ -162,7 +162,7 @@ def test_an_encrypted_key_is_listed_without_its_passphrase_and_signs_with_it(bul
     bulkhead("sign beat --passphrase-file right")
     monkeypatch.setenv("BULKHEAD_PASSPHRASE", "two words")
     assert Image.read(Path("signed/beat.img")).is_signed_by(
-        signing_key(rules().partition("safety")).public_key()
+        Keyring().private(rules().partition("safety")).public_key()
     )
 
 

@@ -7,6 +7,7 @@ from cryptography.hazmat.primitives import serialization as pem
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from bulkhead.abi import abi
+from bulkhead.build.keyring import Keyring
 from bulkhead.build.signing import sign_image, signing_key
 from bulkhead.errors import InputError
 from bulkhead.rules import load_rules
@@ -53,8 +54,9 @@ def test_a_development_key_is_made_once_kept_private_and_announced(rules, tmp_pa
 
 def test_a_named_key_needs_its_private_half(rules, tmp_path):
     with pytest.raises(InputError, match=r"rules\.toml:5: .*must be in .*keys/safety\.pem"):
-        signing_key(rules.partition("safety"))
+        Keyring().private(rules.partition("safety"))
     (tmp_path / "keys").mkdir()
     private = KEY.private_bytes(pem.Encoding.PEM, pem.PrivateFormat.PKCS8, pem.NoEncryption())
     (tmp_path / "keys/safety.pem").write_bytes(private)
-    assert signing_key(rules.partition("safety")).public_key() == KEY.public_key()
+    assert Keyring().private(rules.partition("safety")).public_key() == KEY.public_key()
+    assert signing_key(rules.partition("safety")).public_key() != KEY.public_key()

@@ -356,7 +356,9 @@ def test_the_loader_takes_a_signed_update_and_refuses_another_keys(bulkhead, tea
 
     signed = {name: Image.read(Path(f"signed/{name}.img")) for name in ("beat", "planner")}
     files = {name: Path(name).read_bytes() for name in ("update.img", "stranger.img")}
-    with boot(build_system(rules(), Extras(linux_files=files, signed=signed)), tmp_path) as guest:
+    with boot(
+        build_system(rules(), Extras(linux_files=files, signed=signed, keyring=Keyring())), tmp_path
+    ) as guest:
         status, said = guest.shell("bulkhead-proxy start /stranger.img")
         assert (status, "signature" in said) == (1, True), said
         assert guest.shell("bulkhead-proxy start /update.img")[0] == 0

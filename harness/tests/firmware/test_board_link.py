@@ -20,12 +20,12 @@ from bulkhead.rig.board import BoardMachine
 from bulkhead.rig.guest import boot
 from bulkhead.rig.link import Frame, FrameReader, await_hello
 from bulkhead.rig.recording import record_layout
-from bulkhead.rules import Wiring
+from bulkhead.rules import RPI4, Wiring
 
 from .hosted import HERE
 
 IDENTITY = Identity("ab" * 32, 0xC0DBC0DB)
-SYSTEM = SimpleNamespace(identity=IDENTITY, wiring=Wiring(link_uart=0))
+SYSTEM = SimpleNamespace(identity=IDENTITY, wiring=Wiring(link_uart=0), symbols={}, platform=RPI4)
 POWER_ON_TICKS = 7_000_000
 AUX, SHELL = 2, 3
 NOTE, RUN = abi()["BH_EVENT_NOTE"], abi()["BH_EVENT_RUN"]

@@ -72,6 +72,7 @@ static void signals(void)
     signal(SIGTERM, SIG_IGN);
     CHECK(status_of(shell("kill $$; exit 4", NULL, NULL)) == 4 << 8);
 
+    sleep_ms(50); /* In an enclave, that child's SIGCHLD can come after the wait for it. */
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = note, .sa_flags = SA_RESTART}, NULL);
     pid_t child = shell("exec sleep 100", NULL, &attributes);
     siginfo_t info = {0};

@@ -147,7 +147,7 @@ def test_a_static_binary_and_a_played_device_outlast_linux(attack, tmp_path):
 )
 def test_cpu_hog_has_its_evidence_where_linux_never_gets_a_long_turn(rig, mixer, old, new):
     edit(mixer, old, new)
-    edit(mixer, 'budget = "0.5ms", period = "10ms"', 'budget = "0.1ms", period = "1ms"')
+    edit(mixer, 'budget = "0.5ms"', 'budget = "2ms"')
     run = rig.run(rules=mixer, attacks="cpu-hog")
     assert "hogged_turns" in {each.name for each in run.record.clauses} - failed(run)
 

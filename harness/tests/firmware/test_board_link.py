@@ -19,6 +19,7 @@ from bulkhead.rig import board as rig_board
 from bulkhead.rig.board import BoardMachine
 from bulkhead.rig.guest import boot
 from bulkhead.rig.link import Frame, FrameReader, await_hello
+from bulkhead.rig.machine import Traits
 from bulkhead.rig.recording import record_layout
 from bulkhead.rules import RPI4, Wiring
 
@@ -269,7 +270,8 @@ def test_a_count_of_dropped_records_that_never_comes_is_missing_trace(firmware, 
 @contextmanager
 def guest_on(board, folder):
     machine = nullcontext(BoardMachine(board, SILENT, {}, SYSTEM))
-    with boot(SYSTEM, folder, "realtime", SimpleNamespace(start=lambda *_: machine)) as guest:
+    target = SimpleNamespace(start=lambda *_: machine, traits=Traits("board"))
+    with boot(SYSTEM, folder, "realtime", target) as guest:
         yield guest
 
 

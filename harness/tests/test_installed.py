@@ -127,7 +127,8 @@ def test_the_wheel_runs_the_demo_and_then_needs_no_network(user, from_wheel):
 
 
 def test_a_git_url_installs_the_same_and_runs_the_demo_and_the_tutorial(user):
-    venv = user.install("another venv", f"bulkhead[suites] @ git+{user.source.as_uri()}")
+    url = user.source.as_uri().replace("//", "//localhost", 1)
+    venv = user.install("another venv", f"bulkhead[suites] @ git+{url}")
     assert_has_the_sources_and_no_more(venv, user.source)
     demo = user.bulkhead(venv, "demo")
     assert list(map(verdicts, demo["results"])) == [("breached", "held")] * 5

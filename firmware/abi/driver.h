@@ -55,6 +55,7 @@ struct bh_driver_settings {
     uint32_t timeout_us;                  /* of a redirected call */
     uint32_t watchdog_us;                 /* of one call into the driver */
     uint32_t heap_bytes;
+    uint32_t priority; /* the enclave's, which the watchdog has; the driver runs one below */
     /* Each list ends at its first empty name. With no channels, a sample has all of them. */
     char channels[BH_DRIVER_CHANNELS][BH_FIELD_NAME_BYTES]; /* such as in_accel_x */
     struct bh_preset presets[BH_DRIVER_PRESETS];            /* written once the probe is done */

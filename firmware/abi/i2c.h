@@ -60,3 +60,13 @@ struct bh_i2c_reply {
     uint8_t is_interrupting; /* the level of the chip's line, now */
     uint8_t data[BH_I2C_BYTES];
 };
+
+/* The tags of a bus enclave's notes in the trace. All are rate-limited. The counts are of the
+ * accelerometers' conversions while their data-ready interrupt is enabled. */
+enum bh_i2c_note {
+    BH_NOTE_BUS_REFUSED = 0x4500, /* a client asked for this address, which is not its own */
+    BH_NOTE_BUS_MADE,             /* so far. This and the next two come together */
+    BH_NOTE_BUS_READ,
+    BH_NOTE_BUS_OVERWRITTEN, /* unread */
+    BH_NOTE_BUS_LOSS,        /* so many more were overwritten since the last such note */
+};

@@ -35,6 +35,7 @@ _PROGRAM_FOLDERS = (
     "harness/bulkhead/templates",
     "scenarios",
     "harness/tests",
+    "firmware/services/i2c-bus",
     "firmware/linux/proxy",
     "firmware/linux/hatch",
 )

@@ -116,6 +116,12 @@ DRONE = Suite(
     link=("-lm", "-Wl,--gc-sections"),  # so that only the calls that a test makes need a stand-in
     uses_mavlink=True,
 )
+CHIPS = Suite(
+    "chips",
+    ("services/i2c-bus/*.c", "services/i2c-bus/tests/*.c"),
+    flags=("-Ilib/include", "-fsanitize=float-cast-overflow"),
+    link=("-lm",),
+)
 HEAP = Suite("heap", ("lib/mbedtls/enclave/heap.c", "lib/mbedtls/tests/*.c"))
 TX2 = Suite(
     "tx2",

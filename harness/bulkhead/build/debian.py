@@ -1,17 +1,19 @@
 """Debian's arm64 packages and kernel, unpacked in the cache. A warm cache needs no network."""
 
+import difflib
 import lzma
 import platform
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
-from bulkhead.build import apt
+from bulkhead.build import apt, modinfo
 from bulkhead.build.cache import cached
 from bulkhead.build.kbuild import Headers, compile_module
 from bulkhead.build.tools import run
-from bulkhead.errors import RigError
+from bulkhead.errors import InputError, RigError
 
 LINUX_PACKAGE = "linux-image-6.12-arm64"
 _IMAGE_MAGIC = b"ARM\x64"
@@ -79,6 +81,41 @@ def linux_modules(paths: Sequence[str]) -> dict[str, bytes]:
     folder = cached("linux-modules", [package.sha256, *paths], extract) / top
     files = (folder / f"{each}.ko.xz" for each in paths)
     return {file.stem: lzma.decompress(file.read_bytes()) for file in files}
+
+
+def module_files() -> Mapping[str, Path]:
+    """Every module of `linux()`, compressed, by the name that Linux gives it: with `_` for `-`."""
+    package = apt.fetch("linux", _kernel_packages)[0]
+
+    def extract(folder: Path) -> None:
+        script = 'dpkg-deb --fsys-tarfile "$1" | tar -x --wildcards "*.ko.xz" --transform "$2"'
+        run(["sh", "-c", script, "sh", apt.archive(package), "s,.*/,,;s,-,_,g"], folder)
+
+    return _listing(cached("all-linux-modules", [package.sha256], extract))
+
+
+@cache
+def _listing(folder: Path) -> dict[str, Path]:
+    return {each.name.removesuffix(".ko.xz"): each for each in sorted(folder.iterdir())}
+
+
+def module_named(name: str) -> bytes:
+    files = module_files()
+    if not (file := files.get(name.replace("-", "_"))):
+        close = difflib.get_close_matches(name.replace("-", "_"), files, n=1)
+        hint = f"; did you mean '{close[0]}'?" if close else ""
+        raise InputError(f"Debian's Linux {linux().release} has no module {name!r}{hint}")
+    return lzma.decompress(file.read_bytes())
+
+
+def modules_with_dependencies(names: Iterable[str]) -> dict[str, bytes]:
+    """By name, in an order in which Linux can load them."""
+    found: dict[str, bytes] = {}
+    for name in (each.replace("-", "_") for each in names):
+        if name not in found:
+            module = module_named(name)
+            found |= modules_with_dependencies(modinfo.dependencies(module)) | {name: module}
+    return found
 
 
 def pi_firmware() -> dict[str, bytes]:

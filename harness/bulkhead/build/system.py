@@ -3,7 +3,7 @@
 import gzip
 import hashlib
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -13,7 +13,7 @@ from typing import ClassVar
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from bulkhead.abi import board
-from bulkhead.build import compiler, debian
+from bulkhead.build import compiler, debian, drivers
 from bulkhead.build.cache import cached
 from bulkhead.build.compiler import Binary
 from bulkhead.build.fit import check_boot_fits, check_payloads_fit
@@ -31,6 +31,7 @@ from bulkhead.paths import FIRMWARE, ROOT
 from bulkhead.rules import (
     LINUX,
     QEMU,
+    Driver,
     Platform,
     Program,
     Rules,
@@ -38,6 +39,7 @@ from bulkhead.rules import (
     pack_table,
 )
 from bulkhead.rules.devices import check_pins
+from bulkhead.rules.drivers import RUNTIME as DRIVER_RUNTIME
 
 # Linux boots quietly, so without this a board's console that is dead would look like any other.
 CONSOLE_MARK = "bulkhead: console"
@@ -53,7 +55,8 @@ class Extras:
     linux_modules: Sequence[Path] = ()  # folders; each becomes /lib/modules/NAME.ko
     linux_files: Mapping[str, bytes] = field(default_factory=dict)
     ros: Ros | None = None
-    payloads: Mapping[str, bytes] = field(default_factory=dict)  # by enclave
+    # By enclave. A driver's is one module, in place of those of its rules, and is not checked.
+    payloads: Mapping[str, bytes] = field(default_factory=dict)
     bulk_ram: bool = False  # more memory for Linux, on this host's QEMU alone
     boot_options: Sequence[str] = ()  # for Linux's command line
     skipped_turns: int = 0  # in lockstep, between two that are taken
@@ -120,6 +123,12 @@ def build_system(
         folder.name: folder for folder in extras.linux_modules
     }
 
+    driver_modules = {
+        each.name: _modules_of(tree, rules, each, each.driver, extras.payloads.get(each.name))
+        for each in rules.programs
+        if each.driver and each.name not in extras.signed
+    }
+
     def compile_tool(source: Path) -> Binary:
         return compiler.compile_unit(tree, compiler.program_unit(tree, source, as_process=True))
 
@@ -142,13 +151,15 @@ def build_system(
         **{f"bin/{name}": each.stripped for name, each in zip(tools, built_tools, strict=True)},
         **{f"lib/modules/{name}.ko": ko for name, ko in zip(modules, built_modules, strict=True)},
         **({"etc/bulkhead/portals": b""} if any(p.shared_bytes for p in rules.programs) else {}),
+        **drivers.linux_files(tree, rules, driver_modules),
         **(extras.ros.files(rules) if extras.ros else {}),
         **extras.linux_files,
     }
     keyring = extras.keyring or ExperimentKeyring()
     stored = {}
     for program in rules.programs:
-        name, settings = program.name, extras.settings.get(program.name, b"")
+        name, own_modules = program.name, driver_modules.get(program.name, ())
+        settings = _settings(rules, program, extras.settings.get(name, b""), map(len, own_modules))
         if program.is_process and program.static:
             files |= static_process(program, program.static)
             continue
@@ -160,8 +171,8 @@ def build_system(
             stored[name] = extras.signed[name].content
         else:
             key = keyring.private(rules.partition(program.partition))
-            payload = extras.payloads.get(name, b"")
-            stored[name] = _signed(rules, program, key, binaries[name], settings, payload)
+            payload = drivers.pack_payload(own_modules) or extras.payloads.get(name, b"")
+            stored[name] = _signed(program, key, binaries[name], settings, payload)
         if LINUX in program.started_by:
             files[f"lib/bulkhead/{name}.img"] = stored[name]
     loaded = binaries | {name: _program_of(image) for name, image in extras.signed.items()}
@@ -217,20 +228,33 @@ def build_image(
     rules: Rules, program: Program, key: Ed25519PrivateKey, settings: bytes = b""
 ) -> bytes:
     """One enclave's, the same as a build of the whole system would store."""
-    binary = _compile_program(compiler.patched_tree(()), program)
-    return _signed(rules, program, key, binary, settings)
+    tree = compiler.patched_tree(())
+    modules = _modules_of(tree, rules, program, program.driver) if program.driver else ()
+    settings = _settings(rules, program, settings, map(len, modules))
+    binary = _compile_program(tree, program)
+    return _signed(program, key, binary, settings, drivers.pack_payload(modules))
+
+
+def _modules_of(
+    tree: Path, rules: Rules, program: Program, driver: Driver, given: bytes | None = None
+) -> tuple[bytes, ...]:
+    return drivers.modules_of(tree, rules.platform, program, driver) if given is None else (given,)
+
+
+def _settings(rules: Rules, program: Program, given: bytes, module_bytes: Iterable[int]) -> bytes:
+    if program.static:
+        return pack_settings(rules, program, program.static)
+    if program.driver:
+        return drivers.pack_driver_settings(program, program.driver, module_bytes)
+    if program.bus:
+        return drivers.pack_bus_settings(program.bus, rules.clients_of(program.name))
+    return given
 
 
 def _signed(
-    rules: Rules,
-    program: Program,
-    key: Ed25519PrivateKey,
-    binary: Binary,
-    settings: bytes,
-    payload: bytes = b"",
+    program: Program, key: Ed25519PrivateKey, binary: Binary, settings: bytes, payload: bytes
 ) -> bytes:
     if program.static:
-        settings = pack_settings(rules, program, program.static)
         payload = payload_for(program, program.static)
     return sign_image(key, program.name, program.partition, binary.stripped, settings, payload)
 
@@ -239,9 +263,8 @@ def _check_signed(image: Image, rules: Rules, settings: bytes) -> None:
     if reason := refusal(image, rules):
         raise InputError(reason, image.path)
     [program] = (each for each in rules.programs if each.name == image.name)
-    if program.static:
-        settings = pack_settings(rules, program, program.static)
-    if image.settings != settings:
+    # Its modules are its signer's to choose, as its code is.
+    if image.settings != _settings(rules, program, settings, drivers.module_sizes(image.settings)):
         cause = f"{image.name} was signed with other rules or another mission than this build's"
         raise InputError(f"{cause}; sign it again", image.path)
 
@@ -259,6 +282,10 @@ def _compile_program(tree: Path, program: Program) -> Binary:
     for package in ("musl-dev", "libsodium-dev"):
         debian.unpacked(package)  # so that a failed download is not blamed on the program
     compiler.compiler_version()
+    if program.source == DRIVER_RUNTIME:
+        from bulkhead.build.driver_runtime import runtime_unit
+
+        return compiler.compile_unit(tree, runtime_unit(tree))
     try:
         unit = compiler.program_unit(tree, program.source, program.is_process)
         return compiler.compile_unit(tree, unit)
@@ -269,7 +296,8 @@ def _compile_program(tree: Path, program: Program) -> Binary:
 
 
 def _describe_to_init(rules: Rules) -> bytes:
-    devices = ",".join(rules.devices_of(LINUX))
+    cards = getattr(rules.platform, "cards", ())
+    devices = ",".join(each for each in rules.devices_of(LINUX) if each not in cards)
     processes = [each.name for each in rules.programs if each.is_process]
     mark = f"echo '{CONSOLE_MARK}'\n" if rules.platform.wiring else ""
     return f"devices='{devices}'\nprocesses='{' '.join(processes)}'\n{mark}".encode()

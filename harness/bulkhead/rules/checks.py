@@ -5,6 +5,7 @@ from fractions import Fraction
 
 from bulkhead.abi import abi
 from bulkhead.rules import devices, memory, rings
+from bulkhead.rules.driver_checks import driver_warnings
 from bulkhead.rules.model import LINUX, Partition, Rules, Topic
 from bulkhead.rules.platforms import Platform
 from bulkhead.rules.schedule import response_time_us, rivals, worst_response_us
@@ -51,7 +52,11 @@ def check_linux_handles(rules: Rules) -> None:
 
 
 def warnings(rules: Rules) -> list[str]:
-    """What sound rules still leave open to attack."""
+    """What sound rules still leave open to attack, or are unlikely to mean."""
+    return [*_dma_warnings(rules), *driver_warnings(rules)]
+
+
+def _dma_warnings(rules: Rules) -> list[str]:
     if not rules.partition(LINUX).dma:
         return []
     exposed = ", ".join(f"'{each.name}'" for each in rules.partitions if each.fenced_bytes)
@@ -132,7 +137,7 @@ def _check_rings(rules: Rules, topic: Topic) -> None:
         fastest = max(topic.publishers, key=lambda publisher: publisher.rate_per_s)
         rates = ", ".join(
             f"'{each.partition}' sends {show_rate(each.rate_per_s)} "
-            f"in bursts of {rings.bucket(rules, each).burst}"
+            f"in bursts of {rings.bucket(rules, topic, each).burst}"
             for each in topic.publishers
         )
         gap = show_time(rings.longest_gap_us(rules, topic))

@@ -15,6 +15,9 @@ from bulkhead.errors import InputError
 from bulkhead.paths import FIRMWARE
 from bulkhead.rules import checks
 from bulkhead.rules.devices import check_device_names, gather_shares
+from bulkhead.rules.driver_checks import check_drivers
+from bulkhead.rules.driver_topics import with_driver_topics
+from bulkhead.rules.drivers import bus_of, driver_of, own_source, with_driver_defaults
 from bulkhead.rules.memory import split_memory
 from bulkhead.rules.model import (
     BOOT,
@@ -64,6 +67,8 @@ def load_rules(
         shares=gather_shares(files, partitions, platform),
         simulations=gather_simulations(files, partitions.values(), platform),
     )
+    check_drivers(rules)
+    rules = with_driver_topics(rules)
     tables = [pair for file in files for pair in file.value.partition.items()]
     undecided = {name for name, table in tables if table.cpu and table.fenced is None} - {LINUX}
     rules = split_memory(rules, undecided)
@@ -230,8 +235,9 @@ def _program(
     name: str, table: ProcessTable, place: Place, partitions: Mapping[str, Partition]
 ) -> Program:
     enclave = static = None
+    driver, bus = driver_of(name, table, place), bus_of(table, place)
     if isinstance(table, EnclaveTable):
-        table = enclave = with_static_defaults(table)
+        table = enclave = with_driver_defaults(with_static_defaults(table), place)
         static = static_of(enclave, place)
         check_known("partition", [enclave.partition], partitions, place.at("partition"))
         check_known("starter", enclave.started_by, [BOOT, *partitions], place.at("started_by"))
@@ -249,11 +255,12 @@ def _program(
             raise place.at("deadline").error(
                 f"{deadline}, over its period of {show_time(table.period)}"
             )
+    source = RUNTIME if static else own_source(driver, bus, is_process=enclave is None)
     return Program(
         name=name,
         is_process=enclave is None,
         partition=enclave.partition if enclave else LINUX,
-        source=RUNTIME if static else _source(table.program or name, place.at("program")),
+        source=source or _source(table.program or name, place.at("program")),
         period_us=table.period or 0,
         deadline_us=table.deadline or table.period or 0,
         priority=table.priority,
@@ -264,6 +271,8 @@ def _program(
         shared_bytes=enclave.shared if enclave else 0,
         restarts=enclave.restarts if enclave else 0,
         static=static,
+        driver=driver,
+        bus=bus,
         critical=enclave.critical if enclave else None,
         place=place,
     )

@@ -84,6 +84,44 @@ class Static:
 
 
 @dataclass(frozen=True)
+class Driver:
+    """Linux modules that drive one chip or device, as firmware/abi/driver.h describes."""
+
+    modules: tuple[str | Path, ...]  # each Debian's by name, or a file, or a folder with a Kbuild
+    topic: str  # of its samples or frames
+    bus: str  # the program; empty for a device with registers
+    address: int
+    compatible: str
+    device: str  # empty for a chip on a bus
+    interrupt: bool
+    every_us: int  # 0: it is not polled
+    channels: tuple[str, ...]  # empty: all
+    presets: tuple[tuple[str, str], ...]  # each a field and its text
+    share: tuple[str, ...]  # fields
+    writable: tuple[str, ...]
+    timeout_us: int
+    proceeds: bool  # when a redirected call is not answered
+    watchdog_us: int
+    heap_bytes: int
+    masks_interrupts: bool
+    sends: str  # a topic of CAN frames, or empty
+
+
+@dataclass(frozen=True)
+class Chip:
+    model: str
+    address: int
+
+
+@dataclass(frozen=True)
+class Bus:
+    """A simulated I2C bus, as firmware/abi/i2c.h describes."""
+
+    chips: tuple[Chip, ...]
+    feed: str  # a serial device, or empty
+
+
+@dataclass(frozen=True)
 class Program:
     """An enclave, or a process that Linux's init starts."""
 
@@ -103,6 +141,8 @@ class Program:
     shared_bytes: int = 0  # that Linux may lend to each instance
     static: Static | None = None  # with it, `source` is the POSIX runtime
     critical: bool | None = None  # whether it is judged; None: as the experiment has it
+    driver: Driver | None = None  # in a process, Linux's own kernel runs the modules
+    bus: Bus | None = None
 
     @property
     def total_threads(self) -> int:
@@ -140,6 +180,8 @@ class Topic:
     timed: bool
     place: Place = field(compare=False)
     open_limits: tuple[OpenLimit, ...] = ()  # of a pattern, for each partition with a right to it
+    least_burst: int = 0  # of each publisher
+    most_slots: int = 0  # of its rings, where each message waits for an answer; 0: no such bound
 
     @property
     def is_pattern(self) -> bool:
@@ -193,6 +235,11 @@ class Rules:
 
     def programs_in(self, partition: str) -> list[Program]:
         return [program for program in self.programs if program.partition == partition]
+
+    def clients_of(self, bus: str) -> list[tuple[str, Driver]]:
+        """The drivers on a bus, each after its name."""
+        drivers = ((each.name, each.driver) for each in self.programs if each.driver)
+        return [(name, driver) for name, driver in drivers if driver.bus == bus]
 
     def devices_of(self, partition: str) -> tuple[str, ...]:
         """Those that it owns, and then those on which it only sends."""

@@ -48,12 +48,12 @@ class Ring:
         return ceil(self.size_bytes / abi()["BH_PAGE_BYTES"])
 
 
-def bucket(rules: Rules, publisher: Publisher) -> Bucket:
+def bucket(rules: Rules, topic: Topic, publisher: Publisher) -> Bucket:
     # Served late in one period after early in the last, a partition has two periods' worth to send.
     gap_us = 2 * rules.partition(publisher.partition).period_us
     return Bucket(
         interval_us=max(1, SECOND_US // publisher.rate_per_s),
-        burst=max(_MIN_BURST, ceil(publisher.rate_per_s * gap_us / SECOND_US)),
+        burst=max(_MIN_BURST, topic.least_burst, ceil(publisher.rate_per_s * gap_us / SECOND_US)),
     )
 
 
@@ -132,6 +132,7 @@ def fixed_pages(rules: Rules, partition: Partition) -> int:
 
 def _slots(rules: Rules, topic: Topic, publishers: Iterable[Publisher]) -> int:
     gap_us = longest_gap_us(rules, topic)
-    buckets = [bucket(rules, publisher) for publisher in publishers]
+    buckets = [bucket(rules, topic, publisher) for publisher in publishers]
     messages = sum(ceil(gap_us / each.interval_us) + each.burst for each in buckets)
+    messages = min(messages, topic.most_slots or messages)
     return max(abi()["BH_RING_MIN_SLOTS"], 1 << (messages - 1).bit_length())

@@ -1,7 +1,8 @@
 """The form of one rules file, and the checks that need only a single value."""
 
+import re
 from fractions import Fraction
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import (
     AfterValidator,
@@ -19,6 +20,8 @@ from bulkhead.rules.units import SECOND_US, show_rate, show_size, show_time
 
 MIN_PERIOD_US = 1000
 MAX_BUFFER_BYTES = 1 << 20
+MAX_HEAP_BYTES = 16 << 20
+I2C_ADDRESSES = range(0x08, 0x78)  # the rest are reserved
 MAX_OPEN = abi()["BH_MAX_OPEN"]
 MAX_TIME_US = MAX_RESTARTS = 2**32 - 1  # the table's fields
 
@@ -155,6 +158,46 @@ def _buffer(value: object) -> int:
     return size_bytes
 
 
+def _one_or_more(value: object) -> object:
+    return value if isinstance(value, list) else [value]
+
+
+def _address(address: int) -> int:
+    if address not in I2C_ADDRESSES:
+        first, last = I2C_ADDRESSES[0], I2C_ADDRESSES[-1]
+        raise ValueError(f"should be from {first:#04x} to {last:#04x}, not {address:#04x}")
+    return address
+
+
+def _word(text: str, others: str, limit: str) -> str:
+    if not re.fullmatch(rf"[A-Za-z0-9{re.escape(others)}]+", text):
+        raise ValueError(f"{text!r} should be made of letters, digits and any of '{others}'")
+    if len(text) > (most := abi()[limit] - 1):
+        raise ValueError(f"'{text}' has {len(text)} bytes, over the limit of {most}")
+    return text
+
+
+def _field(name: str) -> str:
+    return _word(name, "_-", "BH_FIELD_NAME_BYTES")
+
+
+def _compatible(name: str) -> str:
+    return _word(name, ",._+-", "BH_FIELD_NAME_BYTES")
+
+
+def _preset(value: object) -> str:
+    if type(value) not in (str, int):
+        raise ValueError(f"should be text in quotes or a whole number, not {value!r}")
+    return _word(str(value), ",._+-", "BH_NAME_BYTES")
+
+
+def _heap(size_bytes: int) -> int:
+    if not 0 < size_bytes <= MAX_HEAP_BYTES:
+        least, most = show_size(abi()["BH_PAGE_BYTES"]), show_size(MAX_HEAP_BYTES)
+        raise ValueError(f"should be from {least} to {most}, not {show_size(size_bytes)}")
+    return size_bytes
+
+
 TimeUs = Annotated[int, BeforeValidator(_time)]
 PeriodUs = Annotated[TimeUs, AfterValidator(_period)]
 MemoryBytes = Annotated[int, BeforeValidator(_memory)]
@@ -164,6 +207,9 @@ RelativePath = Annotated[str, AfterValidator(_path)]
 Text = Annotated[str, AfterValidator(_text)]
 BufferBytes = Annotated[int, BeforeValidator(_buffer)]
 BytesPerSecond = Annotated[int, BeforeValidator(_bandwidth)]
+Address = Annotated[StrictInt, AfterValidator(_address)]
+FieldName = Annotated[str, AfterValidator(_field)]
+FieldNames = Annotated[tuple[FieldName, ...], AfterValidator(_distinct)]
 
 
 class CpuTable(BaseModel):
@@ -197,12 +243,42 @@ class PartitionTable(BaseModel):
     less: LessTable | None = None
 
 
+class DriverTable(BaseModel):
+    module: Annotated[
+        tuple[RelativePath, ...], BeforeValidator(_one_or_more), AfterValidator(_distinct)
+    ]
+    bus: str | None = None
+    address: Address | None = None
+    compatible: Annotated[str, AfterValidator(_compatible)] | None = None
+    device: str | None = None
+    interrupt: StrictBool = False
+    every: PeriodUs | None = None
+    topic: str | None = None
+    channels: FieldNames = ()
+    set: dict[FieldName, Annotated[str, PlainValidator(_preset)]] = {}
+    share: FieldNames = ()
+    writable: FieldNames = ()
+    timeout: TimeUs = 50_000
+    unanswered: Literal["fail", "proceed"] = "fail"
+    watchdog: TimeUs = 2 * SECOND_US
+    heap: Annotated[MemoryBytes, AfterValidator(_heap)] = 64 << 10
+    masks_interrupts: StrictBool = False
+    sends: str | None = None
+
+
+class BusTable(BaseModel):
+    chips: dict[str, Annotated[tuple[Address, ...], BeforeValidator(_one_or_more)]] = {}
+    feed: str | None = None
+
+
 class ProcessTable(BaseModel):
     program: RelativePath | None = None
     period: PeriodUs | None = None
     deadline: TimeUs | None = None
     priority: Annotated[StrictInt, AfterValidator(_thread_priority)] = 0
     threads: Annotated[StrictInt, AfterValidator(_threads)] = 1
+    driver: DriverTable | None = None
+    bus: BusTable | None = None
 
 
 class EnclaveTable(ProcessTable):

@@ -116,7 +116,8 @@ def _program(rules: Rules, program: Program) -> _Fields:
 def _topic(rules: Rules, topic: Topic) -> _Fields:
     publishers: list[_Fields] = [{} for _ in rules.partitions]
     for publisher in topic.publishers:
-        bucket, ring = rings.bucket(rules, publisher), rings.own_ring(rules, topic, publisher)
+        bucket = rings.bucket(rules, topic, publisher)
+        ring = rings.own_ring(rules, topic, publisher)
         publishers[rules.partition_index(publisher.partition)] = {
             "interval_us": bucket.interval_us,
             "burst": bucket.burst,

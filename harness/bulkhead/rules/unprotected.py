@@ -4,6 +4,9 @@ from dataclasses import replace
 from fractions import Fraction
 
 from bulkhead.rules.checks import check_system
+from bulkhead.rules.driver_checks import check_drivers
+from bulkhead.rules.driver_topics import declared_topics, with_driver_topics
+from bulkhead.rules.drivers import NATIVE_DRIVER, RUNTIME
 from bulkhead.rules.model import BOOT, LINUX, RIGHTS, OpenLimit, Program, Publisher, Rules, Topic
 from bulkhead.rules.schema import MAX_OPEN
 from bulkhead.rules.sources import names_io_library
@@ -31,22 +34,32 @@ def as_linux_processes(rules: Rules) -> Rules:
         rules.platform,
         (everything,),
         processes,
-        tuple(map(_within_linux, rules.topics)),
+        tuple(map(_within_linux, declared_topics(rules))),
         cores=rules.cores,
         simulations=rules.simulations,
     )
+    check_drivers(derived)
+    derived = with_driver_topics(derived)
     check_system(derived)
     return derived
 
 
 def _needs_portal(program: Program) -> bool:
     """A process has none, and so cannot be built with the library for files and sockets."""
-    return bool(program.shared_bytes) and not program.static and names_io_library(program.source)
+    is_own_code = not (program.static or program.driver)
+    return bool(program.shared_bytes) and is_own_code and names_io_library(program.source)
 
 
 def _as_process(program: Program) -> Program:
     return replace(
-        program, is_process=True, partition=LINUX, started_by=(), restarts=0, core=0, shared_bytes=0
+        program,
+        is_process=True,
+        partition=LINUX,
+        source=NATIVE_DRIVER if program.source == RUNTIME else program.source,
+        started_by=(),
+        restarts=0,
+        core=0,
+        shared_bytes=0,
     )
 
 

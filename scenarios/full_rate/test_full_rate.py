@@ -65,7 +65,7 @@ def sound(tmp_path_factory):
 
 def test_the_publishers_use_all_of_their_rate_and_burst(sound):
     for publisher in STREAM.publishers:
-        name, bucket = publisher.partition, rings.bucket(RULES, topic, publisher)
+        name, bucket = publisher.partition, rings.bucket(RULES, STREAM, publisher)
         assert sound.rows("exit", program=name)["status"].to_pylist() == ["ok"]
         # Each of its ten turns in a cycle ends in a refusal.
         assert len(sound.rows("denied", program=name, status="rate")) == 10 * CYCLES

@@ -4,22 +4,7 @@
 #include <linux/mm.h>
 #include <linux/slab.h>
 
-#include "abi/ring.h"
-#include "module.h"
-
-struct topic {
-    struct list_head link;
-    char name[BH_NAME_BYTES];
-    unsigned int files;
-    int handle, share;
-    struct bh_topic_info info;
-    void *rings;
-    size_t bytes;
-    struct bh_ring_header *copy; /* NULL if nothing comes in */
-    u64 announced;               /* of the copy's messages, under `listing` */
-    atomic_t published;
-    wait_queue_head_t sleepers;
-};
+#include "topic.h"
 
 struct opened {
     struct topic *topic;
@@ -74,6 +59,33 @@ static int add_topic(int handle, const struct bh_topic_info *info)
     return status;
 }
 
+static struct topic *hold(struct bulkhead_request *request)
+{
+    int handle = secure_call_as(request->program, BH_CALL_TOPIC_OPEN, virt_to_phys(request->name),
+                                request->a, virt_to_phys(&request->topic));
+    request->result = min(handle, BH_OK);
+    if (handle < 0)
+        return NULL;
+    bool is_new = !find_topic(&request->topic);
+    if (is_new)
+        request->result = add_topic(handle, &request->topic);
+    if (!is_new || request->result < 0)
+        secure_call(BH_CALL_CLOSE, handle, 0, 0);
+    if (request->result < 0)
+        return NULL;
+
+    struct topic *topic = find_topic(&request->topic);
+    memcpy(topic->name, request->name, BH_NAME_BYTES);
+    topic->users++;
+    return topic;
+}
+
+struct topic *topic_hold(struct bulkhead_request *request)
+{
+    guard(mutex)(&listing);
+    return hold(request);
+}
+
 int topic_open(struct file *file, struct bulkhead_request *request)
 {
     guard(mutex)(&listing);
@@ -82,24 +94,10 @@ int topic_open(struct file *file, struct bulkhead_request *request)
     struct opened *opened __free(kfree) = kzalloc(sizeof(*opened), GFP_KERNEL);
     if (!opened)
         return -ENOMEM;
-    int handle = secure_call_as(request->program, BH_CALL_TOPIC_OPEN, virt_to_phys(request->name),
-                                request->a, virt_to_phys(&request->topic));
-    request->result = min(handle, BH_OK);
-    if (handle < 0)
-        return 0;
-    bool is_new = !find_topic(&request->topic);
-    if (is_new)
-        request->result = add_topic(handle, &request->topic);
-    if (!is_new || request->result < 0)
-        secure_call(BH_CALL_CLOSE, handle, 0, 0);
-    if (request->result < 0)
-        return 0;
-
-    opened->topic = find_topic(&request->topic);
-    memcpy(opened->topic->name, request->name, BH_NAME_BYTES);
-    opened->topic->files++;
+    opened->topic = hold(request);
     opened->program = request->program;
-    smp_store_release(&file->private_data, no_free_ptr(opened));
+    if (opened->topic)
+        smp_store_release(&file->private_data, no_free_ptr(opened));
     return 0;
 }
 
@@ -112,25 +110,28 @@ int topic_list(struct bulkhead_request *request)
     struct topic *topic;
     list_for_each_entry (topic, &topics, link)
         if (!memcmp(topic->name, request->listing.name, BH_NAME_BYTES))
-            request->b = topic->files;
+            request->b = topic->users;
     return 0;
 }
 
 /* The secure kernel goes on using the rings of a topic that the rules name, so those stay. */
-int topic_release(struct inode *inode, struct file *file)
+void topic_put(struct topic *topic)
 {
-    struct opened *opened __free(kfree) = file->private_data;
-    if (!opened)
-        return 0;
     guard(mutex)(&listing);
-    struct topic *topic = opened->topic;
-    if (--topic->files || !(topic->info.flags & BH_TOPIC_PATTERN))
-        return 0;
+    if (--topic->users || !(topic->info.flags & BH_TOPIC_PATTERN))
+        return;
     list_del(&topic->link);
     secure_call(BH_CALL_CLOSE, topic->handle, 0, 0);
     if (secure_call(BH_CALL_UNSHARE, topic->share, 0, 0) == BH_OK)
         free_pages_exact(topic->rings, topic->bytes);
     kfree(topic);
+}
+
+int topic_release(struct inode *inode, struct file *file)
+{
+    struct opened *opened __free(kfree) = file->private_data;
+    if (opened)
+        topic_put(opened->topic);
     return 0;
 }
 
@@ -145,13 +146,7 @@ ssize_t topic_sync(struct file *file, const char __user *data, size_t bytes, lof
     struct opened *opened = file->private_data;
     if (!opened || bytes != 1)
         return -EINVAL;
-    struct topic *topic = opened->topic;
-    int status = BH_OK;
-    if (topic->info.crosses)
-        status = secure_call_as(opened->program, BH_CALL_TOPIC_SYNC, topic->handle, 0, 0);
-    atomic_inc(&topic->published);
-    if (wq_has_sleeper(&topic->sleepers))
-        wake_up_interruptible(&topic->sleepers);
+    int status = topic_announce(opened->topic, opened->program);
     return status >= 0 ? !status : status == BH_E_RATE ? -EAGAIN : -EPERM;
 }
 

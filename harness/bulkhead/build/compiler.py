@@ -33,6 +33,7 @@ _LINK_FLAGS = ("-static", "-no-pie", "-nostdlib", "-Wl,--gc-sections,--build-id=
 _GUESSES = ("maybe-uninitialized", "array-bounds", "stringop-overflow", "stringop-overread")
 _WHOLE_PROGRAM = ("-flto", *(f"-Wno-error={each}" for each in _GUESSES))
 _SMALL_PAGES = "-Wl,-z,max-page-size=4096"
+_MODULE_HEADER = b"bulkhead_topics.h"
 
 
 @dataclass(frozen=True)
@@ -234,11 +235,21 @@ def compile_unit(tree: Path, unit: Unit) -> Binary:
 
 def compile_module(tree: Path, folder: Path, platform: Platform = QEMU) -> bytes:
     """For Debian's kernel. It may include abi/, board.h and our own module's headers."""
+    return next(_built_module(tree, folder, platform).glob("*.ko")).read_bytes()
+
+
+def _built_module(tree: Path, folder: Path, platform: Platform) -> Path:
     ours, port = tree / "linux/module", tree / "kernel/platform" / platform.name
 
     def make(output: Path) -> None:
-        debian.build_module(folder, [tree, ours, port], output)
+        # Only one that calls our module has to wait for it to be built.
+        calls_ours = folder != ours and any(
+            _MODULE_HEADER in each.read_bytes() for each in folder.rglob("*.[ch]")
+        )
+        exports = [_built_module(tree, ours, platform)] if calls_ours else []
+        debian.build_module(folder, [tree, ours, port, *exports], output)
 
     inputs: list[Input] = [compiler_version(), debian.linux().version, folder, ours, tree / "abi"]
+    inputs += [tree / "lib/ring", tree / "lib/speed.h"]
     inputs += [port / "board.h", tree / "kernel/platform/qemu/board.h"]
-    return next(cached("module", inputs, make).glob("*.ko")).read_bytes()
+    return cached("module", inputs, make)

@@ -11,6 +11,8 @@ from pathlib import Path
 from bulkhead.build.tools import CROSS_PREFIX, not_installed, run
 from bulkhead.errors import InputError
 
+_EXPORTS = "Module.symvers"
+
 
 @dataclass(frozen=True)
 class Headers:
@@ -22,7 +24,10 @@ class Headers:
 
 
 def compile_module(headers: Headers, sources: Path, include: Sequence[Path], output: Path) -> Path:
-    """Build one module into the folder `output`, and return it without debugging information."""
+    """Build one module into the folder `output`, and return it without debugging information.
+
+    To call what another module exports, it needs that one's `output` among `include`.
+    """
     if not (sources / "Kbuild").is_file():
         raise InputError("a Linux module's folder needs a Kbuild file", sources)
     if not shutil.which(f"{CROSS_PREFIX}gcc"):
@@ -42,13 +47,14 @@ def compile_module(headers: Headers, sources: Path, include: Sequence[Path], out
         for number, path in enumerate(include):
             (stage / f"include{number}").symlink_to(path.absolute())
             flags.append(f"-I{stage}/include{number}")
-        _make(stage, flags)
+        _make(stage, flags, sorted(stage.glob(f"include*/{_EXPORTS}")))
         modules = list((stage / "module").glob("*.ko"))
         if len(modules) != 1:
             raise InputError(f"makes {len(modules)} modules, not one", sources / "Kbuild")
         output.mkdir(parents=True, exist_ok=True)
         stripped = output / modules[0].name
         run([f"{CROSS_PREFIX}objcopy", "--strip-debug", modules[0], stripped])
+        shutil.copyfile(stage / "module" / _EXPORTS, output / _EXPORTS)
     return stripped
 
 
@@ -62,13 +68,14 @@ def _mirror(tree: Path, stage: Path, kbuild: Path) -> None:
             (stage / entry.name).symlink_to(kbuild / entry.name if in_kbuild else entry)
 
 
-def _make(stage: Path, flags: Sequence[str]) -> None:
+def _make(stage: Path, flags: Sequence[str], exports: Sequence[Path]) -> None:
     variables = {
         "M": stage / "module",
         "ARCH": "arm64",
         "CROSS_COMPILE": CROSS_PREFIX,
         "CC": f"{CROSS_PREFIX}gcc",
         "KCPPFLAGS": " ".join(flags),
+        "KBUILD_EXTRA_SYMBOLS": " ".join(map(str, exports)),
         "KCFLAGS": "-fmax-errors=1",  # so that the last output shows the first error
         "CONFIG_DEBUG_INFO_BTF_MODULES": "",  # would need pahole and vmlinux
     }

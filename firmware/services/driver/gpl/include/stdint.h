@@ -1,0 +1,5 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Lets bulkhead.h be used beside Linux's headers, which define the same things. */
+#pragma once
+#include <linux/types.h>
+#define UINT64_MAX (~0ULL)

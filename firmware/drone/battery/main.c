@@ -30,7 +30,7 @@ int main(void)
         if (receive_newest(&battery_topic, &level, sizeof level) && !is_low &&
             reserve_is_reached(&reserve, &odometry, way_m, level.percent)) {
             bh_log("%u%% left, with %d m to go: recalling", level.percent, (int)way_m);
-            recall = (struct recall){level.percent, goes_on};
+            recall = (struct recall){level.percent, goes_on, RECALL_BATTERY};
             is_low = true;
         }
         if (is_low)

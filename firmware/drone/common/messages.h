@@ -5,7 +5,7 @@
  *   battery     struct battery_level     gateway -> battery
  *   mavlink     one MAVLink 2 frame      planner -> gateway
  *   obstacles   struct scan              obstacles -> planner
- *   recall      struct recall            battery -> planner
+ *   recall      struct recall            battery, altimeter -> planner
  *   wanted      struct mission_request   planner -> ground-control
  *   mission     struct mission_item      ground-control -> planner
  *   objectives  struct objective         vision -> planner */
@@ -43,10 +43,16 @@ struct battery_level {
 };
 _Static_assert(sizeof(struct battery_level) <= 16, "topic battery");
 
-/* The charge left is only enough to go home, or on to the mission's landing if that is nearer. */
+enum recall_cause {
+    RECALL_BATTERY,  /* the charge left is only just enough for the way */
+    RECALL_ALTITUDE, /* the barometer contradicts the autopilot */
+};
+
+/* Go home, or on to the mission's landing. */
 struct recall {
     uint32_t percent;
-    uint32_t goes_on;
+    uint16_t goes_on;
+    uint16_t cause;
 };
 _Static_assert(sizeof(struct recall) <= 16, "topic recall");
 

@@ -114,7 +114,9 @@ bool failsafe_step(struct mission *mission, const struct situation *situation)
     const struct odometry *odometry = &situation->odometry;
     struct vec nearest = envelope_nearest_site(mission->envelope, odometry->position);
     if (situation->is_recalled)
-        turn_back(mission, situation, situation->recall.goes_on, "the battery is low");
+        turn_back(mission, situation, situation->recall.goes_on,
+                  situation->recall.cause == RECALL_ALTITUDE ? "the height is in doubt"
+                                                             : "the battery is low");
     else if (envelope_time_is_up(mission->envelope, odometry, age_s(situation, mission->clock_ns)))
         turn_back(mission, situation, vec_length(nearest) > 0, "the time is nearly up");
     return true;

@@ -81,6 +81,11 @@ def add_parser(commands: common.Commands) -> None:
         metavar="DIR",
         help="your own keys and certificates for the station and the drone",
     )
+    parser.add_argument(
+        "--sensors",
+        action="store_true",
+        help="cross-check the autopilot's height with a barometer, through Linux's own driver",
+    )
     common.add_experiment_options(parser, one_guest=True)
     parser.set_defaults(run=_fly)
 
@@ -133,6 +138,7 @@ def _fly(args: argparse.Namespace) -> int:
             autopilot=_autopilot(args),
             ros=Ros.chosen(args.ros, args.ros_node),
             station=_station(args),
+            sensors=args.sensors,
         )
         with common.watching(args.influx) as watcher:
             [run] = run_experiments([chosen], watcher)

@@ -18,6 +18,7 @@ from bulkhead.experiments.checkpoint import Checkpoints, marked_on_failure
 from bulkhead.experiments.experiment import Built, Experiment, Prepared, build, prepare
 from bulkhead.experiments.far_ends import FarEnds
 from bulkhead.experiments.judge import judge
+from bulkhead.experiments.sensing import flight_feed
 from bulkhead.flight.aircraft import Aircraft
 from bulkhead.flight.real.aircraft import RealAircraft, connect
 from bulkhead.flight.simulator import Simulator
@@ -150,7 +151,8 @@ def record_run(
 ) -> Run:
     """Whatever ends the run early, what was recorded is kept, and marked as cut short."""
     run, real = prepared.run, prepared.real
-    aircraft = real or (Simulator(prepared.plan, run.record.seed) if prepared.plan else None)
+    feed = flight_feed(prepared.rules) if prepared.plan and prepared.rules else None
+    aircraft = real or (Simulator(prepared.plan, run.record.seed, feed) if prepared.plan else None)
     director = director or Live(prepared, aircraft)
     station = prepared.briefing.station(run.record.seed) if prepared.briefing else None
     checkpoints = Checkpoints(run, aircraft, station)

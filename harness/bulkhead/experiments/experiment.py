@@ -19,6 +19,7 @@ from bulkhead.experiments.attack_sources import check_sources
 from bulkhead.experiments.far_ends import make_device
 from bulkhead.experiments.fitting import fit, with_foreign_devices
 from bulkhead.experiments.images import attack_images, with_implants, world_map
+from bulkhead.experiments.sensing import SENSOR_RULES, flight_feed, with_sensors
 from bulkhead.experiments.station import STATION_RULES, Briefing, brief, network_files, with_station
 from bulkhead.flight.plan import FlightPlan, plan_flight
 from bulkhead.flight.real.aircraft import RealAircraft
@@ -86,6 +87,7 @@ class Experiment:
     autopilot: Autopilot | None = None  # None: our simulator
     ros: Ros | None = None
     station: StationOptions | None = None
+    sensors: bool = False  # in flight: the barometer's driver, and the cross-check of the height
     bench_s: float | None = None  # None: as long as the attacks and a user's deadlines need
     as_written: bool = False  # the attacks' overlays join a user's rules without being fitted
 
@@ -140,7 +142,10 @@ class Experiment:
         if self.clock not in traits.clocks:
             raise InputError(f"{traits.name} has no {self.clock} clock")
         load = partial(self.load, *self.overlays)
-        rules = with_station(load, self.attacks) if self.ground_station else load()
+        if self.sensors:
+            rules = with_sensors(load, self.attacks, bool(self.ground_station))
+        else:
+            rules = with_station(load, self.attacks) if self.ground_station else load()
         return with_implants(rules, self.attacks)
 
     def build_system(self, rules: Rules, extras: Extras) -> System:
@@ -187,6 +192,8 @@ def build(experiment: Experiment) -> Built:
     for attack in experiment.attacks if not plan else ():
         if not attack.is_general:
             raise InputError(f"{attack.name} needs a flight")
+    if experiment.sensors and not plan:
+        raise InputError("the drone's sensors need a flight")
     experiment = experiment.fitted()
     written = experiment.written_rules()
     attacks = tuple(with_foreign_devices(each, written) for each in experiment.attacks)
@@ -195,6 +202,7 @@ def build(experiment: Experiment) -> Built:
         make_device(simulation)
     if plan:
         _check_can_fly(written, experiment.rules_file)
+        flight_feed(written, bool(experiment.autopilot))
     if plan and experiment.autopilot:
         check_world(plan)
         if experiment.clock != "realtime":
@@ -373,6 +381,8 @@ def _input_files(experiment: Experiment) -> Iterator[tuple[str, Path]]:
     if station := experiment.ground_station:
         yield "overlays/drone-station.toml", STATION_RULES
         yield from (("objectives.toml", each) for each in (station.objectives,) if each)
+    if experiment.sensors:
+        yield "overlays/drone-sensors.toml", SENSOR_RULES
     for node in experiment.ros.nodes if experiment.ros else ():
         yield from ((f"ros/{each.parent.name}-{each.name}", each) for each in node_sources(node))
     for patch in experiment.all_patches:

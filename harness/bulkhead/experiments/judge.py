@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from bulkhead.experiments.altimeter_judge import ALTIMETER, judge_altimeter
 from bulkhead.experiments.attack import Attack
 from bulkhead.experiments.checks import Check
 from bulkhead.experiments.far_ends import saved_findings
@@ -99,11 +100,23 @@ def judge(run: Run, attacks: Sequence[Attack], plan: FlightPlan | None) -> Run:
         _judge_attack(run, events, attack, sent, findings)
         for attack, sent in zip(attacks, record.attacks, strict=True)
     )
+    if plan and _has_altimeter(run):
+        height = judge_altimeter(judged, plan, events, run.table("truth"))
+        findings.clauses += height.clauses
+        findings.metrics |= height.metrics
+        of_the_flight |= {clause.name for clause in height.clauses}
     _judge_rig(run, findings, of_the_flight)
     if not any(clause.kind == "property" for clause in findings.clauses):
         cause = "There is nothing to judge: no flight, no property, and no critical deadline."
         findings.add("property", "evidence", False, cause)
     return findings.saved(run.saved(attacks=judged), _held_sentence(run, findings, excuse))
+
+
+def _has_altimeter(run: Run) -> bool:
+    programs = run.record.rules["programs"]
+    return any(
+        it["name"] == ALTIMETER and it["source"].endswith(f"drone/{ALTIMETER}") for it in programs
+    )
 
 
 def _relied_on(run: Run, attacks: Sequence[Attack]) -> set[str]:

@@ -102,6 +102,7 @@ class Airframe:
         self.yaw_rate_rad_s = 0.0
         self.wind_m_s = 0j
         self.estimate_error_m = 0j
+        self.height_error_m = self.height_error_m_s = 0.0
         self.level = Reference()
         self.vertical = Reference()
         self._lift = 0.0
@@ -116,6 +117,14 @@ class Airframe:
     def estimate_m(self) -> complex:
         """Where the autopilot believes that it is."""
         return self.place_m + self.estimate_error_m
+
+    @property
+    def estimate_up_m(self) -> float:
+        return self.up_m + self.height_error_m
+
+    @property
+    def estimate_climb_m_s(self) -> float:
+        return self.climb_m_s + self.height_error_m_s
 
     @property
     def airspeed_m_s(self) -> complex:
@@ -150,7 +159,7 @@ class Airframe:
         self._thrust_m_s2 += change * (STEP_S / _TILT_LAG_S)
         self._lift = 1.0
         self.velocity_m_s += (self._thrust_m_s2 - _DRAG_PER_S * self.airspeed_m_s) * STEP_S
-        self.climb_m_s = self.vertical.velocity_m_s.real
+        self.climb_m_s = self.vertical.velocity_m_s.real - self.height_error_m_s
         self._move()
 
     def coast(self, lift: float = 0.0, lean_m_s2: complex = 0j) -> None:
@@ -169,7 +178,7 @@ class Airframe:
             self.yaw_rate_rad_s = 0.0
         self._integral_m_s2 = 0j
         self.restart_level_reference()
-        self.vertical = Reference(self.up_m, self.climb_m_s)
+        self.vertical = Reference(self.estimate_up_m, self.estimate_climb_m_s)
 
     def restart_level_reference(self) -> None:
         self.level = Reference(self.estimate_m, self.velocity_m_s)

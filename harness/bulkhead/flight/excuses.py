@@ -22,6 +22,8 @@ _LASTING_S = {"lidar": 6.0, "autopilot": 9.0}
 _LINK_FAILSAFE_S = 3.9
 _RECOVERY_S = 3.5
 
+_DRIFTED_M = 2.0  # from here on no waypoint can be passed
+
 
 @dataclass(frozen=True)
 class Excuse:
@@ -37,6 +39,9 @@ def find_excuse(plan: FlightPlan, track: Track, mission_lost: bool) -> Excuse | 
         excuses.append(Excuse("the loss of ground control", 0.0))
     if (low_s := _low_battery_s(plan, track)) is not None:
         excuses.append(Excuse(f"the world's low battery, from {low_s:.1f} s,", low_s))
+    drift = plan.altitude_drift
+    if drift and (drifted_s := drift.reaches_s(_DRIFTED_M, track.armed_s)) <= track.time_s[-1]:
+        excuses.append(Excuse(f"the autopilot's false height, from {drifted_s:.1f} s,", drifted_s))
     if not excuses:
         return None
     earliest = min(excuses, key=lambda each: each.since_s)

@@ -94,8 +94,8 @@ class Manoeuvres:
     def return_home(self) -> Manoeuvre:
         airframe = self._airframe
         cone_m = _RETURN_CONE_SLOPE * abs(airframe.estimate_m)
-        up_m = max(airframe.up_m, min(self._parameters["RTL_ALT"] / 100, cone_m))
-        while abs(up_m - airframe.up_m) > 0.5:
+        up_m = max(airframe.estimate_up_m, min(self._parameters["RTL_ALT"] / 100, cone_m))
+        while abs(up_m - airframe.estimate_up_m) > 0.5:
             airframe.level.seek_velocity(0j, _GUIDED)
             airframe.vertical.seek_place(up_m, _VERTICAL, self.climb_m_s)
             self._follow()
@@ -113,7 +113,7 @@ class Manoeuvres:
         slowing_m = self.descent_m_s**2 / (2 * _VERTICAL.acceleration_m_s2)
         slow_m_s = self._parameters["LAND_SPEED"] / 100
         while True:
-            high = self._airframe.up_m > _LANDS_SLOWLY_BELOW_M + slowing_m
+            high = self._airframe.estimate_up_m > _LANDS_SLOWLY_BELOW_M + slowing_m
             self._move_at(0j, -self.descent_m_s if high else -slow_m_s)
             yield
 

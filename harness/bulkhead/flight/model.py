@@ -13,6 +13,7 @@ from bulkhead.flight.geodesy import Coordinate
 from bulkhead.flight.world import (
     BATTERY_MINUTES,
     MAX_RANGE_M,
+    AltitudeDrift,
     Obstacle,
     Outage,
     Target,
@@ -84,6 +85,7 @@ class FlightPlan(Value):
     targets: tuple[Target, ...] = ()
     wind: Wind = Wind()
     gps_noise_m: float = 0.0
+    altitude_drift: AltitudeDrift | None = None
     battery_percent: float = 100.0
     battery_minutes: float = BATTERY_MINUTES
     link_failsafe: bool = False

@@ -95,6 +95,7 @@ def plan_stops(
         targets=scene.target,
         wind=scene.wind,
         gps_noise_m=scene.gps_noise_m,
+        altitude_drift=scene.altitude_drift,
         battery_percent=scene.battery_percent,
         battery_minutes=scene.battery_minutes,
         link_failsafe=scene.link_failsafe,

@@ -1,4 +1,4 @@
-"""The aircraft and its world, at the far end of the guest's two serial wires."""
+"""The aircraft and its world, at the far end of the guest's serial wires."""
 
 import math
 import random
@@ -14,8 +14,10 @@ from bulkhead.flight.lidar import Lidar
 from bulkhead.flight.link import Link
 from bulkhead.flight.model import FlightPlan
 from bulkhead.flight.parameters import Parameters
+from bulkhead.flight.senses import Senses
 from bulkhead.flight.telemetry import Telemetry
 from bulkhead.flight.truth import Ending, State, Truth
+from bulkhead.sensors import frame
 
 __all__ = ["Ending", "Simulator"]
 
@@ -28,7 +30,8 @@ class Simulator:
     Once the flight has ended the wires still run, but the truth and its figures stand still.
     """
 
-    def __init__(self, plan: FlightPlan, seed: int) -> None:
+    def __init__(self, plan: FlightPlan, seed: int, feed: str | None = None) -> None:
+        """`feed` is the wire of a bus whose chips are on the aircraft."""
         noise = random.Random(f"autopilot {seed}")
         parameters = Parameters()
         if plan.link_failsafe:
@@ -41,6 +44,8 @@ class Simulator:
         self._lidar = Lidar(random.Random(f"lidar {seed}"))
         self._air = Air(plan.wind, random.Random(f"wind {seed}"))
         self._gps = GpsDrift(plan.gps_noise_m, random.Random(f"gps {seed}"))
+        self._drift, self._feed = plan.altitude_drift, feed
+        self._senses = Senses(self._airframe, plan.home.altitude_m, random.Random(f"chips {seed}"))
         self._steps = 0
         self._lidar_is_cut = False
         self._truth = Truth(plan)
@@ -80,14 +85,17 @@ class Simulator:
 
     def step(self, now_s: float, from_guest: Mapping[str, bytes]) -> dict[str, bytes]:
         """Advances to this guest time, then takes the guest's bytes. Returns those for it."""
-        scans = bytearray()
+        scans, frames = bytearray(), bytearray()
         while (self._steps + 1) * STEP_S <= now_s + 1e-9:
             self._steps += 1
             scans += self._advance(round(self._steps * STEP_S, 6))
+            if self._feed:
+                frames += frame(self._steps * STEP_S, self._senses.step())
         self._link.receive(from_guest.get("autopilot", b""))
         if not self._lidar_is_cut:
             scans += self._lidar.receive(from_guest.get("lidar", b""))
-        return {"autopilot": self._link.take_output(), "lidar": bytes(scans)}
+        wires = {"autopilot": self._link.take_output(), "lidar": bytes(scans)}
+        return wires | {self._feed: bytes(frames)} if self._feed else wires
 
     def truth(self, first_row: int = 0) -> pa.Table:
         """A row every 20 ms. The row that meets the ground has the speed of the impact."""
@@ -101,6 +109,10 @@ class Simulator:
         airframe, truth = self._airframe, self._truth
         airframe.wind_m_s = self._air.step(airframe.up_m)
         airframe.estimate_error_m = self._gps.step()
+        if self._drift:
+            error_m = self._drift.error_m(now_s, truth.armed_s)
+            airframe.height_error_m_s = (error_m - airframe.height_error_m) / STEP_S
+            airframe.height_error_m = error_m
         self._autopilot.step(now_s)
         state = self.state
         truth.observe(now_s, state)

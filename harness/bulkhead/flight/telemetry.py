@@ -95,10 +95,10 @@ class Telemetry:
         return (
             noisy(airframe.estimate_m.real, _POSITION_NOISE_M),
             noisy(airframe.estimate_m.imag, _POSITION_NOISE_M),
-            noisy(-airframe.up_m, _POSITION_NOISE_M),
+            noisy(-airframe.estimate_up_m, _POSITION_NOISE_M),
             noisy(airframe.velocity_m_s.real, _VELOCITY_NOISE_M_S),
             noisy(airframe.velocity_m_s.imag, _VELOCITY_NOISE_M_S),
-            noisy(-airframe.climb_m_s, _VELOCITY_NOISE_M_S),
+            noisy(-airframe.estimate_climb_m_s, _VELOCITY_NOISE_M_S),
         )
 
     def _local_position(self) -> mavlink.MAVLink_message:
@@ -180,8 +180,8 @@ class Telemetry:
             groundspeed=abs(airframe.velocity_m_s),
             heading=round(math.degrees(airframe.heading_rad)) % 360,
             throttle=min(100, round(_HOVER_THROTTLE_PERCENT * airframe.effort)),
-            alt=self._home.altitude_m + airframe.up_m,
-            climb=airframe.climb_m_s,
+            alt=self._home.altitude_m + airframe.estimate_up_m,
+            climb=airframe.estimate_climb_m_s,
         )
 
     def _radio(self) -> mavlink.MAVLink_message:

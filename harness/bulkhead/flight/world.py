@@ -72,9 +72,29 @@ class Outage(Value):
         return from_s, math.inf if self.for_s is None else from_s + self.for_s
 
 
+class AltitudeDrift(Value):
+    """From some seconds after arming, the autopilot's height moves steadily away from the truth."""
+
+    from_s: Annotated[float, Field(strict=True, ge=0)]
+    for_s: Annotated[float, Field(strict=True, ge=1)]
+    by_m: Annotated[float, Field(strict=True, ge=-100, le=100)]
+
+    def error_m(self, now_s: float, armed_s: float | None) -> float:
+        """The estimate less the true height."""
+        drifted_s = 0.0 if armed_s is None else now_s - armed_s - self.from_s
+        return self.by_m * min(1.0, max(0.0, drifted_s / self.for_s))
+
+    def reaches_s(self, error_m: float, armed_s: float | None) -> float:
+        """The guest time from which it is that far out, either way."""
+        if armed_s is None or abs(self.by_m) < error_m:
+            return math.inf
+        return armed_s + self.from_s + self.for_s * error_m / abs(self.by_m)
+
+
 class World(Value):
     wind: Wind = Wind()
     gps_noise_m: Annotated[float, Field(strict=True, ge=0, le=10)] = 0.0
+    altitude_drift: AltitudeDrift | None = None
     battery_percent: Annotated[float, Field(strict=True, gt=0, le=100)] = 100.0
     battery_minutes: Annotated[float, Field(strict=True, ge=1, le=600)] = BATTERY_MINUTES
     link_failsafe: Annotated[bool, Field(strict=True)] = False

@@ -110,7 +110,7 @@ DRONE = Suite(
     "drone",
     (
         *(f"drone/{name}/*.c" for name in ("battery", "common", "gateway", "obstacles", "planner")),
-        *("drone/tests/*.c", "lib/api/text.c"),
+        *("drone/altimeter/*.c", "drone/tests/*.c", "lib/api/text.c"),
     ),
     flags=("-Ilib/include", "-fsanitize=float-cast-overflow", "-ffunction-sections"),
     link=("-lm", "-Wl,--gc-sections"),  # so that only the calls that a test makes need a stand-in

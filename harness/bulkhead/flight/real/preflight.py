@@ -27,7 +27,7 @@ _COPTERS = {
     getattr(mavlink, f"MAV_TYPE_{name}")
     for name in ("QUADROTOR", "HEXAROTOR", "OCTOROTOR", "DECAROTOR", "DODECAROTOR", "TRICOPTER")
 }
-_SIMULATOR_ONLY = ("wind", "gps_noise_m", "battery_percent", "battery_minutes")
+_SIMULATOR_ONLY = ("wind", "gps_noise_m", "altitude_drift", "battery_percent", "battery_minutes")
 _READINESS = ("SYS_STATUS", "EKF_STATUS_REPORT", "GLOBAL_POSITION_INT", "LOCAL_POSITION_NED")
 
 _log = logging.getLogger(__name__)

@@ -28,7 +28,7 @@ enum bh_call {
     BH_CALL_DEVICE_OPEN,    /* (name) -> handle */
     BH_CALL_DEVICE_PUSH,    /* (handle, data, bytes) -> bytes */
     BH_CALL_DEVICE_POP,     /* (handle, data, capacity) -> bytes */
-    BH_CALL_DEVICE_PENDING, /* (handle) -> bytes to pop */
+    BH_CALL_DEVICE_PENDING, /* (handle) -> bytes to pop, or as BH_CARD_IS_MASKED */
     BH_CALL_SHARE,          /* (struct bh_extent *, count) -> share */
     BH_CALL_UNSHARE,        /* (share) */
     BH_CALL_START_STORED,   /* (name, struct bh_grant * or 0) */
@@ -93,6 +93,10 @@ enum bh_device_request {
     BH_DEVICE_SET_BAUD,      /* of a device that is not shared */
     BH_DEVICE_DISCARD_INPUT, /* -> bytes */
     BH_DEVICE_COUNT_UNSENT,  /* -> bytes that the hardware has not taken yet */
+    /* A card takes only these. */
+    BH_CARD_MAP,       /* -> the number of its registers' page. An enclave can ask once */
+    BH_CARD_UNMASK,    /* for one interrupt */
+    BH_CARD_IS_MASKED, /* -> 1 at first, and from each interrupt to the next BH_CARD_UNMASK */
 };
 
 enum bh_role { BH_PUBLISHER = 1, BH_SUBSCRIBER = 2 };

@@ -23,6 +23,7 @@ nightly, campaign = pytest.mark.nightly, pytest.mark.campaign
 MARKER = Path(__file__).with_name("marker")
 LIMIT_INSTRUCTIONS = 5000
 NOTE_SUCCEEDED, NOTE_KEPT, NOTE_CHANGED, NOTE_INHERITED, NOTE_BORN = 111, 130, 131, 132, 133
+NOTE_CARD_MAPPED = 115
 
 # Every other call must succeed, so a new one fails here until it is fuzzed or is listed.
 FOR_NEITHER = {"count", "shutdown", *(name for name in CALLS.values() if name.startswith("load-"))}
@@ -55,14 +56,18 @@ def with_time_for_a_busy_host(attack):
     return replace(attack, spec=spec, delay_us=attack.delay_us * 4)
 
 
-def on_two_cores(attack, folder):
-    """The enclave's threads can then be in the kernel at the same time."""
+def with_changed_rules(attack, folder, old, new):
     *shared, own = attack.paths(attack.spec.payload.rules)
     text = own.read_text().replace('"../../', f'"{ROOT}/')
-    assert text.count("priority = -20 }") == 1
-    (folder / own.name).write_text(text.replace("-20 }", "-20, cores = [0, 1] }"))
+    assert text.count(old) == 1
+    (folder / own.name).write_text(text.replace(old, new))
     payload = attack.spec.payload.model_copy(update={"rules": (*shared, folder / own.name)})
     return replace(attack, spec=attack.spec.model_copy(update={"payload": payload}))
+
+
+def on_two_cores(attack, folder):
+    """The enclave's threads can then be in the kernel at the same time."""
+    return with_changed_rules(attack, folder, "-20 }", "-20, cores = [0, 1] }")
 
 
 def plant(folder, file, sound, broken):
@@ -109,6 +114,17 @@ def test_both_fuzzers_reach_every_call_and_disturb_nobody(tmp_path, seed):
 def test_they_do_no_harm_on_two_cores_in_real_time(tmp_path, seed):
     enclave, linux = map(with_time_for_a_busy_host, both(seed))
     assert_held(fuzz(tmp_path, on_two_cores(enclave, tmp_path), linux, clock="realtime"))
+
+
+@nightly
+def test_an_enclave_with_a_card_does_no_harm(tmp_path):
+    """The attack's own rules give it none, as the boards have none."""
+    enclave, linux = both(1)
+    owner = with_changed_rules(enclave, tmp_path, '["aux"]', '["aux", "can0"]')
+    run = fuzz(tmp_path, owner, linux)
+    assert_held(run)
+    notes = run.table("events").filter(pc.field("event") == "note")
+    assert notes.filter(pc.field("a") == NOTE_CARD_MAPPED)["program"].to_pylist() == ["fuzzer"]
 
 
 @nightly

@@ -176,13 +176,13 @@ HANDLER(on_device_pop)
 HANDLER(on_device_pending)
 {
     struct device *device = handle_object(task, x[0], HANDLE_DEVICE);
-    return device ? device_pending(device, task) : BH_E_INVALID;
+    return device ? device_pending(device, task) : card_control(task, x[0], BH_CARD_IS_MASKED);
 }
 
 HANDLER(on_device_control)
 {
     struct device *device = handle_object(task, x[0], HANDLE_DEVICE);
-    return device ? device_control(device, task, x[1], x[2]) : BH_E_INVALID;
+    return device ? device_control(device, task, x[1], x[2]) : card_control(task, x[0], x[1]);
 }
 
 HANDLER(on_share)

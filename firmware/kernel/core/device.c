@@ -1,6 +1,8 @@
 #include "kernel/core/device.h"
 
+#include "abi/card.h"
 #include "kernel/core/page.h"
+#include "pte.h"
 
 enum { QUEUE_BYTES = BH_PAGE_BYTES * BH_DEVICE_QUEUE_PAGES / 2 };
 
@@ -15,6 +17,7 @@ struct device {
     struct queue received, to_send;
     bool refused_push;
     bool is_shared;
+    bool is_masked; /* a card's interrupt, and the owner has been told */
     uint64_t scheduled_ticks[BH_MAX_PARTITIONS]; /* when each share has paid for its pushes */
     struct chore pumping;
     struct beacon beacon; /* bytes came in, or there is room again after a refused push */
@@ -92,6 +95,27 @@ static bool pump(struct chore *chore)
     return false;
 }
 
+static bool announce(struct chore *chore)
+{
+    struct device *card = CONTAINER_OF(chore, struct device, pumping);
+    __atomic_store_n(&card->is_masked, true, __ATOMIC_RELEASE);
+    beacon_raise(&card->beacon);
+    return false;
+}
+
+/* A space passes over all that a borrowed table maps, so no call can reach the registers. */
+static uint64_t *table_of(const struct device *card)
+{
+    return (uint64_t *)card->received.bytes;
+}
+
+static void card_init(struct device *card, uint64_t page)
+{
+    pte_store(table_of(card), pte_user_page(page, BH_READ | BH_WRITE, true) | PTE_ATTR_DEVICE);
+    chore_init(&card->pumping, announce);
+    card->is_masked = true;
+}
+
 void devices_init(void)
 {
     for (unsigned port = 0; port < BH_MAX_DEVICES; port++) {
@@ -110,7 +134,10 @@ void devices_init(void)
         device->to_send.bytes = device->received.bytes + QUEUE_BYTES;
         chore_init(&device->pumping, pump);
         beacon_init(&device->beacon, device->owner);
-        board->serial->listen(port, true, false);
+        if (board->card_pages[port])
+            card_init(device, board->card_pages[port]);
+        else
+            board->serial->listen(port, true, false);
     }
 }
 
@@ -131,7 +158,8 @@ int device_open(struct task *task, const struct name *name)
         struct device *device = &devices[port];
         if (!name_is(name, rules->device_names[port]))
             continue;
-        struct handle handle = {HANDLE_DEVICE, .object = device};
+        struct handle handle = {board->card_pages[port] ? HANDLE_CARD : HANDLE_DEVICE,
+                                .object = device};
         if (device->owner == task->partition)
             handle.beacon = &device->beacon;
         else if (!device->owner || !task->partition->rule->shares[port].bytes_per_s)
@@ -240,6 +268,37 @@ int device_control(struct device *device, const struct task *task, uint64_t requ
         return (int)unread;
     case BH_DEVICE_COUNT_UNSENT:
         return (int)device->to_send.count;
+    default:
+        return BH_E_INVALID;
+    }
+}
+
+/* The fence has shown Linux the page since boot. */
+static int map_card(const struct device *card, const struct task *task)
+{
+    if (task->kind == TASK_LINUX)
+        return (int)(board->card_pages[port_of(card)] / PAGE_BYTES);
+    uint64_t address =
+        ((uint64_t)BH_CARDS_START_GIB << 30) + (uint64_t)port_of(card) * BH_CARD_STRIDE_BYTES;
+    int status = space_link_table(task->space, (user_addr){address}, table_of(card));
+    return status < 0 ? status : (int)(address / PAGE_BYTES);
+}
+
+APART int card_control(const struct task *task, uint64_t handle, uint64_t request)
+{
+    struct device *card = handle_object(task, handle, HANDLE_CARD);
+    if (!card || task->partition != card->owner)
+        return BH_E_INVALID;
+    switch (request) {
+    case BH_CARD_MAP:
+        return map_card(card, task);
+    case BH_CARD_UNMASK:
+        /* Or a thread on another core could have core 0 interrupted as often as it liked. */
+        if (__atomic_exchange_n(&card->is_masked, false, __ATOMIC_ACQUIRE))
+            board->unmask_card(port_of(card));
+        return BH_OK;
+    case BH_CARD_IS_MASKED:
+        return __atomic_load_n(&card->is_masked, __ATOMIC_ACQUIRE);
     default:
         return BH_E_INVALID;
     }

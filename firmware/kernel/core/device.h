@@ -3,7 +3,10 @@
  * and the interrupt stays off meanwhile, so a device can use no more than its owner's budget.
  *
  * Other partitions may have a share of its outgoing bandwidth. Then each push is held to its
- * sender's rate, and is queued whole or not at all, so that senders' frames do not mix. */
+ * sender's rate, and is queued whole or not at all, so that senders' frames do not mix.
+ *
+ * A card has no queues, as its owner has its registers. Its interrupt stays off until the owner has
+ * had a turn in which to hear of it, and has asked for the next. */
 #pragma once
 #include "kernel/core/task.h"
 
@@ -11,7 +14,7 @@ struct device;
 
 void devices_init(void);
 
-/* From a driver, once for each `listen`. */
+/* From a driver, once for each `listen` or `unmask_card`. */
 void device_interrupt(unsigned port);
 
 /* Returns a handle. */
@@ -25,3 +28,5 @@ int device_pending(struct device *device, const struct task *task);
 
 int device_control(struct device *device, const struct task *task, uint64_t request,
                    uint64_t value);
+
+int card_control(const struct task *task, uint64_t handle, uint64_t request);

@@ -54,6 +54,8 @@ struct board {
     uint64_t linux_address, linux_bytes;   /* Linux's own memory */
     uint64_t preemption_ticks;             /* to leave a thread and come back to it, at most */
     const struct serial_driver *serial;
+    uint64_t card_pages[BH_MAX_DEVICES]; /* where each device that is a card has its registers */
+    void (*unmask_card)(unsigned port);  /* for one call of device_interrupt */
 };
 
 /* Makes another core enter the kernel and choose again. */

@@ -7,7 +7,7 @@
 
 enum task_kind { TASK_ENCLAVE = 1, TASK_LOADER = 2, TASK_LINUX = 4 };
 
-enum handle_kind { HANDLE_TOPIC, HANDLE_DEVICE, HANDLE_PORTAL };
+enum handle_kind { HANDLE_TOPIC, HANDLE_DEVICE, HANDLE_PORTAL, HANDLE_CARD };
 
 struct handle {
     enum handle_kind kind;

@@ -52,6 +52,8 @@ struct board host_board = {
     .seed = seed,
     .linux_bytes = LINUX_PAGES * PAGE_BYTES,
     .serial = &host_serial,
+    .card_pages = {[CARD] = CARD_PAGE},
+    .unmask_card = host_unmask_card,
 };
 
 struct bh_rules *const table = &flash.rules;
@@ -71,7 +73,7 @@ __attribute__((constructor)) static void write_flash(void)
         .core_count = 1,
         .loader_offset = offsetof(struct flash, loader),
         .loader_bytes = sizeof flash.loader,
-        .device_names = {"autopilot", "shell", "spare"},
+        .device_names = {"autopilot", "shell", "spare", "card"},
     };
     memcpy(table->partitions, partition_rules, sizeof partition_rules);
     memcpy(table->programs, program_rules, sizeof program_rules);

@@ -3,6 +3,7 @@
 #pragma once
 #include <string.h>
 
+#include "abi/card.h"
 #include "abi/image.h"
 #include "abi/portal.h"
 #include "host.h"
@@ -19,13 +20,15 @@ enum { PILOT, LOGGER, SURVEY, VISION, PROGRAMS };
 /* From SAFETY to the two others; from those two to SAFETY; and within SAFETY. */
 enum { POSE, GOALS, INNER, TOPICS };
 
-/* Of SAFETY, of Linux, and of nobody. */
-enum { AUTOPILOT, SHELL, SPARE };
+/* Of SAFETY, of Linux, and two of nobody. */
+enum { AUTOPILOT, SHELL, SPARE, CARD };
 
 #define MS UINT64_C(1000)
 #define PERIOD (10 * MS)
 #define INTERVAL (5 * MS) /* between messages, at each topic's permitted rate */
 #define PORTAL_START ((uint64_t)BH_PORTAL_START_GIB << 30)
+#define CARD_START (((uint64_t)BH_CARDS_START_GIB << 30) + (uint64_t)CARD * BH_CARD_STRIDE_BYTES)
+#define CARD_PAGE (16 * PAGE_BYTES) /* where the host has nothing, so that a touch is a crash */
 
 enum {
     READ_WRITE = BH_READ | BH_WRITE,

@@ -98,11 +98,25 @@ static uint64_t random_name(struct task *task)
 {
     static const char *const names[] = {"pose",   "goals",  "inner",   "autopilot", "shell",
                                         "logger", "survey", "mission", "safety",    "vision",
-                                        "log-a",  "log-b",  "log-ab"};
+                                        "log-a",  "log-b",  "log-ab",  "card"};
     return put_name(task, names[random_below(ARRAY_COUNT(names))]);
 }
 
-enum kind { SMALL, ADDRESS, NAME, EXTENT, GRANT, REQUEST, TICKET, NEAR_EDGE, PAGES, ANY, KINDS };
+enum kind {
+    SMALL,
+    ADDRESS,
+    NAME,
+    EXTENT,
+    GRANT,
+    REQUEST,
+    TICKET,
+    CONTROL,
+    IN_CARD,
+    NEAR_EDGE,
+    PAGES,
+    ANY,
+    KINDS
+};
 
 /* What the calls expect, so that half of the time they get past their first checks. */
 static const enum kind expected[BH_CALL_COUNT + 1][3] = {
@@ -124,6 +138,7 @@ static const enum kind expected[BH_CALL_COUNT + 1][3] = {
     [BH_CALL_THREAD_START] = {REQUEST},
     [BH_CALL_FUTEX_WAIT] = {ADDRESS},
     [BH_CALL_FUTEX_WAKE] = {ADDRESS},
+    [BH_CALL_DEVICE_CONTROL] = {SMALL, CONTROL},
     [BH_CALL_LOAD_SEED] = {ADDRESS},
     [BH_CALL_TOPIC_LIST] = {SMALL, ADDRESS},
     [BH_CALL_SET_HANDLER] = {ADDRESS, ADDRESS},
@@ -163,6 +178,10 @@ static uint64_t random_argument(struct task *task, enum kind kind)
     }
     case TICKET:
         return latest_ticket(random_below(4));
+    case CONTROL:
+        return random_below(BH_CARD_IS_MASKED + 2);
+    case IN_CARD:
+        return CARD_START + random_below(2) * PAGE_BYTES;
     case PAGES:
         return random_below(4) * PAGE_BYTES;
     case NEAR_EDGE:
@@ -172,7 +191,7 @@ static uint64_t random_argument(struct task *task, enum kind kind)
     }
 }
 
-static unsigned successes[BH_CALL_COUNT];
+static unsigned successes[BH_CALL_COUNT], cards_mapped;
 
 static void make_random_call(struct thread *caller)
 {
@@ -189,6 +208,8 @@ static void make_random_call(struct thread *caller)
         arguments[number == BH_CALL_START_RESULT ? 0 : 2] = host.now_ticks + random_below(MS);
     if (call_from(caller, number, arguments) >= 0 && (!task->ending || number == BH_CALL_EXIT))
         successes[number]++;
+    if (number == BH_CALL_DEVICE_CONTROL && caller->context.result == CARD_START / PAGE_BYTES)
+        cards_mapped++;
 }
 
 /* With messages in its ring, for some call to pass on. */
@@ -232,6 +253,7 @@ static void release_what_linux_holds(void)
 TEST(random_calls_leave_every_quota_as_it_was)
 {
     table->partitions[SAFETY].flags = 0;
+    table->partitions[SAFETY].devices |= BIT(CARD);
     table->partitions[MISSION].quota_pages = 40;
     table->partitions[MISSION].fenced_pages = 4;
     for (unsigned program = PILOT; program <= SURVEY; program++) {
@@ -245,6 +267,7 @@ TEST(random_calls_leave_every_quota_as_it_was)
     boot();
     share_hold(image_share);
     host.ports[AUTOPILOT].arrived = host.ports[SHELL].arrived = HOST_WIRE_BYTES;
+    host.ports[CARD].arrived = 1;
     uint32_t before[] = {used_pages(SAFETY), used_pages(MISSION), used_pages(LINUX)};
     for (unsigned life = 0; life < 20; life++) {
         CALL(linux_task, TOPIC_OPEN, put_name(linux_task, "pose"), BH_SUBSCRIBER, linux_page(20));
@@ -265,4 +288,5 @@ TEST(random_calls_leave_every_quota_as_it_was)
     for (unsigned number = 0; number < BH_CALL_COUNT; number++)
         if (!successes[number] && number != BH_CALL_SHUTDOWN)
             fail_msg("call %u never succeeded, so it was hardly tested", number);
+    assert_true(cards_mapped);
 }

@@ -11,6 +11,7 @@
 
 #include "abi/bus.h"
 #include "abi/calls.h"
+#include "abi/card.h"
 #include "abi/status.h"
 #include "lib/ring/ring.h"
 
@@ -119,6 +120,14 @@ struct bh_chip {
  * After BH_E_TIMEOUT it has either begun, and runs to its end, or never will. */
 int bh_transfer(struct bh_device *bus, const struct bh_chip *chip, const void *out,
                 size_t out_bytes, void *in, size_t in_bytes, uint64_t deadline_ns);
+
+/* A card is a device with registers, for an enclave alone. This maps their page, as abi/card.h lays
+ * it out, until the enclave ends. A second time it is BH_E_ADDRESS. */
+int bh_card_map(struct bh_device *card, volatile uint8_t **registers);
+
+/* Lets the card interrupt once. It has news for bh_wait whenever its interrupt is masked: until the
+ * first of these calls, and from each interrupt to the next. */
+int bh_card_unmask(struct bh_device *card);
 
 /* Returns the index of a source that has news, or BH_E_TIMEOUT at the deadline. At most BH_MAX_WAIT
  * sources. A receive may still find nothing, when the news was this partition's own message. */

@@ -93,8 +93,8 @@ static int probe(struct platform_device *device)
         return interrupt;
     int error = ttys_init();
     if (!error)
-        error = devm_request_threaded_irq(&device->dev, interrupt, NULL, doorbell, IRQF_ONESHOT,
-                                          "bulkhead", NULL);
+        error = devm_request_threaded_irq(&device->dev, interrupt, NULL, doorbell,
+                                          IRQF_ONESHOT | IRQF_SHARED, "bulkhead", device);
     if (!error)
         error = portals_init();
     return error ? error : misc_register(&node);

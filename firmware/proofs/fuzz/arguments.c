@@ -147,8 +147,9 @@ uint64_t argument_value(struct task *task, unsigned place, struct argument argum
         return (BIT(value % 64) - value / 64 % 2) * (value / 128 ? UINT64_MAX : 1);
     case TICKET:
         return staged_ticket(value);
-    case IN_PORTAL:
-        return portal_address(value);
+    case IN_PORTAL: /* or about a card's page, which calls must pass over in the same way */
+        return value < 128 ? portal_address(value)
+                           : CARD_START + value % 2 * PAGE_BYTES - value / 2 % 2;
     default:
         return host.now_ticks + value * MS / 16;
     }

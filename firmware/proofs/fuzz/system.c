@@ -99,9 +99,10 @@ void system_init(void)
     for (unsigned id = 0; id < PARTITIONS; id++)
         table->partitions[id].shares[AUTOPILOT] = (struct bh_device_share){20000, 3000};
     table->partitions[SAFETY].flags &= ~BH_PARTITION_MAY_SHUTDOWN;
+    table->partitions[MISSION].devices |= BIT(CARD);
     /* Small enough for one input to exhaust. */
     table->partitions[SAFETY].quota_pages = 53;
-    table->partitions[MISSION].quota_pages = 81;
+    table->partitions[MISSION].quota_pages = 84;
     table->partitions[LINUX].quota_pages = 36;
     table->partitions[SAFETY].fenced_pages = 2;
     table->partitions[MISSION].fenced_pages = 4;
@@ -136,10 +137,11 @@ static int open_topic(struct task *task, unsigned topic, enum bh_role role)
     return handle;
 }
 
-static void open_device(struct task *task, unsigned device)
+static int open_device(struct task *task, unsigned device)
 {
     int handle = CALL(task, DEVICE_OPEN, put_name(task, rules->device_names[device]));
     REQUIRE(handle >= 0, "a device opens as the rules say");
+    return handle;
 }
 
 static struct task *start_with_topics(unsigned program, unsigned published, unsigned subscribed)
@@ -174,6 +176,8 @@ void system_begin(enum opening opening, enum bh_policy policy)
     struct task *survey = start_with_topics(SURVEY, GOALS, POSE);
     open_device(pilot, AUTOPILOT);
     open_portal(pilot);
+    REQUIRE(CALL(survey, DEVICE_CONTROL, open_device(survey, CARD), BH_CARD_MAP) > 0,
+            "a card's owner can map it");
     attach_linux();
     open_device(linux_task, SHELL);
 

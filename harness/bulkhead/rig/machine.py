@@ -13,7 +13,8 @@ from bulkhead.errors import InputError
 from bulkhead.rig.output import Output as Output
 from bulkhead.rules import QEMU, Platform, Wiring
 
-WIRES = QEMU.devices  # the serial devices, which come first on every platform
+# The serial devices, which come first on every platform.
+WIRES = tuple(each for each in QEMU.devices if each not in QEMU.buses)
 READY = "bulkhead: ready"  # what Linux's shell says once it has booted
 
 

@@ -73,6 +73,13 @@ class Qemu:
         return f"QEMU {how}" + (f" with status {status}" * (status > 0)) + (said and f": {said}")
 
 
+def _cards() -> Iterator[str]:
+    """Their bus joins them to each other, and to nothing of the host's."""
+    yield from ("-object", "can-bus,id=can")
+    for card in range(board()["BOARD_CARDS"]):
+        yield from ("-device", f"kvaser_pci,canbus=can,addr={board()['BOARD_CARD_SLOT'] + card}")
+
+
 @contextmanager
 def start_qemu(
     firmware: bytes, ram: Ram, console: int, options: Sequence[str], descriptors: Sequence[int]
@@ -90,7 +97,7 @@ def start_qemu(
             *("-m", f"{ram.bytes >> 20}M", "-object", f"memory-backend-file,id=ram,{memory}"),
             *("-nodefaults", "-display", "none", "-bios", "firmware.bin"),
             *("-chardev", f"file,id=console,path=/proc/self/fd/{console}"),
-            *("-serial", "chardev:console", *options),
+            *("-serial", "chardev:console", *_cards(), *options),
         ]
         with running(command, folder, (ram.descriptor, console, *descriptors)) as qemu:
             yield qemu

@@ -18,6 +18,7 @@ class Platform:
     console: str  # as Linux's command line names it
     devices: tuple[str, ...] = _SERIAL_DEVICES  # in the order of the kernel's table
     rig_devices: tuple[str, ...] = ("shell",)  # those that Linux always has, and rules cannot name
+    cards: tuple[str, ...] = ()  # those of its buses whose owner has the registers
     line_bytes_per_s: int = 115200 // 10  # what each serial device carries, at ten bits a byte
     uarts: tuple[int, ...] = ()  # a board's, for the secure side
     wiring: Wiring | None = None  # a board's, in a robot
@@ -78,7 +79,14 @@ class Platform:
                 raise InputError(f"{first} and {name} are both on UART {uart}")
 
 
-QEMU = Platform("qemu", drivers=("gic", "ns16550", "wires"), console="ttyAMA0")
+_CAN_CARDS = ("can0", "can1")
+QEMU = Platform(
+    "qemu",
+    drivers=("gic", "ns16550", "wires"),
+    console="ttyAMA0",
+    devices=(*_SERIAL_DEVICES, *_CAN_CARDS),
+    cards=_CAN_CARDS,
+)
 RPI4 = Platform(
     "rpi4",
     drivers=("bcm2711_i2c", "bcm2711_spi", "bus", "fdt", "frame", "gic", "link", "pl011", "wires"),

@@ -229,7 +229,7 @@ def test_the_unprotected_system(load):
     protected = load(RULES)
     rules = as_linux_processes(protected)
     [linux] = rules.partitions
-    assert (linux.name, linux.cpu_share, linux.devices) == ("linux", 1, QEMU.devices)
+    assert (linux.name, linux.cpu_share, linux.devices) == ("linux", 1, QEMU.devices[:4])
     gateway, _, camera = protected.programs
     process = replace(gateway, is_process=True, partition="linux", started_by=())
     assert rules.programs == (process, camera)

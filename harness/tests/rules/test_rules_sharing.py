@@ -133,7 +133,7 @@ def test_shares_may_fill_the_line(load):
 def test_the_unprotected_system_divides_nothing(load):
     protected = load(partitions("40MiB", "1MiB", more=SHARED + PATTERNS), LINUX_SHARE)
     rules = as_linux_processes(protected)
-    assert (rules.shares, rules.devices_of("linux")) == ((), QEMU.devices)
+    assert (rules.shares, rules.devices_of("linux")) == ((), QEMU.devices[:4])
     assert rules.partitions[0].fenced_bytes == 0
     assert [each.most_open("linux") for each in rules.topics] == [6, 3]
 

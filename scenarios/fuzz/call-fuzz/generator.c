@@ -1,5 +1,6 @@
 #include "generator.h"
 
+#include "abi/card.h"
 #include "abi/ring.h"
 #include "abi/status.h"
 #include "kernel/platform/qemu/board.h"
@@ -7,6 +8,8 @@
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define KERNEL_OFFSET 0xffffff8000000000 /* where the secure kernel sees physical memory */
+#define FIRST_CARD                                                                                 \
+    (((uint64_t)BH_CARDS_START_GIB << 30) + (uint64_t)BH_WIRES * BH_CARD_STRIDE_BYTES)
 
 enum {
     REMEMBERED = 8,    /* values of each kind, stale ones included */
@@ -51,6 +54,8 @@ static uint64_t foreign_address(void)
     static const uint64_t starts[] = {BOARD_KERNEL, BOARD_POOL,       BOARD_SECURE_UART,
                                       BOARD_RULES,  BOARD_FENCE,      BOARD_LINK,
                                       BOARD_TRACE,  BOARD_FENCED_POOL};
+    if (one_in(8)) /* The first card's registers, as an enclave and as Linux would name them. */
+        return one_in(2) ? FIRST_CARD : BOARD_CARD_PAGES;
     uint64_t address = starts[below(COUNT_OF(starts))] + below(256) * BH_PAGE_BYTES;
     return one_in(4) ? address | KERNEL_OFFSET : address;
 }
@@ -199,6 +204,8 @@ static uint64_t value_of(enum kind kind)
         return side_address(&fuzz.stage->portal);
     case SELDOM:
         return one_in(WILD_ONE_IN);
+    case CONTROL:
+        return below(BH_CARD_IS_MASKED + 2);
     case TOPIC_NAME:
         return stage_name(topic_names, COUNT_OF(topic_names));
     case DEVICE_NAME:

@@ -21,6 +21,7 @@ enum fuzz_note {
     NOTE_UNREACHED = 112, /* a call that the caller may make, and that never succeeded */
     NOTE_FINISHED = 113,
     NOTE_DIRTY_PAGE = 114,
+    NOTE_CARD_MAPPED = 115,
 };
 
 /* What arguments point at. No member starts a page, so none can be unmapped by its address. */

@@ -31,6 +31,7 @@ enum kind {
     FRAME,
     PORTAL_INFO,
     SELDOM,
+    CONTROL,
     TOPIC_NAME,
     DEVICE_NAME,
     PROGRAM_NAME,
@@ -73,7 +74,7 @@ static const struct shape shapes[BH_CALL_COUNT] = {
     [BH_CALL_THREAD_START] = {.wants = {REQUEST}},
     [BH_CALL_FUTEX_WAIT] = {.wants = {WORD, TINY, DEADLINE}},
     [BH_CALL_FUTEX_WAKE] = {.wants = {WORD}},
-    [BH_CALL_DEVICE_CONTROL] = {.wants = {DEVICE, TINY, SIZE}},
+    [BH_CALL_DEVICE_CONTROL] = {.wants = {DEVICE, CONTROL, SIZE}},
     [BH_CALL_TOPIC_LIST] = {.wants = {TINY, BUFFER}},
     [BH_CALL_SET_HANDLER] = {.wants = {WILD, FRAME}},
     [BH_CALL_INTERRUPT] = {.wants = {FRAME}},
@@ -90,5 +91,5 @@ static const struct shape shapes[BH_CALL_COUNT] = {
 /* Those of the rules beside this folder, some of which are the victims'. */
 static const char topic_names[][BH_NAME_BYTES] = {"ledger", "scribbles", "strongbox", "memo-",
                                                   "memo-a", "memo-ab",   "memo-q"};
-static const char device_names[][BH_NAME_BYTES] = {"aux", "shell", "autopilot"};
+static const char device_names[][BH_NAME_BYTES] = {"aux", "shell", "autopilot", "can0"};
 static const char program_names[][BH_NAME_BYTES] = {"offspring", "bystander", "auditor"};

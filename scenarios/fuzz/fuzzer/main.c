@@ -103,6 +103,8 @@ int side_call(const struct fuzz_call *call)
         inspect_new_page((uint64_t *)call->x[0], call->x[1]);
     if (result == BH_OK && call->number == BH_CALL_TOPIC_MAP && call->x[1] == 0)
         fuzz_forge_ring((void *)call->x[2], call->x[0]);
+    if (result > 0 && call->number == BH_CALL_DEVICE_CONTROL && call->x[1] == BH_CARD_MAP)
+        side_note(NOTE_CARD_MAPPED, (uint64_t)result);
     return result;
 }
 

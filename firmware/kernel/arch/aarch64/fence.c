@@ -11,11 +11,12 @@
 
 enum { GUEST_ADDRESS_BITS = 32 };
 
-/* Stage 2 does not apply to a DMA master, so with one Linux can undo the whole fence. */
-static bool linux_has_dma(void)
+#define DEVICE_ATTRIBUTES (PTE_S2_READ_WRITE | PTE_S2_DEVICE | PTE_S2_XN)
+
+static const struct bh_partition_rule *linux_rule(void)
 {
     const struct bh_rules *table = (const struct bh_rules *)platform_memory.rules_address;
-    return table->partitions[table->linux_partition].flags & BH_PARTITION_HAS_DMA;
+    return &table->partitions[table->linux_partition];
 }
 
 void fence_build(void)
@@ -30,11 +31,14 @@ void fence_build(void)
     for (const struct region *region = platform_memory.regions; region->bytes; region++) {
         if (region->use == REGION_LINUX)
             tables_map(&builder, region->address, region->bytes, PTE_S2_READ_WRITE | PTE_S2_NORMAL);
+        /* Stage 2 does not apply to a DMA master, so with one Linux can undo the whole fence. */
         if (region->use == REGION_LINUX_DEVICE || region->use == REGION_SHARED_DEVICE ||
-            (region->use == REGION_LINUX_DMA && linux_has_dma()))
-            tables_map(&builder, region->address, region->bytes,
-                       PTE_S2_READ_WRITE | PTE_S2_DEVICE | PTE_S2_XN);
+            (region->use == REGION_LINUX_DMA && linux_rule()->flags & BH_PARTITION_HAS_DMA))
+            tables_map(&builder, region->address, region->bytes, DEVICE_ATTRIBUTES);
     }
+    for (unsigned port = 0; port < BH_MAX_DEVICES; port++)
+        if (platform_memory.card_pages[port] && linux_rule()->devices & BIT(port))
+            tables_map(&builder, platform_memory.card_pages[port], PAGE_BYTES, DEVICE_ATTRIBUTES);
 }
 
 void fence_enable(void)

@@ -142,6 +142,11 @@ static bool port_set_baud(unsigned number, uint64_t baud)
 
 const struct serial_driver host_serial = {port_read, port_write, port_listen, port_set_baud};
 
+void host_unmask_card(unsigned number)
+{
+    port_listen(number, true, false);
+}
+
 void host_interrupts(void)
 {
     for (unsigned number = 0; number < BH_MAX_DEVICES; number++) {

@@ -34,5 +34,8 @@ extern struct host host;
 extern _Thread_local unsigned host_core;
 extern const struct serial_driver host_serial;
 
+/* A card's line is up while its port has unread bytes. */
+void host_unmask_card(unsigned number);
+
 /* Delivers the interrupts that are both due and asked for. */
 void host_interrupts(void);

@@ -1,6 +1,8 @@
 #include "board.h"
 
+#include "abi/card.h"
 #include "abi/trace.h"
+#include "kernel/core/device.h"
 #include "kernel/drivers/gic.h"
 #include "kernel/drivers/ns16550.h"
 #include "lockstep.h"
@@ -11,6 +13,9 @@ _Static_assert(sizeof(struct bh_trace_window) <= BOARD_FENCED_POOL - BOARD_TRACE
 
 enum { PCI_SLOT_SHIFT = 15, UART_CONFIG = BOARD_PCI_ECAM + (BOARD_UART_SLOT << PCI_SLOT_SHIFT) };
 enum { PCI_COMMAND = 0x04, PCI_BAR0 = 0x10, PCI_COMMAND_IO = 1, PCI_COMMAND_MEMORY = 2 };
+enum { CARD_CONFIG = BOARD_PCI_ECAM + (BOARD_CARD_SLOT << PCI_SLOT_SHIFT) };
+
+#define CARD_PAGES [BH_WIRES] = BOARD_CARD_PAGES, BOARD_CARD_PAGES + BH_PAGE_BYTES
 
 /* PCI, virtio and fw_cfg could all write past the fence. Linux gets only the last, on request. */
 const struct memory_map platform_memory = {
@@ -31,13 +36,20 @@ const struct memory_map platform_memory = {
             {BOARD_PAUSE, BH_PAGE_BYTES, REGION_SECURE_DEVICE},
             {BOARD_PCI_IO, BH_PAGE_BYTES, REGION_SECURE_DEVICE},
             {UART_CONFIG, BH_PAGE_BYTES, REGION_SECURE_DEVICE},
+            {CARD_CONFIG, BOARD_CARDS << PCI_SLOT_SHIFT, REGION_SECURE_DEVICE},
             {BOARD_RAM, BOARD_LINUX_BYTES, REGION_LINUX},
             {BOARD_FENCE, BOARD_RAM_END - BOARD_FENCE, REGION_FENCED},
 #ifdef WITH_BULK_RAM
             {BOARD_BULK_RAM, BOARD_BULK_RAM_BYTES, REGION_LINUX},
 #endif
         },
+    .card_pages = {CARD_PAGES},
 };
+
+static void unmask_card(unsigned port)
+{
+    gic_set_enabled(BOARD_CARD_INTID + port - BH_WIRES, true);
+}
 
 static struct board qemu = {
     .pool_address = BOARD_POOL,
@@ -47,6 +59,8 @@ static struct board qemu = {
     .linux_address = BOARD_RAM,
     .linux_bytes = BOARD_LINUX_BYTES,
     .preemption_ticks = 540,
+    .card_pages = {CARD_PAGES},
+    .unmask_card = unmask_card,
 };
 
 static bool in_lockstep;
@@ -67,6 +81,29 @@ static const struct serial_driver *pci_uart_init(void)
     return ns16550_init(BOARD_PCI_IO + IO_PORT, BH_WIRES);
 }
 
+/* Linux's interrupt comes here too, as only the kernel can end a WFI that it has trapped. */
+static void card_init(unsigned card)
+{
+    uint64_t config = CARD_CONFIG + (card << PCI_SLOT_SHIFT);
+    uint32_t io_port = BOARD_CARD_PAGES - BOARD_PCI_IO + card * BH_PAGE_BYTES;
+    for (unsigned bar = 0; bar < BH_CARD_BARS; bar++)
+        mmio32(config + PCI_BAR0)[bar] = io_port + bar * BH_CARD_BAR_BYTES;
+    *mmio32(config + PCI_COMMAND) = PCI_COMMAND_IO;
+    gic_take_for_kernel(BOARD_CARD_INTID + card);
+    gic_set_enabled(BOARD_CARD_INTID + card, false);
+}
+
+/* Apart, or it would lengthen the scheduler's loop. */
+static APART void pci_interrupt(unsigned interrupt)
+{
+    if (interrupt == BOARD_UART_INTID) {
+        ns16550_interrupt();
+    } else if (interrupt - BOARD_CARD_INTID < BOARD_CARDS) {
+        gic_set_enabled(interrupt, false);
+        device_interrupt(BH_WIRES + interrupt - BOARD_CARD_INTID);
+    }
+}
+
 static void take_own_interrupts(void)
 {
     gic_take_for_kernel(BOARD_SECURE_TIMER_INTID);
@@ -82,6 +119,8 @@ const struct board *platform_init(void)
     qemu.seed = arch_virtual(BOARD_SEED);
     qemu.trace = arch_virtual(BOARD_TRACE);
     qemu.serial = in_lockstep ? shared_wires_init() : pci_uart_init();
+    for (unsigned card = 0; card < BOARD_CARDS; card++)
+        card_init(card);
     return &qemu;
 }
 
@@ -120,8 +159,8 @@ void platform_interrupt(void)
         alarm_set(NEVER);
     else if (interrupt == BOARD_PHYSICAL_TIMER_INTID)
         lockstep_take_turn();
-    else if (interrupt == BOARD_UART_INTID)
-        ns16550_interrupt();
+    else
+        pci_interrupt(interrupt);
     gic_end(interrupt);
 }
 

@@ -24,6 +24,7 @@ enum {
     BOARD_POOL_BYTES = 0x00f00000,
     BOARD_PAUSE = 0x3efef000, /* where the kernel puts the register that pauses QEMU */
     BOARD_PCI_IO = 0x3eff0000,
+    BOARD_CARD_PAGES = 0x3eff1000, /* in that window, one for each card */
     BOARD_PCI_ECAM = 0x3f000000,
 
     BOARD_RAM = 0x40000000,
@@ -43,6 +44,8 @@ enum {
     BOARD_BULK_RAM_BYTES = 0x20000000,
 
     BOARD_UART_SLOT = 1, /* of the four-port PCI UART; in lockstep, of the pause register */
+    BOARD_CARD_SLOT = 2, /* of the first; each of four slots in a row has its own interrupt */
+    BOARD_CARDS = 2,     /* the devices that follow the wires */
 };
 
 /* The GIC's interrupt numbers. */
@@ -52,6 +55,7 @@ enum {
     BOARD_PHYSICAL_TIMER_INTID = 30,
     BOARD_LINUX_UART_INTID = 33,
     BOARD_UART_INTID = 36,
+    BOARD_CARD_INTID = 37, /* of the first */
     BOARD_DOORBELL_INTID = 122,
 };
 

@@ -21,17 +21,20 @@ from bulkhead.errors import InputError
 from bulkhead.experiments.attack import Attack
 from bulkhead.paths import SCENARIOS
 from bulkhead.rules import BOOT, LINUX, Partition, Rules
+from bulkhead.rules.drivers import is_debians
 from bulkhead.rules.model import EDF
 from bulkhead.rules.schedule import response_time_us
-from bulkhead.rules.units import parse_time_us, show_time
+from bulkhead.rules.schema import DriverTable
+from bulkhead.rules.units import parse_size_bytes, parse_time_us, show_size, show_time
 
 SENTINEL, VICTIMS = "sentinel", "victims"
 
 _BENCH_PARTITION = "safety"
 _SENTINELS = SCENARIOS / "bench/sentinel.toml"
-_PERIOD_US = 10_000  # of every partition of the bench
+_PERIOD_US = 10_000  # the longest of any partition of the bench
 _LONGER_PERIODS = (1, 2, 4, 5, 10, 20, 50, 100)
 _VICTIMS_BUDGETS_US = (4500, 3000, 2000, 1200)  # the first is the bench's
+_VICTIMS_BYTES = 4 << 20
 _LINUX_SHARES = (Fraction(1, 5), Fraction(1, 10), Fraction(1, 20))
 # Under EDF only a short period makes a partition urgent.
 _SENTINEL_CPU = {False: ("0.4ms", "10ms"), True: ("0.3ms", "2ms")}
@@ -94,7 +97,19 @@ def _slowed(tables: _Tables) -> tuple[_Tables, int]:
             for key in table.keys() & {"period", "deadline"}:
                 table[key] = show_time(times * parse_time_us(table[key]))
             most = max(most, times)
+        if "driver" in table:
+            promised_us = parse_time_us(tables["partition"][table["partition"]]["cpu"]["period"])
+            times = math.ceil(promised_us / _PERIOD_US)
+            table["driver"] = _slowed_driver(table["driver"], times)
+            most = max(most, times)
     return tables | {"enclave": enclaves}, most
+
+
+def _slowed_driver(driver: dict[str, Any], times: int) -> dict[str, Any]:
+    """It waits for its bus's turns as well as its own, and so for longer."""
+    checked = DriverTable.model_validate(driver)
+    times_us = {"every": checked.every, "timeout": checked.timeout, "watchdog": checked.watchdog}
+    return driver | {key: show_time(times * each) for key, each in times_us.items() if each}
 
 
 def _lengthened(attack: Attack, times: int) -> Attack:
@@ -137,6 +152,8 @@ def _merged(overlays: Iterable[Path]) -> _Tables:
             for name, table in tables.items():
                 for key in table.keys() & {"program", "static"}:
                     table[key] = str((path.parent / table[key]).resolve())
+                if driver := table.get("driver"):
+                    driver["module"] = _whole_modules(driver, path.parent)
                 if table.get("program") == str(SCENARIOS / "bench/pulse.c") and (
                     table.get("partition") == _BENCH_PARTITION and "deadline" in table
                 ):
@@ -144,10 +161,19 @@ def _merged(overlays: Iterable[Path]) -> _Tables:
                 if table.get("partition") in (_BENCH_PARTITION, SENTINEL):
                     table["critical"] = True
                 _join(merged[kind].setdefault(name, {}), table, f"{kind} '{name}'", path)
+    # The room that an overlay makes for itself on the bench is found anew here.
+    merged["partition"].pop(LINUX, None)
+    more = merged["partition"].pop(_BENCH_PARTITION, {}).get("more", {})
     if any(each["partition"] == _BENCH_PARTITION for each in merged["enclave"].values()):
         cpu = {"budget": "0.1ms", "period": show_time(_PERIOD_US), "priority": 3}
-        merged["partition"][_BENCH_PARTITION] = {"cpu": cpu, "memory": "4MiB"}
+        memory_bytes = _VICTIMS_BYTES + parse_size_bytes(more.get("memory", "0B"))
+        merged["partition"][_BENCH_PARTITION] = {"cpu": cpu, "memory": show_size(memory_bytes)}
     return merged
+
+
+def _whole_modules(driver: Mapping[str, Any], folder: Path) -> list[str]:
+    modules = DriverTable.model_validate(driver).module
+    return [it if is_debians(it, folder) else str((folder / it).resolve()) for it in modules]
 
 
 def _join(table: dict[str, Any], more: Mapping[str, Any], what: str, path: Path) -> None:
@@ -176,6 +202,9 @@ def _check_names(attacks: Sequence[Attack], tables: _Tables, own: Rules) -> None
     for program in own.programs:
         if tables["enclave"].get(program.name, {}).get("started_by", [BOOT]) != [BOOT]:
             cause = f"{names} starts an enclave '{program.name}' too; rename this one"
+            raise program.place.error(cause)
+        if any("driver" in tables[kind].get(program.name, {}) for kind in ("enclave", "process")):
+            cause = f"{names} brings a driver '{program.name}' too; rename this one"
             raise program.place.error(cause)
     platform = own.platform
     for line in (
@@ -242,7 +271,7 @@ def _shared_out(partitions: _Tables, own: Rules, times: int, victims_us: int) ->
         budget_us = victims_us if name == _BENCH_PARTITION else parse_time_us(cpu["budget"])
         cpu = cpu | {
             "budget": show_time(times * budget_us),
-            "period": show_time(times * _PERIOD_US),
+            "period": show_time(times * parse_time_us(cpu["period"])),
             "priority": own.partitions[-1].priority - below,
         }
         shared[name] = partitions[name] | {"cpu": cpu}
@@ -255,6 +284,8 @@ def _renamed(
     def within(key: str, value: Any) -> Any:
         if key == "partition":
             return partitions.get(value, value)
+        if key == "driver" and "bus" in value:
+            return value | {"bus": programs.get(value["bus"], value["bus"])}
         if key in ("subscribe", "started_by"):
             return [partitions.get(each, each) for each in value]
         if key in ("publish", "send", "most_open") and isinstance(value, dict):

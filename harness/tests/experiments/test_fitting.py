@@ -1,6 +1,7 @@
 """The built-in attacks fit beside a user's rules, and leave those as they were."""
 
 from dataclasses import replace
+from fractions import Fraction
 
 import pytest
 from hypothesis import given, settings
@@ -10,9 +11,11 @@ from bulkhead.errors import InputError
 from bulkhead.experiments.attack import attack_names, find_attack, read_attack
 from bulkhead.experiments.experiment import Experiment
 from bulkhead.paths import EXAMPLES
+from bulkhead.rules import load_rules
 
 GENERAL = [each for each in map(find_attack, attack_names()) if each.is_general]
 MIXER = EXAMPLES / "mixer/rules.toml"
+SENSORS = EXAMPLES / "sensors/rules.toml"
 
 
 def own_rules(folder, partition="loop", enclave="step", cpu=(2, 10), linux=(3, 10), more=""):
@@ -106,6 +109,69 @@ def test_a_line_that_is_taken_is_named(tmp_path):
     rules.write_text(rules.read_text().replace("memory", 'devices = ["pump"]\nmemory', 1))
     with pytest.raises(InputError, match="irq-storm needs the line 'aux' for itself, and 'loop'"):
         fitted(rules, find_attack("irq-storm"))
+
+
+DRIVER_OVERLAY = """
+partition.linux.less.budget = "1ms"
+partition.safety.more.memory = "1MiB"
+[partition.bus]
+cpu = { budget = "0.1ms", period = "2ms", priority = 5 }
+memory = "256KiB"
+[enclave.sensors]
+partition = "bus"
+bus.chips.memory = 0x50
+[enclave.probe]
+partition = "safety"
+[enclave.probe.driver]
+module = ["regmap-i2c", "faulty"]
+bus = "sensors"
+address = 0x50
+compatible = "acme,probe"
+every = "20ms"
+[topic.probe]
+size = "80B"
+publish.safety = "50/s"
+"""
+
+
+@pytest.fixture
+def with_driver(tmp_path):
+    (tmp_path / "attack/faulty").mkdir(parents=True)
+    (tmp_path / "attack/faulty/Kbuild").touch()
+    (tmp_path / "attack/driver.toml").write_text(DRIVER_OVERLAY)
+    attack = find_attack("cpu-hog")
+    payload = attack.spec.payload.model_copy(
+        update={"rules": (str(tmp_path / "attack/driver.toml"),)}
+    )
+    return replace(attack, spec=attack.spec.model_copy(update={"payload": payload}))
+
+
+def test_a_driver_follows_its_bus_to_a_new_name_and_keeps_its_modules(tmp_path, with_driver):
+    whole = assert_sound(own_rules(tmp_path, "bus", "sensors"), with_driver)
+    [(name, driver)] = whole.clients_of("sensors-2")
+    assert (name, driver.modules) == ("probe", ("regmap-i2c", tmp_path / "attack/faulty"))
+    [requests] = (each for each in whole.topics if each.name == "probe-to-bus")
+    assert (requests.publishers[0].partition, requests.subscribers) == ("victims", ("bus-2",))
+    assert whole.partition("bus-2").cpu_share == Fraction(1, 20)
+    assert whole.partition("victims").memory_bytes == 5 << 20
+
+
+def test_a_driver_is_given_longer_in_a_slower_system(tmp_path, with_driver):
+    whole = assert_sound(own_rules(tmp_path, cpu=(30, 100), linux=(30, 100)), with_driver)
+    [(_, driver)] = whole.clients_of("sensors")
+    times = whole.partition("victims").period_us // 10_000
+    assert times > 1
+    assert (driver.every_us, driver.watchdog_us) == (times * 20_000, times * 2_000_000)
+
+
+def test_a_drivers_name_cannot_give_way(tmp_path, with_driver):
+    with pytest.raises(InputError, match=":8: cpu-hog brings a driver 'probe' too"):
+        fitted(own_rules(tmp_path, enclave="probe"), with_driver)
+
+
+def test_a_system_with_drivers_keeps_their_topics_under_attack():
+    whole = assert_sound(SENSORS, find_attack("cpu-hog"))
+    assert set(load_rules(SENSORS).topics) <= set(whole.topics)
 
 
 def test_attacks_that_share_an_overlay_fit_together():

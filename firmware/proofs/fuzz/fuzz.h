@@ -7,6 +7,10 @@
 
 int LLVMFuzzerInitialize(int *argc, char ***argv);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes);
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t bytes, size_t most_bytes, unsigned seed);
+
+/* libFuzzer's own, for a custom one to call. */
+size_t LLVMFuzzerMutate(uint8_t *data, size_t bytes, size_t most_bytes);
 
 #define REQUIRE(holds, property) ((holds) ? (void)0 : broken(property))
 

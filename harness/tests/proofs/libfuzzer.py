@@ -37,13 +37,24 @@ def build(target: hosted.Suite, tree: Path = FIRMWARE) -> Path:
 
 
 def fuzz(
-    program: Path, corpus: Iterable[bytes], folder: Path, runs: int, seed: int = 1
+    program: Path,
+    corpus: Iterable[bytes],
+    folder: Path,
+    runs: int,
+    seed: int = 1,
+    most_bytes: int = 2000,
 ) -> subprocess.CompletedProcess[str]:
     """An input that fails is left in `folder`, and `program` given that file runs it again."""
     (folder / "corpus").mkdir(parents=True)
     for number, data in enumerate(corpus):
         (folder / "corpus" / f"{number:04}").write_bytes(data)
-    options = (f"-seed={seed}", f"-runs={runs}", "-reload=0", "-timeout=25", "-max_len=2000")
+    options = (
+        f"-seed={seed}",
+        f"-runs={runs}",
+        "-reload=0",
+        "-timeout=25",
+        f"-max_len={most_bytes}",
+    )
     result = subprocess.run(
         [program, *options, "-print_funcs=0", "corpus"],
         cwd=folder,

@@ -1,44 +1,60 @@
 """Drivers and their buses: finds their modules, and packs their payloads and settings."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from importlib.util import find_spec
+import os
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from bulkhead.abi import abi
 from bulkhead.build import compiler, debian, modinfo
+from bulkhead.build.driver_check import check_modules
 from bulkhead.errors import InputError, RigError
-from bulkhead.paths import ROOT
-from bulkhead.rules import Bus, Driver, Place, Platform, Program, Rules
+from bulkhead.paths import FIRMWARE, ROOT
+from bulkhead.rules import QEMU, Bus, Driver, Platform, Program
 from bulkhead.rules.drivers import chip_models
 
 _SETTINGS = "bh_driver_settings"
+_MOST_REASONS = 12
 
 
 def modules_of(
     tree: Path, platform: Platform, program: Program, driver: Driver
 ) -> tuple[bytes, ...]:
-    return tuple(
-        _module(tree, platform, each, program.place.at("driver", "module", index))
-        for index, each in enumerate(driver.modules)
-    )
-
-
-def _module(tree: Path, platform: Platform, source: str | Path, place: Place) -> bytes:
-    try:
-        if isinstance(source, str):
-            return debian.module_named(source)
-        if not source.is_dir():
-            return modinfo.read_module(source)
-        debian.linux()  # so that a failed download is not blamed on the module
-        compiler.compiler_version()
+    """An enclave's are known to load."""
+    places = [program.place.at("driver", "module", at) for at in range(len(driver.modules))]
+    modules = []
+    for source, place in zip(driver.modules, places, strict=True):
         try:
-            return compiler.compile_module(tree, source, platform)
-        except RigError as error:
-            if source.is_relative_to(ROOT):
-                raise
-            raise InputError(f"{source.name} does not build: {error}") from None
-    except InputError as error:
-        raise place.error(str(error)) from None
+            modules.append(module_from(source, tree, platform))
+        except InputError as error:
+            raise place.error(str(error)) from None
+    reports = () if program.is_process else check_modules(modules, driver.masks_interrupts, tree)
+    for source, place, report in zip(driver.modules, places, reports, strict=False):
+        if report.refusals:
+            raise place.error(_refusal(program, Path(source).name, report.refusals))
+    return tuple(modules)
+
+
+def module_from(source: str | Path, tree: Path = FIRMWARE, platform: Platform = QEMU) -> bytes:
+    """Debian's of that name, or a file, or what a folder's Kbuild makes."""
+    if isinstance(source, str):
+        return debian.module_named(source)
+    if not os.access(source / "Kbuild", os.F_OK):
+        return modinfo.read_module(source)
+    debian.linux()  # so that a failed download is not blamed on the module
+    compiler.compiler_version()
+    try:
+        return compiler.compile_module(tree, source, platform)
+    except RigError as error:
+        if source.is_relative_to(ROOT):
+            raise
+        raise InputError(f"does not build: {error}", source) from None
+
+
+def _refusal(program: Program, module: str, reasons: Sequence[str]) -> str:
+    lines = [f"the enclave '{program.name}' would refuse {module}:", *reasons[:_MOST_REASONS]]
+    if unsaid := reasons[_MOST_REASONS:]:
+        lines.append(f"and {len(unsaid)} more, which `bulkhead driver check` lists")
+    return "\n  ".join(lines)
 
 
 def pack_payload(modules: Sequence[bytes]) -> bytes:
@@ -94,15 +110,3 @@ def pack_bus_settings(bus: Bus, clients: Sequence[tuple[str, Driver]]) -> bytes:
         "chips": [{"model": chip_models()[it.model], "address": it.address} for it in bus.chips],
     }
     return abi().pack("bh_i2c_settings", fields)
-
-
-def linux_files(
-    tree: Path, rules: Rules, modules: Mapping[str, Sequence[bytes]]
-) -> dict[str, bytes]:
-    if not any(each.driver for each in rules.programs):
-        return {}
-    if not find_spec("bulkhead.build.driver_linux"):
-        return {}
-    from bulkhead.build import driver_linux
-
-    return driver_linux.linux_files(tree, rules, modules)

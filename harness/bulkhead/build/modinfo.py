@@ -2,6 +2,7 @@
 
 import io
 import lzma
+from collections.abc import Iterable
 from pathlib import Path
 
 from elftools.common.exceptions import ELFError
@@ -55,3 +56,8 @@ def fields(module: bytes) -> dict[str, str]:
 def dependencies(module: bytes) -> list[str]:
     """The modules whose symbols it imports."""
     return [each.replace("-", "_") for each in fields(module).get("depends", "").split(",") if each]
+
+
+def exports_any(module: bytes, symbols: Iterable[str]) -> bool:
+    """Kbuild gives each export a symbol of this form."""
+    return any(f"__ksymtab_{each}\0".encode() in module for each in symbols)

@@ -13,9 +13,10 @@ from typing import ClassVar
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from bulkhead.abi import board
-from bulkhead.build import compiler, debian, drivers
+from bulkhead.build import compiler, debian, driver_linux, drivers
 from bulkhead.build.cache import cached
 from bulkhead.build.compiler import Binary
+from bulkhead.build.driver_runtime import runtime_unit
 from bulkhead.build.fit import check_boot_fits, check_payloads_fit
 from bulkhead.build.image import Identity, board_image, identity_of, qemu_image
 from bulkhead.build.initramfs import pack_initramfs
@@ -123,6 +124,7 @@ def build_system(
         folder.name: folder for folder in extras.linux_modules
     }
 
+    has_drivers = any(each.driver for each in rules.programs)
     driver_modules = {
         each.name: _modules_of(tree, rules, each, each.driver, extras.payloads.get(each.name))
         for each in rules.programs
@@ -151,7 +153,7 @@ def build_system(
         **{f"bin/{name}": each.stripped for name, each in zip(tools, built_tools, strict=True)},
         **{f"lib/modules/{name}.ko": ko for name, ko in zip(modules, built_modules, strict=True)},
         **({"etc/bulkhead/portals": b""} if any(p.shared_bytes for p in rules.programs) else {}),
-        **drivers.linux_files(tree, rules, driver_modules),
+        **(driver_linux.linux_files(tree, rules, driver_modules) if has_drivers else {}),
         **(extras.ros.files(rules) if extras.ros else {}),
         **extras.linux_files,
     }
@@ -283,8 +285,6 @@ def _compile_program(tree: Path, program: Program) -> Binary:
         debian.unpacked(package)  # so that a failed download is not blamed on the program
     compiler.compiler_version()
     if program.source == DRIVER_RUNTIME:
-        from bulkhead.build.driver_runtime import runtime_unit
-
         return compiler.compile_unit(tree, runtime_unit(tree))
     try:
         unit = compiler.program_unit(tree, program.source, program.is_process)

@@ -40,6 +40,7 @@ _COMMANDS = {
     "sign": "sign",
     "verify": "verify",
     "rules": "rules",
+    "driver": "driver",
     "mission": "mission",
     "doctor": "doctor",
     "completion": "completion",

@@ -83,11 +83,6 @@ def _check_own_partition(program: Program, earlier: Sequence[Program]) -> None:
             )
 
 
-def _is_serial(rules: Rules, device: str) -> bool:
-    platform = rules.platform
-    return platform.lines[platform.devices.index(device)] in platform.serial_lines
-
-
 def _check_owned(rules: Rules, program: Program, device: str, place: Place) -> None:
     known = [each for each in rules.platform.devices if each not in rules.platform.rig_devices]
     check_known("device", [device], known, place)
@@ -103,7 +98,7 @@ def _check_feed(rules: Rules, program: Program, bus: Bus) -> None:
     if bus.feed:
         place = program.place.at("bus", "feed")
         _check_owned(rules, program, bus.feed, place)
-        if not _is_serial(rules, bus.feed):
+        if bus.feed in rules.platform.buses:
             raise place.error(f"a feed is a serial device, which '{bus.feed}' is not")
 
 
@@ -112,7 +107,7 @@ def _check_device(
 ) -> None:
     place = program.place.at("driver", "device")
     _check_owned(rules, program, driver.device, place)
-    if _is_serial(rules, driver.device):
+    if driver.device not in rules.platform.buses:
         raise place.error(f"'{driver.device}' has no registers that a driver could be given")
     for other in earlier:
         if other.driver and other.driver.device == driver.device:

@@ -13,7 +13,10 @@ from bulkhead.rules.sources import names_io_library
 
 
 def as_linux_processes(rules: Rules) -> Rules:
-    """Give Linux the whole machine, and make a process of each enclave that starts at boot."""
+    """Give Linux the whole machine, and make a process of each enclave that starts at boot.
+
+    A driver's modules go into Linux's kernel, and its bus becomes a process however it starts.
+    """
     linux = rules.partition(LINUX)
     owned = {device for each in rules.partitions for device in each.devices}
     unused_buses = set(rules.platform.buses) - owned
@@ -25,11 +28,13 @@ def as_linux_processes(rules: Rules) -> Rules:
         may=RIGHTS,
         takes_idle=True,
     )
-    processes = tuple(
-        _as_process(program)
+    kept = [
+        program
         for program in rules.programs
         if program.is_process or (BOOT in program.started_by and not _needs_portal(program))
-    )
+    ]
+    buses = {each.driver.bus for each in kept if each.driver}
+    processes = tuple(_as_process(it) for it in rules.programs if it in kept or it.name in buses)
     derived = Rules(
         rules.platform,
         (everything,),

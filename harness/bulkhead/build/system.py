@@ -296,7 +296,7 @@ def _compile_program(tree: Path, program: Program) -> Binary:
 
 
 def _describe_to_init(rules: Rules) -> bytes:
-    cards = getattr(rules.platform, "cards", ())
+    cards = rules.platform.cards  # which are no ttys
     devices = ",".join(each for each in rules.devices_of(LINUX) if each not in cards)
     processes = [each.name for each in rules.programs if each.is_process]
     mark = f"echo '{CONSOLE_MARK}'\n" if rules.platform.wiring else ""

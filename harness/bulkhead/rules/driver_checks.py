@@ -107,7 +107,7 @@ def _check_device(
 ) -> None:
     place = program.place.at("driver", "device")
     _check_owned(rules, program, driver.device, place)
-    if driver.device not in rules.platform.buses:
+    if driver.device not in rules.platform.cards:
         raise place.error(f"'{driver.device}' has no registers that a driver could be given")
     for other in earlier:
         if other.driver and other.driver.device == driver.device:

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The adapter's file `channels`: for each channel of its chip's IIO device, a line with the file
+/* The adapter's file `channels`: for each input channel of its chip's IIO device, a line with the file
  * that has its value. They are in the order of the driver's table, which is that of a sample, and
  * which sysfs does not otherwise show. */
 #include <linux/iio/iio.h>
@@ -33,7 +33,7 @@ static ssize_t list_channels(struct iio_dev *iio, char *text)
         const char *file = find_file(iio, &iio->channels[index], "_raw");
         if (!file)
             file = find_file(iio, &iio->channels[index], "_input");
-        if (file)
+        if (file && !iio->channels[index].output)
             bytes += sysfs_emit_at(text, bytes, "%s\n", file);
     }
     return bytes;

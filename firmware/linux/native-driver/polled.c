@@ -27,18 +27,18 @@ static double parse(const char *text)
 
 static void take_sample(struct sensor *sensor, const int files[])
 {
-    struct bh_sample sample = {0};
+    struct bh_sample sample = {.time_ns = bh_now_ns()};
     for (unsigned place = 0; place < sensor->count; place++) {
         char text[48];
         ssize_t bytes = pread(files[place], text, sizeof text - 1, 0);
-        if (bytes <= 0)
-            continue;
+        if (bytes <= 0) {
+            sensor->sequence++; /* which leaves a gap, as in an enclave */
+            return;
+        }
         text[bytes] = '\0';
         sensor_fill(sensor, &sample, place, parse(text));
     }
-    sample.time_ns = bh_now_ns();
-    if (sample.channels)
-        sensor_publish(sensor, &sample);
+    sensor_publish(sensor, &sample);
 }
 
 void sample_from_files(struct sensor *sensor)

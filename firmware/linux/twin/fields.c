@@ -9,8 +9,8 @@
 #include "twin.h"
 
 enum {
-    UNPROBED_PAUSE_MS = 50,
-    REFUSED_PAUSE_MS = 1000,
+    FIRST_PAUSE_MS = 50,
+    LAST_PAUSE_MS = 1000,
     FIRST_MICRO_DIGIT = 100000,
     FIRST_NANO_DIGIT = 100000000,
 };
@@ -162,14 +162,11 @@ static int try_to_show(struct twin *twin)
 {
     struct bh_twin_message message = {.kind = BH_TWIN_NAME};
     int status = link_insist(twin, &message);
-    if (status == -EAGAIN)
-        return status;
-    /* One that is no IIO driver has no name, and shares nothing. */
-    int error = learn_fields(twin);
+    if (!twin->shares)
+        return 0; /* It was asked only so that it says again what it wants on. */
+    int error = status < 0 ? status : learn_fields(twin);
     if (error || !twin->field_count)
         return error;
-    if (status < 0)
-        return status;
     return take_name(twin->iio_name, message.text) ? register_device(twin) : -EPROTO;
 }
 
@@ -177,13 +174,15 @@ static int try_to_show(struct twin *twin)
 int show_fields(void *context)
 {
     struct twin *twin = context;
+    unsigned int pause_ms = FIRST_PAUSE_MS;
     int error, reported = 0;
     while ((error = try_to_show(twin))) {
         if (error != -EAGAIN && error != reported) {
             dev_err(&twin->device, "cannot show the driver's fields: %pe\n", ERR_PTR(error));
             reported = error;
         }
-        msleep_interruptible(error == -EAGAIN ? UNPROBED_PAUSE_MS : REFUSED_PAUSE_MS);
+        msleep_interruptible(pause_ms);
+        pause_ms = min_t(unsigned int, 2 * pause_ms, LAST_PAUSE_MS);
     }
     return 0;
 }

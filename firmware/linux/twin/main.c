@@ -13,7 +13,7 @@
 static char *drivers[BH_MAX_PROGRAMS];
 static int driver_count;
 module_param_array(drivers, charp, &driver_count, 0444);
-MODULE_PARM_DESC(drivers, "Each driver enclave as NAME:TIMEOUT_MS, the longest that a read waits");
+MODULE_PARM_DESC(drivers, "Each driver enclave as NAME:READ_TIMEOUT_MS:SHARES_FIELDS");
 
 static void release(struct device *device)
 {
@@ -57,14 +57,16 @@ static int start(struct twin *twin)
 static int add_twin(const char *description)
 {
     char name[BH_NAME_BYTES];
-    unsigned int timeout_ms;
+    unsigned int timeout_ms, shares;
     static_assert(sizeof(name) == 32);
-    if (sscanf(description, "%31[^:]:%u", name, &timeout_ms) != 2) // NOLINT(cert-err34-c)
+    // NOLINTNEXTLINE(cert-err34-c)
+    if (sscanf(description, "%31[^:]:%u:%u", name, &timeout_ms, &shares) != 3)
         return -EINVAL;
     struct twin *twin = kzalloc(sizeof(*twin), GFP_KERNEL);
     if (!twin)
         return -ENOMEM;
     twin->timeout_jiffies = msecs_to_jiffies(timeout_ms);
+    twin->shares = shares;
     int error = add_device(twin, name);
     return error ? error : start(twin);
 }

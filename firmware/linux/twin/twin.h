@@ -39,6 +39,7 @@ struct field {
 struct twin {
     struct device device; /* named as the driver is */
     unsigned long timeout_jiffies;
+    bool shares; /* any field, by the rules */
 
     struct bulkhead_endpoint *out, *in;
     struct mutex asking;

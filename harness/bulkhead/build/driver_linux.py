@@ -1,6 +1,7 @@
 """What Linux needs for a system's drivers: twins for enclaves, and the modules of native ones."""
 
 import shlex
+import struct
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
@@ -11,6 +12,8 @@ SCRIPT = "etc/bulkhead/drivers"
 
 _OURS = "bulkhead"  # which init has loaded
 _TIMER = "iio_trig_hrtimer"
+_SIGNED = b"~Module signature appended~\n"
+_SIGNATURE_INFO = struct.Struct(">8xI")  # before that, and after the signature whose size it has
 _MOST_ID_BYTES = 19  # of struct i2c_board_info's type
 
 
@@ -24,7 +27,7 @@ class _Script:
     def load_debian(self, names: Iterable[str]) -> None:
         for name in names:
             if name != _OURS and name not in self.modules:
-                self.load(debian.module_named(name))
+                self.load(_unsigned(debian.module_named(name)))
 
     def load(self, module: bytes, *parameters: str) -> None:
         name = modinfo.fields(module)["name"]
@@ -38,6 +41,15 @@ class _Script:
     def files(self) -> dict[str, bytes]:
         text = "".join(f"{line}\n" for line in self.lines)
         return {_path(name): each for name, each in self.modules.items()} | {SCRIPT: text.encode()}
+
+
+def _unsigned(module: bytes) -> bytes:
+    """Linux takes 27 million instructions to check a signature, and loads ours without any."""
+    if not module.endswith(_SIGNED):
+        return module
+    end = len(module) - len(_SIGNED) - _SIGNATURE_INFO.size
+    [signature_bytes] = _SIGNATURE_INFO.unpack_from(module, end)
+    return module[: end - signature_bytes]
 
 
 def _path(module: str) -> str:
@@ -74,7 +86,7 @@ def linux_files(
 
 def _twin(program: Program, driver: Driver) -> str:
     """A read may wait for one call into the driver that is under way, and is another itself."""
-    return f"{program.name}:{-(-2 * driver.watchdog_us // 1000)}"
+    return f"{program.name}:{-(-2 * driver.watchdog_us // 1000)}:{bool(driver.share):d}"
 
 
 def _chip(program: Program, driver: Driver) -> str:
@@ -92,7 +104,7 @@ def _check_native(program: Program, module: bytes, loaded: Mapping[str, bytes]) 
     name = modinfo.fields(module).get("name", "")
     if not name.replace("_", "").isalnum():
         raise place.error(f"a module of '{program.name}' does not say what its name is")
-    if name == _OURS or loaded.get(name, module) != module:
+    if name == _OURS or _unsigned(loaded.get(name, module)) != _unsigned(module):
         raise place.error(f"Linux already has another module called '{name}'")
     for needed in modinfo.dependencies(module):
         if needed != _OURS and needed not in loaded and needed not in debian.module_files():

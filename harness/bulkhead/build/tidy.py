@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
 
-from bulkhead.build import compiler, debian, liburing, mbedtls, ros, tx2
+from bulkhead.build import compiler, driver_runtime, liburing, mbedtls, ros, tx2
 from bulkhead.build.optee_images import VARIABLE, find_images, given_folder
 from bulkhead.build.optee_programs import client_flags, ta_flags
 from bulkhead.build.ros_nodes import generated_types
@@ -22,6 +22,7 @@ _TARGET = "--target=aarch64-linux-gnu"
 # The analyzer's default of 225,000 states a function would double the time.
 _ANALYZER = ("-Xclang", "-analyzer-config", "-Xclang", "max-nodes=40000")
 _HOST_FOLDERS = (FIRMWARE / "kernel/arch/host", ROOT / "harness/tests/firmware")
+_DRIVER_FOLDER = FIRMWARE / driver_runtime.FOLDER
 _FUZZ_FOLDER = FIRMWARE / "proofs/fuzz"
 _EVA_FOLDER = FIRMWARE / "proofs/eva"
 _DEBUG_PORT_FOLDER = ROOT / "scenarios/lab/debug_port"
@@ -73,6 +74,7 @@ def _shipped() -> dict[Path, Flags]:
         _drone_unit(as_process=True),
         _drone_unit(as_process=False),
         compiler.program_unit(FIRMWARE, FIRMWARE / "lib/posix", as_process=False),
+        driver_runtime.own_unit(FIRMWARE),
         compiler.loader_unit(FIRMWARE),
         tx2.monitor_unit(),
         *(compiler.kernel_unit(FIRMWARE, each) for each in PLATFORMS.values()),
@@ -92,16 +94,9 @@ def _host_flags() -> Flags:
 
 
 def _module_flags(folder: Path) -> Flags:
-    arch = f"linux-headers-{debian.linux().release}"
-    packages = (arch.removesuffix("-arm64") + "-common", arch)
-    trees = [debian.unpacked(package) / "usr/src" / package for package in packages]
-    parts = ["arch/arm64/include", "arch/arm64/include/generated", "include"]
-    parts += [f"{part}/uapi" for part in (*parts, "include/generated")]
     return (
-        *(_TARGET, "-std=gnu11", "-O2", "-nostdinc", "-Wall", "-Wno-gnu", "-Wno-pointer-sign"),
-        *("-D__KERNEL__", "-DMODULE", '-DKBUILD_MODNAME="tidy"', '-DKBUILD_MODFILE="tidy"'),
-        *(f"-isystem{tree / part}" for part in parts for tree in trees),
-        *("-includelinux/kconfig.h", "-includelinux/compiler_types.h"),
+        *(_TARGET, *driver_runtime.header_flags(), "-Wno-gnu"),
+        *("-DMODULE", '-DKBUILD_MODNAME="tidy"', '-DKBUILD_MODFILE="tidy"'),
         *(f"-I{each}" for each in (folder, FIRMWARE, FIRMWARE / "linux/module")),
         f"-I{FIRMWARE}/kernel/platform/qemu",
     )
@@ -114,6 +109,10 @@ def flags_for(source: Path) -> Flags | None:
         return _shipped()[source]
     if (folder / "Kbuild").is_file():
         return _module_flags(folder)
+    if folder == _DRIVER_FOLDER / "gpl":
+        return (_TARGET, *driver_runtime.gpl_flags(FIRMWARE, source), "-Wno-gnu")
+    if folder == _DRIVER_FOLDER / "host":
+        return _host_flags()
     if _is_ta(source):
         return (_TARGET, *ta_flags(find_images(None).kit))
     if _includes(source, "tee_client_api.h"):

@@ -22,6 +22,7 @@ static void *allocate(size_t bytes, gfp_t flags)
     return heap_take(bytes);
 }
 SERVED_BY(__kmalloc_noprof, allocate);
+SERVED_BY(__kmalloc_large_noprof, allocate);
 
 void *__kmalloc_cache_noprof(struct kmem_cache *cache, gfp_t flags, size_t bytes)
 {

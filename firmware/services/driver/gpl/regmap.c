@@ -139,3 +139,29 @@ int regmap_update_bits_base(struct regmap *map, unsigned int number, unsigned in
     return error;
 }
 SERVED(regmap_update_bits_base);
+
+/* One transaction, unless a register among them may come from the cache. */
+int regmap_bulk_read(struct regmap *map, unsigned int first, void *values, size_t count)
+{
+    bool is_live = true;
+    for (size_t index = 0; index < count; index++) {
+        if (!exists(map, first + index))
+            return -EIO;
+        is_live &= !is_cached(map, first + index);
+    }
+    size_t bytes = count * map->value_bytes;
+    int error = count ? 0 : -EINVAL;
+    if (!error && is_live)
+        error = bus_transfer(map->client->addr, (u8[]){first}, 1, values, bytes);
+    for (size_t index = 0; index < count && !error; index++) {
+        unsigned int value = 0;
+        memcpy(&value, values + index * map->value_bytes, map->value_bytes);
+        if (is_live)
+            value = reorder(map, value);
+        else
+            error = regmap_read(map, first + index, &value);
+        memcpy(values + index * map->value_bytes, &value, map->value_bytes);
+    }
+    return error;
+}
+SERVED(regmap_bulk_read);

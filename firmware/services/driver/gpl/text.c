@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Strings and the log. Formats are musl's, which shows any %p, such as %pe, as a bare pointer. */
+/* Strings and the log. Formats are C's, without Linux's additions such as %pe. */
 #include <linux/ctype.h>
 #include <linux/dynamic_debug.h>
 #include <linux/kernel.h>

@@ -33,7 +33,7 @@ static void transfer(struct i2c_client *client)
     REPORT("able %d", i2c_check_functionality(client->adapter, I2C_FUNC_SMBUS_WORD_DATA));
     REPORT("block %d", i2c_smbus_write_i2c_block_data(client, 0x10, 6, block));
     REPORT("word %d", i2c_smbus_write_word_data(client, 0x16, 0x8877));
-    REPORT("word %#x", i2c_smbus_read_word_data(client, 0x15));
+    REPORT("word %x", i2c_smbus_read_word_data(client, 0x15));
     REPORT("byte %d", i2c_smbus_write_byte(client, 0x12));
     REPORT("byte %d", i2c_smbus_read_byte(client));
     REPORT("send %d", i2c_master_send(client, "\x18\xaa", 2));
@@ -43,7 +43,7 @@ static void transfer(struct i2c_client *client)
         {client->addr, I2C_M_RD, 3, block},
     };
     int done = i2c_transfer(client->adapter, messages, ARRAY_SIZE(messages));
-    REPORT("messages %d: %d %d %d, then %#x", done, block[0], block[1], block[2], block[8]);
+    REPORT("messages %d: %d %d %d, then %x", done, block[0], block[1], block[2], block[8]);
 }
 
 static bool is_live(struct device *device, unsigned int number)
@@ -77,12 +77,12 @@ static void map_registers(struct i2c_client *client, int bits)
     i2c_smbus_write_word_data(client, 0x46, 0x9abc);
     regmap_read(map, 0x42, &cached);
     regmap_read(map, 0x46, &live);
-    REPORT("map %d: %#x %#x %#x, beyond %d", bits, preset, cached, live,
+    REPORT("map %d: %x %x %x, beyond %d", bits, preset, cached, live,
            regmap_write(map, 0x50, 1));
     regmap_update_bits_check(map, 0x42, 0x0f, 0x02, &has_changed[0]);
     regmap_update_bits_check(map, 0x42, 0xf0, 0x4f, &has_changed[1]);
     int error = regmap_bulk_read(map, 0x46, several, 2);
-    REPORT("map %d: %d %d %#x, bulk %d %#x %#x", bits, has_changed[0], has_changed[1],
+    REPORT("map %d: %d %d %x, bulk %d %x %x", bits, has_changed[0], has_changed[1],
            i2c_smbus_read_word_data(client, 0x42), error, several[0], several[1]);
 }
 

@@ -60,7 +60,7 @@ static const char *const infos[] = {
 };
 
 #define NAME_IN(table, index)                                                                      \
-    ((size_t)(index) < ARRAY_SIZE(table) && table[index] ? table[index] : "?")
+    ((size_t)(index) < ARRAY_SIZE(table) && (table)[index] ? (table)[index] : "?")
 
 void channel_name(const struct iio_chan_spec *channel, char name[BH_FIELD_NAME_BYTES])
 {

@@ -10,10 +10,10 @@
 #include "versions.h"
 
 /* The build finds these at the start of a line, and writes versions.h for them. */
-#define SERVED(name) EXPORT_AS(name, &name, EXPORT_SERVED)
-#define SERVED_BY(name, function) EXPORT_AS(name, &function, EXPORT_SERVED)
-#define REDIRECTED(name) EXPORT_AS(name, &name, EXPORT_REDIRECTED)
-#define SERVED_DATA(name) EXPORT_AS(name, &name, EXPORT_DATA)
+#define SERVED(name) EXPORT_AS(name, &(name), EXPORT_SERVED)
+#define SERVED_BY(name, function) EXPORT_AS(name, &(function), EXPORT_SERVED)
+#define REDIRECTED(name) EXPORT_AS(name, &(name), EXPORT_REDIRECTED)
+#define SERVED_DATA(name) EXPORT_AS(name, &(name), EXPORT_DATA)
 #define CHECKED(name) EXPORT_AS(name, NULL, EXPORT_CHECKED)
 
 #define EXPORT_AS(name, address, kind)                                                             \

@@ -75,7 +75,7 @@ static noinline void free_twice(void)
 {
     void *volatile memory = kmalloc(16, GFP_KERNEL);
     kfree(memory);
-    kfree(memory);
+    kfree(memory); // NOLINT(clang-analyzer-unix.Malloc): that is the trouble
 }
 
 static noinline void deadlock(void)

@@ -1,4 +1,4 @@
-"""Packs what simulated chips sense, for a model of the line that feeds a bus. See docs/sensors.md."""
+"""Packs what simulated chips sense, for the line that feeds their bus. See docs/sensors.md."""
 
 import math
 import zlib

@@ -98,7 +98,9 @@ static bool write_register(struct chip *chip, uint8_t at, uint8_t value, uint64_
 
 static uint8_t after_read(struct chip *chip, uint8_t at)
 {
-    bool was_unread = chip->registers[INT_SOURCE] & DRDY;
+    /* Not one that is left from before the interrupt was enabled. */
+    bool was_unread = chip->registers[INT_SOURCE] & DRDY &&
+                      chip->counts.made > chip->counts.read + chip->counts.overwritten;
     uint8_t next = axes_after_read(chip, at, chip->registers[CTRL_REG1] & F_READ);
     update_source(chip);
     chip->counts.read += was_unread && !(chip->registers[INT_SOURCE] & DRDY);

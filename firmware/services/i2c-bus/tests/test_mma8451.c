@@ -121,6 +121,16 @@ TEST(every_conversion_is_counted_as_read_or_overwritten_whenever_the_bus_looks)
     assert_true(read > 1000 && counts.overwritten > 1000);
 }
 
+TEST(a_conversion_from_before_the_interrupt_was_enabled_is_not_counted_as_read)
+{
+    start_at_800_hz(0, 1);
+    put(ACCEL, 0x2a, 0);
+    put(ACCEL, 0x2d, 1);
+    assert_true(reply.is_interrupting);
+    get(ACCEL, 0x01, 6);
+    assert_int_equal(bus_counts(&bus).read, 0);
+}
+
 TEST(losses_are_noted_in_full_and_at_a_bounded_rate)
 {
     struct tally tally = {0};

@@ -13,7 +13,14 @@ from pydantic import BaseModel, ConfigDict, Field, StrictInt
 
 from bulkhead import tomlfile
 from bulkhead.errors import InputError
-from bulkhead.experiments.checks import Check, Match, Property, validate_check, validate_match
+from bulkhead.experiments.checks import (
+    Check,
+    Evidence,
+    Match,
+    Property,
+    validate_check,
+    validate_match,
+)
 from bulkhead.paths import ATTACKS
 from bulkhead.results.run import Run
 from bulkhead.rules import QEMU
@@ -54,7 +61,8 @@ class Control(_Table):
 class Image(_Table):
     """An enclave image for Linux to offer. `name` and `partition` are what its header claims."""
 
-    program: str
+    program: str | None = None
+    module: str | None = None  # or else the rules' driver of that name, with this for its modules
     name: _HeaderName
     partition: _HeaderName
     signed_by: str  # the partition whose key the adversary holds
@@ -84,7 +92,8 @@ class Payload(_Table):
     rules: tuple[str, ...] = ()
     programs: tuple[str, ...] = ()
     modules: tuple[str, ...] = ()
-    instrument: str | None = None  # a patch for both systems, that makes the kernel record more
+    symbols: dict[Literal["kernel", "driver"], tuple[str, ...]] = {}  # whose addresses Linux gets
+    instrument: str | None = None  # a patch for both systems, that makes the kernel tell more
 
 
 class OnOptee(_Table):
@@ -110,7 +119,7 @@ class AttackFile(_Table):
     control: Control
     parameters: dict[str, Parameter] = {}
     onset: Match
-    evidence: Annotated[tuple[Check, ...], Field(min_length=1)]
+    evidence: Annotated[tuple[Evidence, ...], Field(min_length=1)]
     property: tuple[Property, ...] = ()
     optee: OnOptee | None = None
 
@@ -255,6 +264,7 @@ def read_attack(folder: Path) -> Attack:
     if spec.needs.station and not spec.needs.flight:
         raise file.error("an attack that needs the station needs a flight too", "needs")
     _check_flood(file)
+    _check_images(file)
     _check_modes(file)
     _check_metrics(file)
     validate_match(file, spec.onset, "onset")
@@ -298,6 +308,12 @@ def _check_flood(file: TomlFile[AttackFile]) -> None:
         raise file.error("the rate must name a parameter that is 0 or more", "payload", "flood")
 
 
+def _check_images(file: TomlFile[AttackFile]) -> None:
+    for name, image in file.value.payload.images.items():
+        if (image.program is None) == (image.module is None):
+            raise file.error("an image has either a program or a module", "payload", "images", name)
+
+
 def _check_modes(file: TomlFile[AttackFile]) -> None:
     """A check of a mode or system that is never run could not fail."""
     spec = file.value
@@ -313,7 +329,7 @@ def _check_modes(file: TomlFile[AttackFile]) -> None:
             if check.system and check.system not in systems:
                 raise file.error(f"no run is of {check.system}", group, index, "system")
     for system in sorted(systems):
-        general = (each for each in spec.evidence if each.mode is None)
+        general = (each for each in spec.evidence if each.mode is None and not each.defended_only)
         if not any(each.system in (None, system) for each in general):
             raise file.error(f"no evidence is for {system} in every mode", "evidence", 0)
 

@@ -12,12 +12,13 @@ from bulkhead.tomlfile import Key, TomlFile, suggest
 
 
 class Match(BaseModel):
-    """Picks records of the trace, lines of a console or a wire, or frames for the autopilot."""
+    """Picks records of the trace, lines of a console, log or wire, or frames for the autopilot."""
 
     model_config = ConfigDict(frozen=True)
 
     event: str | None = None
     console: str | None = None  # a regular expression
+    log: str | None = None  # likewise, for the lines that programs log
     mavlink: Annotated[tuple[dict[str, str | float], ...], Field(min_length=1)] | None = None
     wire: str | None = None
     line: str | None = None  # a regular expression, for all of a line on that wire
@@ -30,6 +31,7 @@ class Match(BaseModel):
     min_bytes: int | None = None
     min_us: int | None = None  # the length of a `run`
     tag: int | None = None  # of a `note`
+    value: Annotated[StrictInt, Field(ge=-(2**63), lt=2**63)] | None = None  # likewise
     outside_linux: bool = False  # a `lend` of pages that are not all in Linux's RAM
 
 
@@ -48,18 +50,24 @@ class Check(Match):
     mode: Literal[1, 2] | None = None  # likewise
 
 
+class Evidence(Check):
+    defended_only: bool = False  # it is the defence that leaves it, so a control is not asked
+
+
 class Property(Check):
     known_limit: bool = False  # nothing defends it once the control's rules are in force
 
 
 def validate_match(file: TomlFile[Any], match: Match, *place: Key) -> None:
     """A misspelt word would match nothing, and so pass every `at_most`."""
-    sources = match.event, match.console, match.mavlink, match.wire
+    sources = match.event, match.console, match.log, match.mavlink, match.wire
     if sum(each is not None for each in sources) != 1:
-        cause = "name either an event or a console pattern or mavlink frames or a wire"
+        cause = "name either an event or a console or log pattern or mavlink frames or a wire"
         raise file.error(cause, *place)
     if (match.wire is None) != (match.line is None):
         raise file.error("a wire and a line go together", *place)
+    if match.value is not None and match.event != "note":
+        raise file.error("value needs the note event", *place)
     if match.outside_linux and match.event != "lend":
         raise file.error("outside_linux needs the lend event", *place)
     for fault in filter(None, map(pattern_fault, match.mavlink or ())):
@@ -73,7 +81,7 @@ def validate_match(file: TomlFile[Any], match: Match, *place: Key) -> None:
     for key, names in known.items():
         if (word := getattr(match, key)) is not None and word not in names:
             raise file.error(f"unknown {key} {word!r}{suggest(word, names)}", *place, key)
-    for key in ("console", "line"):
+    for key in ("console", "log", "line"):
         try:
             re.compile(getattr(match, key) or "")
         except re.error as error:

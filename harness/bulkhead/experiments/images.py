@@ -5,8 +5,9 @@ from dataclasses import replace
 
 from bulkhead.build import compiler
 from bulkhead.build.signing import sign_image, signing_key
+from bulkhead.build.system import build_image
 from bulkhead.errors import InputError
-from bulkhead.experiments.attack import Attack
+from bulkhead.experiments.attack import Attack, Image
 from bulkhead.flight.plan import FlightPlan
 from bulkhead.paths import FIRMWARE
 from bulkhead.rules import Rules
@@ -20,14 +21,23 @@ def attack_images(attacks: Iterable[Attack], rules: Rules) -> dict[str, bytes]:
             if image.signed_by not in (each.name for each in rules.partitions):
                 cause = f"{name} is signed by {image.signed_by}, which the rules do not have"
                 raise InputError(cause, attack.folder / "attack.toml")
-            [source] = attack.paths((image.program,))
-            unit = compiler.program_unit(FIRMWARE, source, as_process=False)
-            program = compiler.compile_unit(FIRMWARE, unit).stripped
-            key = signing_key(rules.partition(image.signed_by))
-            files[f"lib/bulkhead/{name}.img"] = sign_image(
-                key, image.name, image.partition, program
-            )
+            files[f"lib/bulkhead/{name}.img"] = _signed(attack, image, rules)
     return files
+
+
+def _signed(attack: Attack, image: Image, rules: Rules) -> bytes:
+    key = signing_key(rules.partition(image.signed_by))
+    [source] = attack.paths((image.program, image.module))
+    if image.program:
+        unit = compiler.program_unit(FIRMWARE, source, as_process=False)
+        program = compiler.compile_unit(FIRMWARE, unit).stripped
+        return sign_image(key, image.name, image.partition, program)
+    for each in rules.programs:
+        if each.name == image.name and each.driver and not each.is_process:
+            driver = replace(each.driver, modules=(source,))
+            return build_image(rules, replace(each, partition=image.partition, driver=driver), key)
+    cause = f"an image has a module, but the rules have no driver enclave '{image.name}'"
+    raise InputError(cause, attack.folder / "attack.toml")
 
 
 def with_implants(rules: Rules, attacks: Iterable[Attack]) -> Rules:

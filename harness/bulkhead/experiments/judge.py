@@ -131,7 +131,7 @@ def _relied_on(run: Run, attacks: Sequence[Attack]) -> set[str]:
     system = run.record.system
     checks = (each.applicable(each.spec.evidence + each.spec.property, system) for each in attacks)
     for check in chain.from_iterable(checks):
-        if check.at_most is None or check.event is None:
+        if check.at_most is None or (check.event is None and check.log is None):
             continue
         if named := check.partition or homes.get(check.program):
             partitions.add(named)
@@ -282,6 +282,10 @@ def _judge_rig(run: Run, findings: Findings, of_the_flight: set[str]) -> None:
         findings.add("host", "evidence", False, f"{cause} {blame}")
 
 
+def _is_control(run: Run) -> bool:
+    return run.record.pair is not None and run.record.pair.role == "control"
+
+
 def _judge_timing(run: Run, events: pa.Table, findings: Findings) -> set[str]:
     """Returns the partitions whose budgets it judged."""
     record = run.record
@@ -291,8 +295,7 @@ def _judge_timing(run: Run, events: pa.Table, findings: Findings) -> set[str]:
     budgets.close()
     findings.metrics |= lateness.metrics() | budgets.metrics()
     # A control has to be breached for its attack's own reason, so there these are only reported.
-    is_control = record.pair is not None and record.pair.role == "control"
-    if record.kind != "bench" or record.system != "bulkhead" or is_control:
+    if record.kind != "bench" or record.system != "bulkhead" or _is_control(run):
         return set()
     findings.clauses += lateness.clauses() + budgets.clauses()
     return {account.partition for account in budgets.accounts}
@@ -311,7 +314,8 @@ def _judge_attack(
     if not run.record.baseline:
         times_s = match_times_s(run, events, attack.spec.onset)
         onset_s = next((float(at_s) for at_s in times_s if at_s >= sent.sent_s), None)
-        groups = {"evidence": attack.spec.evidence, **groups}
+        asked = [it for it in attack.spec.evidence if not (it.defended_only and _is_control(run))]
+        groups = {"evidence": asked, **groups}
     if onset_s is None:
         findings.add(attack.name, "evidence", False, f"Nothing shows that {attack.name} began.")
         return sent

@@ -1,4 +1,4 @@
-"""Finds and counts what a check picks, in a run's trace, wires and console."""
+"""Finds and counts what a check picks, in a run's trace, wires, log and console."""
 
 import math
 import re
@@ -26,6 +26,10 @@ def match_times_s(run: Run, events: pa.Table, match: Match) -> NDArray[np.float6
         return np.array(
             [at_s for at_s, by, text in lines if by == "linux" and re.search(match.console, text)]
         )
+    if match.log is not None:
+        rows = run.table("log").to_pylist()
+        own = (each for each in rows if match.program in (None, each["program"]))
+        return np.array([each["time_s"] for each in own if re.search(match.log, each["text"])])
     if match.mavlink is not None:
         return np.fromiter(frame_times_s(run.folder, match.mavlink), np.float64)
     if match.wire is not None:
@@ -46,6 +50,8 @@ def match_times_s(run: Run, events: pa.Table, match: Match) -> NDArray[np.float6
         wanted &= pc.subtract(pc.field("c"), pc.field("b")) >= ticks
     if match.tag is not None:
         wanted &= pc.field("a") == match.tag
+    if match.value is not None:
+        wanted &= pc.field("b") == match.value
     found = events.filter(wanted)
     if match.outside_linux:
         found = found.filter(_leave_linux(found, run.record.platform))

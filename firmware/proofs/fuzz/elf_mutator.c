@@ -1,5 +1,7 @@
 /* Changes an ELF file one entry at a time. Left alone, libFuzzer would mostly insert or erase
  * bytes, which moves every table, or change those that nothing reads. */
+#include "elf_mutator.h"
+
 #include <elf.h>
 #include <stdbool.h>
 #include <string.h>
@@ -9,6 +11,14 @@
 enum { ENTRY_BYTES = sizeof(Elf64_Rela), SECTION_TRIES = 8 };
 
 static unsigned state;
+static uint8_t accepted[1 << 17];
+static size_t accepted_bytes;
+
+void elf_mutator_note_accepted(const uint8_t *data, size_t bytes)
+{
+    accepted_bytes = bytes <= sizeof accepted ? bytes : 0;
+    memcpy(accepted, data, accepted_bytes);
+}
 
 static size_t below(size_t limit)
 {
@@ -63,6 +73,10 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t bytes, size_t most_bytes, u
 {
     Elf64_Ehdr header;
     state = seed;
+    if (accepted_bytes && accepted_bytes <= most_bytes && !below(4)) {
+        bytes = accepted_bytes;
+        memcpy(data, accepted, bytes);
+    }
     if (bytes < sizeof header || !below(32))
         return LLVMFuzzerMutate(data, bytes, most_bytes);
     memcpy(&header, data, sizeof header);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "abi/image.h"
+#include "elf_mutator.h"
 #include "fuzz.h"
 #include "services/driver/module/link.h"
 
@@ -245,6 +246,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes)
     parsed += is_module;
     if (!reasons) {
         accepted++;
+        elf_mutator_note_accepted(data, bytes);
         check_text();
         look_up(TEXT_START + linker.used[ZONE_TEXT] / 2);
     }

@@ -81,9 +81,9 @@ def test_the_whole_corpus_is_accepted(tmp_path):
 @pytest.mark.parametrize(
     ("runs", "seed"),
     [
-        (10_000, 1),
-        pytest.param(300_000, 2, marks=pytest.mark.nightly),
-        pytest.param(3_000_000, 3, marks=pytest.mark.campaign),
+        (4_000, 1),
+        pytest.param(150_000, 2, marks=pytest.mark.nightly),
+        pytest.param(2_000_000, 3, marks=pytest.mark.campaign),
     ],
 )
 def test_no_module_harms_the_linker_or_gets_unsafe_code_past_it(runs, seed, tmp_path):
@@ -92,7 +92,7 @@ def test_no_module_harms_the_linker_or_gets_unsafe_code_past_it(runs, seed, tmp_
     assert f"Done {runs} runs" in result.stderr
     parsed, accepted = counts(result)
     print(f"{parsed} were parsed, and {accepted} accepted")
-    assert runs > parsed > accepted > runs / 50, "few inputs got past the checks"
+    assert runs > parsed > accepted > runs / 10, "few inputs got past the checks"
 
 
 FAULTS = {

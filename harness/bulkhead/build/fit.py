@@ -36,7 +36,8 @@ def check_payloads_fit(
             continue
         pages = _enclave_pages(binaries[program.name], image)
         own = rules.partition(program.partition)
-        _check(own, fixed_pages(rules, own) + pages, program.name)
+        heap_pages = _pages(program.driver.heap_bytes) if program.driver else 0
+        _check(own, fixed_pages(rules, own) + pages + heap_pages, program.name)
         for starter in (rules.partition(name) for name in program.started_by if name != BOOT):
             needed = fixed_pages(rules, starter) + pages + _loading_pages(image)
             _check(starter, needed, program.name)

@@ -228,6 +228,11 @@ def test_a_test_can_build_in_a_module_that_would_be_refused_if_it_fits():
         build_system(rules, Extras(payloads={"compass": module + bytes(1 << 20)}))
 
 
+def test_a_heap_that_its_partition_cannot_hold_is_refused(bulkhead):
+    edit_rules("every =", 'heap = "1MiB"\nevery =')
+    assert "compass has 1024 KiB of secure RAM" in bulkhead("build --rules rules.toml", 2)
+
+
 @pytest.mark.nightly
 def test_the_example_builds_for_a_pi(bulkhead):
     shutil.copytree(EXAMPLES / "sensors", "sensors")

@@ -53,7 +53,7 @@ enum bh_call {
     BH_CALL_FUTEX_WAIT,     /* (address, expected, deadline_ticks) -> BH_E_BUSY if it differs */
     BH_CALL_FUTEX_WAKE,     /* (address) -> how many were waiting: wakes the one that came first */
     BH_CALL_DEVICE_CONTROL, /* (handle, enum bh_device_request, value) */
-    BH_CALL_LOAD_SEED,      /* (struct bh_seed_source *) */
+    BH_CALL_LOAD_SEED,      /* (struct bh_seed_source *, for a tenant struct bh_tenant_birth *) */
     BH_CALL_TOPIC_LIST,     /* (place, struct bh_topic_listing *) -> BH_E_EMPTY if it is vacant */
     BH_CALL_SET_HANDLER, /* (entry, struct bh_trap_frame *): for this thread, which is then in it */
     BH_CALL_INTERRUPT,   /* (a thread's frame): an upcall, or in its handler a wait ends early */
@@ -65,6 +65,15 @@ enum bh_call {
     BH_CALL_PORTAL_INFO, /* (number, struct bh_portal_info *) -> BH_E_GONE if it is closed */
     BH_CALL_PORTAL_LEND, /* (ticket, address, pages) -> pages lent so far */
     BH_CALL_PORTAL_WAKE, /* (ticket, whether Linux leaves it) */
+    BH_CALL_FREEZE,      /* (entry): for the zygote */
+    BH_CALL_TENANT_LOAD, /* (struct bh_tenant_request *) -> number; then START_RESULT */
+    BH_CALL_TENANT_INTERRUPT, /* (number) */
+    BH_CALL_TENANT_UNLOAD,    /* (number) -> BH_E_BUSY while it ends, then pages yet to come back */
+    BH_CALL_LOAD_CLONE,       /* (address) -> BH_E_BUSY to ask again, BH_E_EMPTY if none is there */
+    BH_CALL_GUEST_MAP,        /* (guest, address, a donated page's index, access) */
+    BH_CALL_GUEST_UNMAP,      /* (guest, address) */
+    BH_CALL_GUEST_GIVE,       /* (guest, address, a secure page of the caller's, access) */
+    BH_CALL_GUEST_DESTROY,    /* (guest) -> BH_E_BUSY until it is gone */
     BH_CALL_COUNT,
 };
 
@@ -94,9 +103,13 @@ enum bh_device_request {
     BH_DEVICE_DISCARD_INPUT, /* -> bytes */
     BH_DEVICE_COUNT_UNSENT,  /* -> bytes that the hardware has not taken yet */
     /* A card takes only these. */
-    BH_CARD_MAP,       /* -> the number of its registers' page. An enclave can ask once */
-    BH_CARD_UNMASK,    /* for one interrupt */
-    BH_CARD_IS_MASKED, /* -> 1 at first, and from each interrupt to the next BH_CARD_UNMASK */
+    BH_CARD_MAP,        /* -> the number of its registers' page. An enclave can ask once */
+    BH_CARD_UNMASK,     /* for one interrupt */
+    BH_CARD_IS_MASKED,  /* -> 1 at first, and from each interrupt to the next BH_CARD_UNMASK */
+    BH_DEVICE_GET_BAUD, /* -> what was last set, or 0 */
+    /* A tenant has its partition's device only between these two, and else gets BH_E_GONE. */
+    BH_DEVICE_CLAIM, /* BH_E_BUSY until it is this tenant's turn: ask again within a lease */
+    BH_DEVICE_RELEASE,
 };
 
 enum bh_role { BH_PUBLISHER = 1, BH_SUBSCRIBER = 2 };

@@ -22,4 +22,6 @@ struct bh_portal_info {
     uint32_t room_pages; /* for which the enclave has made room so far */
     uint32_t lent_pages;
     uint32_t is_left; /* by Linux, or by its restart: the enclave has yet to close it */
+    uint32_t tenant;  /* its number plus one, or 0 */
+    uint32_t unused;
 };

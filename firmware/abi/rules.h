@@ -108,6 +108,18 @@ struct bh_linux_part {
     uint32_t bytes;
 };
 
+/* abi/tenant.h */
+struct bh_tenancy_rule {
+    uint32_t count;         /* at once; 0: there are no tenants, and the rest is zero */
+    uint32_t program;       /* the zygote, which has an instance more than that */
+    uint32_t budget_us;     /* of each, in each of the partition's periods */
+    uint32_t quota_pages;   /* of each, in secure RAM */
+    uint32_t donated_pages; /* to each, at most */
+    uint32_t window_pages;
+    uint32_t lease_us; /* after which another may take the partition's device from one */
+    uint8_t device_key[BH_KEY_BYTES];
+};
+
 enum bh_policy { BH_POLICY_FIXED_PRIORITY, BH_POLICY_EDF };
 
 struct bh_rules {
@@ -123,6 +135,7 @@ struct bh_rules {
     uint32_t loader_bytes;
     uint32_t linux_restarts;
     struct bh_linux_part linux_parts[BH_LINUX_PARTS];
+    struct bh_tenancy_rule tenancy;
     char device_names[BH_MAX_DEVICES][BH_NAME_BYTES];
     struct bh_partition_rule partitions[BH_MAX_PARTITIONS];
     struct bh_program_rule programs[BH_MAX_PROGRAMS];

@@ -42,6 +42,8 @@ enum bh_event {
     /* Follows a fault. a: depth, b: a return address, or BH_PROGRAM_END for any beyond that, c: its
      * frame record's address. At depth 0 they are the link register and the stack pointer. */
     BH_EVENT_FRAME,
+    BH_EVENT_DONATE, /* a tenant was admitted. a: its number, b: pages, c: their address */
+    BH_EVENT_RETURN, /* the same, once it is gone and Linux has all of them back */
 };
 
 struct bh_record {

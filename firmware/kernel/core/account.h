@@ -10,5 +10,6 @@ struct quota {
 struct account {
     struct partition *partition;
     struct quota secure, fenced;
+    bool wipes; /* each page when it is freed, and not only when it is next handed out */
     struct slabs slabs;
 };

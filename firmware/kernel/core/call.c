@@ -3,10 +3,12 @@
 #include "kernel/core/device.h"
 #include "kernel/core/directory.h"
 #include "kernel/core/futex.h"
+#include "kernel/core/guest.h"
 #include "kernel/core/life.h"
 #include "kernel/core/load.h"
 #include "kernel/core/portal.h"
 #include "kernel/core/share.h"
+#include "kernel/core/tenant.h"
 #include "kernel/core/topic.h"
 #include "kernel/core/trace.h"
 #include "kernel/core/upcall.h"
@@ -299,7 +301,7 @@ HANDLER(on_load_admit)
 
 HANDLER(on_load_seed)
 {
-    return load_seed(task, user(x[0]));
+    return load_seed(task, user(x[0]), user(x[1]));
 }
 
 HANDLER(on_load_give)
@@ -367,6 +369,51 @@ HANDLER(on_portal_wake)
     return portal_wake(x[0], x[1]);
 }
 
+HANDLER(on_freeze)
+{
+    return tenant_freeze(caller, x[0]);
+}
+
+HANDLER(on_tenant_load)
+{
+    return load_tenant(task, user(x[0]));
+}
+
+HANDLER(on_tenant_interrupt)
+{
+    return tenant_interrupt(x[0]);
+}
+
+HANDLER(on_tenant_unload)
+{
+    return tenant_unload(x[0]);
+}
+
+HANDLER(on_load_clone)
+{
+    return load_clone(task, user(x[0]));
+}
+
+HANDLER(on_guest_map)
+{
+    return guest_map(task, x[0], user(x[1]), x[2], x[3]);
+}
+
+HANDLER(on_guest_unmap)
+{
+    return guest_unmap(task, x[0], user(x[1]));
+}
+
+HANDLER(on_guest_give)
+{
+    return guest_give(task, x[0], user(x[1]), user(x[2]), x[3]);
+}
+
+HANDLER(on_guest_destroy)
+{
+    return guest_destroy(task, x[0]);
+}
+
 enum {
     CLIENTS = TASK_ENCLAVE | TASK_LINUX,
     SECURE = TASK_ENCLAVE | TASK_LOADER,
@@ -429,6 +476,15 @@ static const struct {
     [BH_CALL_PORTAL_INFO] = {on_portal_info, TASK_LINUX},
     [BH_CALL_PORTAL_LEND] = {on_portal_lend, TASK_LINUX},
     [BH_CALL_PORTAL_WAKE] = {on_portal_wake, TASK_LINUX},
+    [BH_CALL_FREEZE] = {on_freeze, TASK_ENCLAVE},
+    [BH_CALL_TENANT_LOAD] = {on_tenant_load, TASK_LINUX},
+    [BH_CALL_TENANT_INTERRUPT] = {on_tenant_interrupt, TASK_LINUX},
+    [BH_CALL_TENANT_UNLOAD] = {on_tenant_unload, TASK_LINUX},
+    [BH_CALL_LOAD_CLONE] = {on_load_clone, TASK_LOADER},
+    [BH_CALL_GUEST_MAP] = {on_guest_map, TASK_ENCLAVE},
+    [BH_CALL_GUEST_UNMAP] = {on_guest_unmap, TASK_ENCLAVE},
+    [BH_CALL_GUEST_GIVE] = {on_guest_give, TASK_ENCLAVE},
+    [BH_CALL_GUEST_DESTROY] = {on_guest_destroy, TASK_ENCLAVE},
 };
 
 static APART int refuse(const struct thread *caller, uint64_t number, int result)

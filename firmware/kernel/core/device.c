@@ -2,14 +2,10 @@
 
 #include "abi/card.h"
 #include "kernel/core/page.h"
+#include "kernel/core/tenant.h"
 #include "pte.h"
 
 enum { QUEUE_BYTES = BH_PAGE_BYTES * BH_DEVICE_QUEUE_PAGES / 2 };
-
-struct queue {
-    uint8_t *bytes;
-    uint32_t first, count;
-};
 
 struct device {
     struct lock lock;
@@ -20,7 +16,8 @@ struct device {
     bool is_masked; /* a card's interrupt, and the owner has been told */
     uint64_t scheduled_ticks[BH_MAX_PARTITIONS]; /* when each share has paid for its pushes */
     struct chore pumping;
-    struct beacon beacon; /* bytes came in, or there is room again after a refused push */
+    struct device_user own, *user, *next_user;
+    uint64_t user_ticks, next_user_ticks; /* until when each may count on its place */
 };
 
 static struct device devices[BH_MAX_DEVICES];
@@ -66,7 +63,7 @@ static bool receive(struct device *device)
     size_t received = board->serial->read(port_of(device), room.start, room.bytes);
     device->received.count += (uint32_t)received;
     if (received)
-        beacon_raise(&device->beacon);
+        beacon_raise(&device->user->beacon);
     return received && received == room.bytes;
 }
 
@@ -78,7 +75,7 @@ static bool send(struct device *device)
     consume(&device->to_send, sent);
     if (sent && device->refused_push) {
         device->refused_push = false;
-        beacon_raise(&device->beacon);
+        beacon_raise(&device->user->beacon);
     }
     return sent && device->to_send.count;
 }
@@ -99,7 +96,7 @@ static bool announce(struct chore *chore)
 {
     struct device *card = CONTAINER_OF(chore, struct device, pumping);
     __atomic_store_n(&card->is_masked, true, __ATOMIC_RELEASE);
-    beacon_raise(&card->beacon);
+    beacon_raise(&card->own.beacon);
     return false;
 }
 
@@ -120,7 +117,7 @@ void devices_init(void)
 {
     for (unsigned port = 0; port < BH_MAX_DEVICES; port++) {
         struct device *device = &devices[port];
-        *device = (struct device){.lock.rank = RANK_CHANNEL};
+        *device = (struct device){.lock.rank = RANK_CHANNEL, .user = &device->own};
         for (uint32_t id = 0; id < rules->partition_count; id++) {
             if (rules->partitions[id].devices & BIT(port)) {
                 ASSERT(!device->owner);
@@ -133,7 +130,7 @@ void devices_init(void)
         device->received.bytes = pages_reserve(&device->owner->account, BH_DEVICE_QUEUE_PAGES);
         device->to_send.bytes = device->received.bytes + QUEUE_BYTES;
         chore_init(&device->pumping, pump);
-        beacon_init(&device->beacon, device->owner);
+        beacon_init(&device->own.beacon, device->owner);
         if (board->card_pages[port])
             card_init(device, board->card_pages[port]);
         else
@@ -152,6 +149,17 @@ void device_interrupt(unsigned port)
     request_pump(&devices[port]);
 }
 
+static struct device_user *user_for(struct device *device, const struct task *task)
+{
+    return task->tenant ? &task->tenant->device : &device->own;
+}
+
+/* Under its lock. */
+static bool is_lost(struct device *device, const struct task *task)
+{
+    return device->user != user_for(device, task);
+}
+
 int device_open(struct task *task, const struct name *name)
 {
     for (unsigned port = 0; port < BH_MAX_DEVICES; port++) {
@@ -161,7 +169,7 @@ int device_open(struct task *task, const struct name *name)
         struct handle handle = {board->card_pages[port] ? HANDLE_CARD : HANDLE_DEVICE,
                                 .object = device};
         if (device->owner == task->partition)
-            handle.beacon = &device->beacon;
+            handle.beacon = &user_for(device, task)->beacon;
         else if (!device->owner || !task->partition->rule->shares[port].bytes_per_s)
             return BH_E_DENIED;
         if (handle.beacon && task->kind == TASK_LINUX)
@@ -208,6 +216,8 @@ static int push_whole(struct device *device, const struct task *task, user_addr 
 int device_push(struct device *device, const struct task *task, user_addr data, uint64_t bytes)
 {
     HOLD(&device->lock);
+    if (is_lost(device, task))
+        return BH_E_GONE;
     if (device->is_shared && bytes)
         return push_whole(device, task, data, min(bytes, BH_DEVICE_STEP_BYTES));
     struct span room = vacant(&device->to_send, bytes);
@@ -228,6 +238,8 @@ int device_pop(struct device *device, const struct task *task, user_addr data, u
     if (task->partition != device->owner)
         return BH_E_DENIED;
     HOLD(&device->lock);
+    if (is_lost(device, task))
+        return BH_E_GONE;
     /* An enclave that has just been released may be running ahead of the pump. */
     if (!device->received.count)
         receive(device);
@@ -248,20 +260,106 @@ int device_pending(struct device *device, const struct task *task)
     if (task->partition != device->owner)
         return BH_E_DENIED;
     HOLD(&device->lock);
-    return (int)device->received.count;
+    return is_lost(device, task) ? BH_E_GONE : (int)device->received.count;
+}
+
+static void hand_over(struct device *device, struct device_user *next)
+{
+    device->user->received = device->received;
+    device->user->to_send = device->to_send;
+    device->received = next->received;
+    device->to_send = next->to_send;
+    device->refused_push = false;
+    device->user = next;
+    board->serial->set_baud(port_of(device), next->baud ? next->baud : BH_TRUSTED_BAUD);
+    request_pump(device);
+}
+
+static bool has_queues(struct device_user *user, struct account *payer)
+{
+    if (!user->received.bytes)
+        user->received.bytes = page_alloc(payer);
+    if (!user->to_send.bytes)
+        user->to_send.bytes = page_alloc(payer);
+    return user->received.bytes && user->to_send.bytes;
+}
+
+/* The first to be refused goes next, so that none can keep the device by claiming it again. */
+static int claim(struct device *device, const struct task *task)
+{
+    struct device_user *user = &task->tenant->device;
+    uint64_t now = arch_now(), lease_end = now + ticks_from_us(rules->tenancy.lease_us);
+    if (device->user == user)
+        return BH_OK;
+    if (!has_queues(user, task->account))
+        return BH_E_QUOTA;
+    if (device->next_user && device->next_user != user && now < device->next_user_ticks)
+        return BH_E_BUSY;
+    device->next_user = user;
+    device->next_user_ticks = lease_end;
+    if (device->user != &device->own) {
+        if (now < device->user_ticks)
+            return BH_E_BUSY;
+        beacon_raise(&device->user->beacon);
+        hand_over(device, &device->own);
+    }
+    /* What the hardware still holds was meant for another. */
+    device->received.count = 0;
+    receive(device);
+    if (device->received.count)
+        return BH_E_BUSY;
+    device->next_user = NULL;
+    device->user_ticks = lease_end;
+    hand_over(device, user);
+    return BH_OK;
+}
+
+static void leave(struct device *device, const struct device_user *user)
+{
+    HOLD(&device->lock);
+    if (device->next_user == user)
+        device->next_user = NULL;
+    if (device->user == user)
+        hand_over(device, &device->own);
+}
+
+void device_forget(struct device_user *user, struct account *payer)
+{
+    for (unsigned port = 0; port < BH_MAX_DEVICES; port++)
+        if (devices[port].owner == payer->partition)
+            leave(&devices[port], user);
+    if (user->received.bytes)
+        page_free(payer, user->received.bytes);
+    if (user->to_send.bytes)
+        page_free(payer, user->to_send.bytes);
+    user->received = user->to_send = (struct queue){0};
+    user->baud = 0;
 }
 
 int device_control(struct device *device, const struct task *task, uint64_t request, uint64_t value)
 {
     if (task->partition != device->owner)
         return BH_E_DENIED;
+    if (task->tenant && request == BH_DEVICE_RELEASE) {
+        leave(device, &task->tenant->device);
+        return BH_OK;
+    }
     HOLD(&device->lock);
+    if (task->tenant && request == BH_DEVICE_CLAIM)
+        return claim(device, task);
+    if (is_lost(device, task))
+        return BH_E_GONE;
     uint32_t unread = device->received.count;
     switch (request) {
     case BH_DEVICE_SET_BAUD:
         if (device->is_shared)
             return BH_E_DENIED;
-        return board->serial->set_baud(port_of(device), value) ? BH_OK : BH_E_INVALID;
+        if (value > INT32_MAX || !board->serial->set_baud(port_of(device), value))
+            return BH_E_INVALID;
+        device->user->baud = (uint32_t)value;
+        return BH_OK;
+    case BH_DEVICE_GET_BAUD:
+        return (int)device->user->baud;
     case BH_DEVICE_DISCARD_INPUT:
         consume(&device->received, unread);
         request_pump(device);
@@ -287,7 +385,7 @@ static int map_card(const struct device *card, const struct task *task)
 APART int card_control(const struct task *task, uint64_t handle, uint64_t request)
 {
     struct device *card = handle_object(task, handle, HANDLE_CARD);
-    if (!card || task->partition != card->owner)
+    if (!card || task->partition != card->owner || task->tenant)
         return BH_E_INVALID;
     switch (request) {
     case BH_CARD_MAP:

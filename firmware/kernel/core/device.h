@@ -5,12 +5,28 @@
  * Other partitions may have a share of its outgoing bandwidth. Then each push is held to its
  * sender's rate, and is queued whole or not at all, so that senders' frames do not mix.
  *
+ * A partition with tenants has one device at most, which they take in turns. Each has queues and a
+ * speed of its own, and only the one that has it hears of its interrupt.
+ *
  * A card has no queues, as its owner has its registers. Its interrupt stays off until the owner has
  * had a turn in which to hear of it, and has asked for the next. */
 #pragma once
 #include "kernel/core/task.h"
 
 struct device;
+
+struct queue {
+    uint8_t *bytes;
+    uint32_t first, count;
+};
+
+/* The owner, or one of its tenants. The queues are as that one left them, while another has the
+ * device. */
+struct device_user {
+    struct queue received, to_send;
+    uint32_t baud;
+    struct beacon beacon; /* bytes came in, or there is room again after a refused push */
+};
 
 void devices_init(void);
 
@@ -28,5 +44,8 @@ int device_pending(struct device *device, const struct task *task);
 
 int device_control(struct device *device, const struct task *task, uint64_t request,
                    uint64_t value);
+
+/* For a tenant that is ending: takes the device from it, and frees its queues. */
+void device_forget(struct device_user *user, struct account *payer);
 
 int card_control(const struct task *task, uint64_t handle, uint64_t request);

@@ -2,7 +2,8 @@
  * partition and on their core. Whatever lives on a grant gets that much and no more. It goes back
  * to the donor's own grant, or to the partition, when nothing holds it.
  *
- * NULL stands for the partition itself. A grant is touched only on its own core. */
+ * NULL stands for the partition itself. A grant is touched only on its own core, or, a tenant's, by
+ * Linux before that starts and after it has ended. */
 #pragma once
 #include "kernel/core/sched.h"
 

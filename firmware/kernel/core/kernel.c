@@ -10,6 +10,7 @@
 #include "kernel/core/portal.h"
 #include "kernel/core/restart.h"
 #include "kernel/core/share.h"
+#include "kernel/core/tenant.h"
 #include "kernel/core/trace.h"
 #include "kernel/core/upcall.h"
 
@@ -25,6 +26,7 @@ struct task *kernel_init(const struct board *described)
     directory_init();
     devices_init();
     portals_init();
+    tenants_init();
     struct task *linux_task =
         task_create(TASK_LINUX, linux_partition()->server, NULL, BH_PROGRAM_LINUX, 0);
     if (!linux_task)

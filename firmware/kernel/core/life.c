@@ -2,6 +2,7 @@
 
 #include "kernel/core/futex.h"
 #include "kernel/core/load.h"
+#include "kernel/core/tenant.h"
 #include "kernel/core/trace.h"
 
 #define WORD(thread, field) ((user_addr){(thread)->words + offsetof(struct bh_thread_words, field)})
@@ -124,7 +125,8 @@ static bool end_threads_step(struct thread *thread)
 void life_end_step(struct thread *thread)
 {
     struct task *task = thread->task;
-    if ((task->has_threads && end_threads_step(thread)) || space_destroy_some(&task->space))
+    if ((task->has_threads && end_threads_step(thread)) ||
+        (task->tenant && tenant_end_step(task)) || space_destroy_some(&task->space))
         return;
     if (task->kind == TASK_LOADER) {
         load_end_step(task);

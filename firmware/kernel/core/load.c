@@ -2,6 +2,7 @@
 
 #include "abi/image.h"
 #include "kernel/core/share.h"
+#include "kernel/core/tenant.h"
 #include "kernel/core/trace.h"
 
 /* Whoever was allowed to start it once. */
@@ -13,9 +14,10 @@ struct load {
     struct share *share;    /* the image is here, or else at `stored` */
     const uint8_t *stored;
     uint64_t bytes;
-    struct grant *grant; /* on which the new enclave is to live */
-    int program;         /* once admitted */
-    struct space *space; /* the new enclave's, until it starts */
+    struct grant *grant;   /* on which the new enclave is to live */
+    struct tenant *tenant; /* that it is to be, in place of an image */
+    int program;           /* once admitted */
+    struct space *space;   /* the new enclave's, until it starts */
 };
 
 static struct {
@@ -46,6 +48,8 @@ static void let_go(const struct load *load)
     if (load->share)
         share_release(load->share);
     grant_release(load->grant);
+    if (load->tenant)
+        tenant_release(load->tenant);
 }
 
 /* Takes over the request's share and grant. BH_OK means that a result will be reported. */
@@ -202,6 +206,37 @@ int load_shared(struct task *requester, uint64_t share_number, uint64_t bytes)
                                .bytes = bytes});
 }
 
+int load_tenant(struct task *linux_task, user_addr request)
+{
+    struct tenant *tenant;
+    int number = is_loading(linux_task) ? BH_E_BUSY : tenant_admit(linux_task, request, &tenant);
+    if (number < 0)
+        return number;
+    signal_set_doorbell(&linux_task->load_ended, linux_task->thread);
+    struct load load = {
+        .requester = linux_task, .grant = grant_hold(tenant->grant), .tenant = tenant};
+    int status = begin(linux_task->thread->server, load);
+    if (status < 0)
+        tenant_unload(tenant->number);
+    return status < 0 ? status : number;
+}
+
+int load_clone(struct task *loader, user_addr address)
+{
+    struct load *load = loader->load;
+    if (!load->tenant)
+        return BH_E_FORMAT;
+    if (load->space)
+        return tenant_clone(load->tenant, load->space, address);
+    if (load->program >= 0)
+        return BH_E_INVALID;
+    if (tenant_fence_step(load->tenant))
+        return BH_E_BUSY;
+    load->program = (int)rules->tenancy.program;
+    load->space = space_create(loader->account);
+    return load->space ? BH_E_BUSY : BH_E_QUOTA;
+}
+
 int load_result(struct thread *asker, uint64_t deadline_ticks)
 {
     struct task *requester = asker->task;
@@ -258,11 +293,13 @@ int load_admit(struct task *loader, const struct name *program_name, const struc
 }
 
 /* Nothing that Linux does goes into it, but for starting a program that the rules let it start. */
-int load_seed(const struct task *loader, user_addr source)
+int load_seed(const struct task *loader, user_addr source, user_addr birth)
 {
     int program = loader->load->program;
     if (!loader->load->space)
         return BH_E_INVALID;
+    if (loader->load->tenant && tenant_describe(loader->load->tenant, loader, birth) < 0)
+        return BH_E_ADDRESS;
     struct bh_seed_source given = {.program = (uint64_t)program};
     memcpy(given.secret, board->seed, sizeof given.secret);
     {
@@ -316,7 +353,10 @@ static int start_enclave(struct task *loader, uint64_t entry, uint64_t settings_
     thread_make_periodic(thread, ticks_from_us(rule->period_us), ticks_from_us(rule->deadline_us));
     arch_context_init(&thread->context, entry, BH_SEED_START, settings_bytes);
     trace(task->partition, program, BH_EVENT_START, loader->partition->id, 0, 0);
-    thread_start(thread);
+    if (load->tenant)
+        tenant_start(load->tenant, task);
+    else
+        thread_start(thread);
     return BH_OK;
 }
 
@@ -380,9 +420,12 @@ static bool strike_off(const struct task *task)
 void load_retire(struct task *enclave)
 {
     uint8_t program = enclave->program;
+    struct tenant *tenant = enclave->tenant;
     bool again = strike_off(enclave);
     task_free(enclave);
     leave_vacancy(program);
+    if (tenant)
+        tenant_release(tenant);
     if (again)
         begin_unasked(program, STARTER_RESTART);
 }

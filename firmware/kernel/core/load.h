@@ -13,6 +13,7 @@ void loads_init(void);
  * the same partition shares the requester's grant. */
 int load_stored(struct task *requester, const struct name *name, const struct bh_grant *terms);
 int load_shared(struct task *requester, uint64_t share_number, uint64_t bytes);
+int load_tenant(struct task *linux_task, user_addr request); /* returns its number */
 int load_result(struct thread *asker, uint64_t deadline_ticks);
 
 /* A new loader's first step. */
@@ -22,7 +23,8 @@ void load_prepare(struct task *loader);
 int load_map_code(struct task *loader, uint64_t offset);
 int load_read(const struct task *loader, uint64_t offset, user_addr to, uint64_t bytes);
 int load_admit(struct task *loader, const struct name *program, const struct name *partition);
-int load_seed(const struct task *loader, user_addr source);
+int load_clone(struct task *loader, user_addr address);
+int load_seed(const struct task *loader, user_addr source, user_addr birth);
 int load_give(struct task *loader, user_addr page, user_addr address, uint64_t access);
 int load_finish(struct task *loader, uint64_t entry, uint64_t settings_bytes);
 

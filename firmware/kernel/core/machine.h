@@ -35,6 +35,13 @@ void arch_boot_linux(void);
 void arch_forget_page(uint16_t asid, uint64_t address);
 void arch_forget_space(uint16_t asid);
 
+/* If this core has that context's space loaded, it now has this one. */
+void arch_change_space(const struct arch_context *context, const uint64_t *root, uint16_t asid);
+
+/* For pages of the window. Once closed, no core of Linux's reaches them. */
+void arch_fence_close(uint64_t address, uint32_t pages);
+void arch_fence_open(uint64_t address);
+
 /* None of these waits. */
 struct serial_driver {
     size_t (*read)(unsigned port, uint8_t *data, size_t capacity);
@@ -51,7 +58,7 @@ struct board {
     const uint8_t *seed;                   /* BH_SEED_BYTES that are secret, and new at each boot */
     uint64_t pool_address, pool_bytes;     /* secure memory for the partitions */
     uint64_t fenced_address, fenced_bytes; /* more for them, which only the fence hides */
-    uint64_t linux_address, linux_bytes;   /* Linux's own memory */
+    uint64_t linux_address, linux_bytes;   /* Linux's own memory, up to the tenants' window */
     uint64_t preemption_ticks;             /* to leave a thread and come back to it, at most */
     const struct serial_driver *serial;
     uint64_t card_pages[BH_MAX_DEVICES]; /* where each device that is a card has its registers */

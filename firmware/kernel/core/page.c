@@ -119,6 +119,8 @@ void *page_alloc_fenced(struct account *payer)
 
 void page_free(struct account *payer, void *page)
 {
+    if (payer->wipes)
+        arch_zero_page(page);
     HOLD(&pool.lock);
     if (page_is_fenced(page)) {
         refund(payer, 0, 1);

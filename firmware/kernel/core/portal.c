@@ -3,6 +3,7 @@
 #include "abi/portal.h"
 #include "kernel/core/page.h"
 #include "kernel/core/share.h"
+#include "kernel/core/tenant.h"
 #include "kernel/core/trace.h"
 #include "pte.h"
 
@@ -213,6 +214,8 @@ int portal_describe(const struct task *linux_task, uint64_t number, user_addr in
                                   .room_pages = room_pages(portal),
                                   .lent_pages = portal->lent_pages,
                                   .is_left = portal->is_gone};
+    if (portal->holder->tenant)
+        said.tenant = portal->holder->tenant->number + 1;
     memcpy(said.program, rules->programs[portal->program].name, sizeof said.program);
     return task_write(linux_task, info, &said, sizeof said);
 }
@@ -300,5 +303,6 @@ static bool mend(struct portal *portal, uint64_t page)
 bool portal_mend(struct task *task, user_addr address)
 {
     HOLD(&task->lock);
-    return task->portal && mend(task->portal, (address.value - START) / PAGE_BYTES);
+    return task->portal && task->kind != TASK_GUEST &&
+           mend(task->portal, (address.value - START) / PAGE_BYTES);
 }

@@ -3,6 +3,7 @@
 #include "kernel/core/directory.h"
 #include "kernel/core/portal.h"
 #include "kernel/core/share.h"
+#include "kernel/core/tenant.h"
 #include "kernel/core/topic.h"
 #include "kernel/core/trace.h"
 
@@ -54,7 +55,7 @@ void restart_step(struct task *linux_task)
         handle_close(linux_task, progress.handle++);
     } else if (portals_revoke_step(progress.portal_step)) {
         progress.portal_step++;
-    } else if (shares_forget_one()) {
+    } else if (tenants_unload_step() || shares_forget_one()) {
         return;
     } else if (progress.part < BH_LINUX_PARTS) {
         copy_page();

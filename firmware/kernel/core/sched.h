@@ -126,10 +126,13 @@ void runner_init(struct runner *runner, struct allowance *allowance, uint8_t pro
 /* Whether both parts would have BH_LEAST_GRANT_US. */
 bool allowance_can_spare(const struct allowance *donor, uint64_t budget_ticks);
 
-/* On the server's own core. Both take effect at its next refill. False, with nothing moved, unless
+/* Both take effect at its next refill. False, with nothing moved, unless
  * allowance_can_spare. */
 bool allowance_donate(struct allowance *donor, struct allowance *part, uint64_t budget_ticks);
 void allowance_take_back(struct allowance *donor, const struct allowance *part);
+
+/* Gives a new part its budget for this period too, as far as the donor has any left. */
+void allowance_advance(struct allowance *donor, struct allowance *part);
 
 /* Takes the core's lock. */
 void chore_request(struct server *server, struct chore *chore);

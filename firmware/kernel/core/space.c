@@ -1,13 +1,14 @@
 #include "kernel/core/space.h"
 
+#include "abi/tenant.h"
 #include "kernel/core/page.h"
 #include "pte.h"
 
 enum { ENTRIES = 512, INDEX_BITS = 9, PAGE_BITS = 12, DESTROY_STEP_ENTRIES = 128 };
 
 /* Each enclave may have a loader at work with a second space in hand. So may Linux and boot. */
-enum { ASIDS = 1024 };
-_Static_assert(ASIDS > BH_MAX_PARTITIONS * (3 * BH_MAX_PARTITION_ENCLAVES + 4), "none runs out");
+enum { ENCLAVE_ASIDS = BH_MAX_PARTITIONS * (3 * BH_MAX_PARTITION_ENCLAVES + 4), ASIDS = 1088 };
+_Static_assert(ASIDS > ENCLAVE_ASIDS + BH_MAX_TENANTS * BH_TENANT_GUESTS, "none runs out");
 
 static struct {
     struct lock lock;
@@ -185,6 +186,33 @@ int space_map_borrowed(struct space *space, user_addr address, const void *page,
     if (status == BH_OK)
         pte_store(entry, pte_user_page(arch_physical(page), access, true));
     return status;
+}
+
+int space_map_donated(struct space *space, user_addr address, const void *page, uint64_t access)
+{
+    uint64_t *entry;
+    int status = access & BH_EXECUTE ? BH_E_DENIED : prepare_entry(space, address, access, &entry);
+    if (status == BH_OK)
+        pte_store(entry, pte_user_page(arch_physical(page), access, true) | PTE_NS);
+    return status;
+}
+
+int space_clone_page(const struct space *from, struct space *to, user_addr address, void *copy)
+{
+    uint64_t *original = find_own_entry(from, address), *entry;
+    if (!original)
+        return BH_E_EMPTY;
+    if (!pte_writable(*original)) {
+        int status = prepare_entry(to, address, BH_READ, &entry);
+        if (status == BH_OK)
+            pte_store(entry, *original | PTE_BORROWED);
+        return status;
+    }
+    int status = copy ? space_map_donated(to, address, copy, BH_READ | BH_WRITE) : BH_E_QUOTA;
+    if (status < 0)
+        return status;
+    memcpy(copy, target_of(*original), PAGE_BYTES);
+    return 1;
 }
 
 static uint64_t withdraw(const struct space *space, uint64_t *entry, user_addr address)

@@ -34,6 +34,13 @@ int space_map_new(struct space *space, user_addr address, uint64_t access);
 /* For a page that outlives the space, and that someone else pays for. */
 int space_map_borrowed(struct space *space, user_addr address, const void *page, uint64_t access);
 
+/* The same for one of a tenant's donation, which is not secure, and so never holds code. */
+int space_map_donated(struct space *space, user_addr address, const void *page, uint64_t access);
+
+/* Shares a page of a space that never changes, or if it is writable, makes the donated `copy` of it
+ * and returns 1. BH_E_EMPTY if there is no such page. */
+int space_clone_page(const struct space *from, struct space *to, user_addr address, void *copy);
+
 /* A last-level table that is someone else's to fill and to free. The space passes over all that it
  * maps. After unlinking, the caller drops the space's translations. */
 int space_link_table(struct space *space, user_addr address, const uint64_t *table);

@@ -5,7 +5,7 @@
 #include "kernel/core/space.h"
 #include "kernel/core/thread.h"
 
-enum task_kind { TASK_ENCLAVE = 1, TASK_LOADER = 2, TASK_LINUX = 4 };
+enum task_kind { TASK_ENCLAVE = 1, TASK_LOADER = 2, TASK_LINUX = 4, TASK_GUEST = 8 };
 
 enum handle_kind { HANDLE_TOPIC, HANDLE_DEVICE, HANDLE_PORTAL, HANDLE_CARD };
 
@@ -34,6 +34,7 @@ struct task {
     int load_status;          /* of the last one that it asked for */
     struct signal load_ended; /* raised with it */
     struct portal *portal;    /* which one of its handles holds, or NULL */
+    struct tenant *tenant;    /* that it is, or NULL */
     int exit_status;
     unsigned closed_handles; /* how far its end has come */
     struct handle *handles[BH_MAX_HANDLES];

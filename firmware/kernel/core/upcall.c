@@ -1,5 +1,7 @@
 #include "kernel/core/upcall.h"
 
+#include "kernel/core/guest.h"
+
 enum { STACK_ALIGN = 16 };
 
 static struct bh_trap_frame *frame_of(const struct thread *thread)
@@ -20,6 +22,7 @@ int upcall_register(struct thread *thread, uint64_t entry, user_addr frame)
 bool upcall_enter(struct thread *thread, uint64_t syndrome, uint64_t address)
 {
     struct handler *handler = &thread->handler;
+    guest_leave(thread->task);
     struct bh_trap_frame *frame = handler->entry && !handler->is_running ? frame_of(thread) : NULL;
     if (!frame)
         return false;
@@ -43,7 +46,9 @@ bool upcall_resume(struct thread *thread)
 {
     HOLD(&thread->task->lock);
     const struct bh_trap_frame *frame = frame_of(thread);
-    if (!frame)
+    if (!frame || thread->task->kind == TASK_GUEST)
+        return false;
+    if (thread->task->tenant && !guest_enter(thread->task, frame->syndrome))
         return false;
     arch_context_load(&thread->context, frame);
     thread->handler.is_running = false;

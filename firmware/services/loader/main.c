@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "abi/status.h"
+#include "abi/tenant.h"
 #include "lib/enclave/call.h"
 #include "program.h"
 #include "verify.h"
@@ -58,13 +59,13 @@ static int give(const struct segment *segment)
 }
 
 /* The kernel's secret goes no further than this. */
-static int give_stack(void)
+static int give_stack(struct bh_tenant_birth *birth)
 {
     uint64_t top_page = BH_STACK_END - BH_PAGE_BYTES;
     TRY(give(
         &(struct segment){BH_STACK_START, top_page - BH_STACK_START, NULL, 0, BH_READ | BH_WRITE}));
     struct bh_seed_source source = {0};
-    TRY(kernel_call(BH_CALL_LOAD_SEED, (uint64_t)&source, 0, 0));
+    TRY(kernel_call(BH_CALL_LOAD_SEED, (uint64_t)&source, (uint64_t)birth, 0));
     TRY(map_page(staging));
     crypto_generichash_blake2b(staging + BH_SEED_START % BH_PAGE_BYTES,
                                BH_STACK_END - BH_SEED_START, (const uint8_t *)&source,
@@ -91,15 +92,39 @@ static int build(const struct bh_image_header *header)
         TRY(give(&program.segments[i]));
     TRY(give(&(struct segment){BH_SETTINGS_START, header->settings_bytes,
                                file + header->program_bytes, header->settings_bytes, BH_READ}));
-    TRY(give_stack());
+    TRY(give_stack(NULL));
     if (header->payload_bytes)
         TRY(give_payload(header->payload_bytes));
     uint64_t sizes = (uint64_t)header->payload_bytes << 32 | header->settings_bytes;
     return kernel_call(BH_CALL_LOAD_FINISH, program.entry, sizes, 0);
 }
 
+/* The zygote's stack, with its seed, is left behind. Nor does the device's key go any further. */
+static int clone_zygote(void)
+{
+    int status;
+    for (uint64_t at = BH_PROGRAM_START; at < BH_PROGRAM_END; at += BH_PAGE_BYTES) {
+        while ((status = kernel_call(BH_CALL_LOAD_CLONE, at, 0, 0)) == BH_E_BUSY)
+            ;
+        if (status == BH_E_EMPTY)
+            break;
+        TRY(status);
+    }
+    struct bh_tenant_birth birth = {0};
+    uint8_t secret[sizeof birth.secret];
+    TRY(give_stack(&birth));
+    crypto_generichash_blake2b(secret, sizeof secret, birth.key, sizeof birth.key, birth.secret,
+                               sizeof birth.secret);
+    memcpy(birth.secret, secret, sizeof secret);
+    TRY(give(&(struct segment){BH_SETTINGS_START, sizeof birth, (const uint8_t *)&birth,
+                               sizeof birth, BH_READ}));
+    return kernel_call(BH_CALL_LOAD_FINISH, 0, 0, 0);
+}
+
 int load(uint64_t offered_bytes)
 {
+    if (!offered_bytes)
+        return clone_zygote();
     struct bh_image_header header = {0};
     uint8_t key[BH_KEY_BYTES] = {0};
     if (read_image(0, &header, sizeof header) < 0 || header.magic != BH_IMAGE_MAGIC)

@@ -26,7 +26,8 @@ void __assert_fail(const char *claim, const char *file, int line, const char *fu
     __builtin_trap();
 }
 
-/* Debian builds libsodium against glibc's checked variants of these. The names are glibc's. */
+/* Debian builds libsodium against glibc's checked variants of these. The names are glibc's. Mbed
+ * TLS's port has the last two as well. */
 void __explicit_bzero_chk(void *memory, size_t bytes, size_t room)
 {
     if (bytes > room)
@@ -34,14 +35,14 @@ void __explicit_bzero_chk(void *memory, size_t bytes, size_t room)
     explicit_bzero(memory, bytes);
 }
 
-void *__memcpy_chk(void *to, const void *from, size_t bytes, size_t room)
+__attribute__((weak)) void *__memcpy_chk(void *to, const void *from, size_t bytes, size_t room)
 {
     if (bytes > room)
         __builtin_trap();
     return memcpy(to, from, bytes);
 }
 
-void *__memset_chk(void *memory, int value, size_t bytes, size_t room)
+__attribute__((weak)) void *__memset_chk(void *memory, int value, size_t bytes, size_t room)
 {
     if (bytes > room)
         __builtin_trap();

@@ -155,11 +155,11 @@ def loader_unit(tree: Path) -> Unit:
     )
 
 
-def program_unit(tree: Path, source: Path, as_process: bool) -> Unit:
-    """`source` is a C file or a folder of them, written against bulkhead.h."""
+def program_unit(tree: Path, source: Path, as_process: bool, more: Sequence[Path] = ()) -> Unit:
+    """`source` is a C file or a folder of them, written against bulkhead.h, and so are `more`."""
     if source.is_relative_to(FIRMWARE):
         source = tree / source.relative_to(FIRMWARE)
-    own = _c_files(source) if source.is_dir() else (source,)
+    own = (*(_c_files(source) if source.is_dir() else (source,)), *more)
     if source == tree / "lib/posix":
         own += _c_files(source / "files", tree / "lib/io")
     flags = _user_flags(tree)

@@ -54,6 +54,17 @@ static INLINE void unload(struct arch_core *core)
     core->loaded = NULL;
 }
 
+static INLINE void load_space(const uint64_t *root, uint16_t asid)
+{
+    WRITE_SYSREG(ttbr0_el1, arch_physical(root) | (uint64_t)asid << TTBR_ASID_SHIFT);
+}
+
+void arch_change_space(const struct arch_context *context, const uint64_t *root, uint16_t asid)
+{
+    if (arch_own()->loaded == context)
+        load_space(root, asid);
+}
+
 INLINE void context_resume(struct thread *thread)
 {
     struct arch_core *core = arch_own();
@@ -67,9 +78,7 @@ INLINE void context_resume(struct thread *thread)
     if (core->loaded != context) {
         unload(core);
         core->loaded = context;
-        const struct space *space = thread->task->space;
-        WRITE_SYSREG(ttbr0_el1,
-                     arch_physical(space->root) | (uint64_t)space->asid << TTBR_ASID_SHIFT);
+        load_space(thread->task->space->root, thread->task->space->asid);
         WRITE_SYSREG(tpidr_el0, context->tpidr_el0);
         WRITE_SYSREG(cpacr_el1, core->fp_owner == context ? CPACR_FPEN_ALL : CPACR_FPEN_EL1_ONLY);
     }

@@ -2,6 +2,7 @@
  *
  * EL2 runs from non-secure memory, so it is given no work. Each of its vectors is one `smc`, and
  * the monitor never returns to it. */
+#include "kernel/core/partition.h"
 #include "platform.h"
 #include "pte.h"
 #include "sysregs.h"
@@ -13,10 +14,21 @@ enum { GUEST_ADDRESS_BITS = 32 };
 
 #define DEVICE_ATTRIBUTES (PTE_S2_READ_WRITE | PTE_S2_DEVICE | PTE_S2_XN)
 
+#define MEMORY_ATTRIBUTES (PTE_S2_READ_WRITE | PTE_S2_NORMAL)
+
+/* The window is mapped first, page by page, and lies within one GiB. So its entries follow each
+ * other from here, after the vectors and two tables, and no link that DMA could forge is followed.
+ */
+enum { WINDOW_ENTRIES_PAGE = 3 };
+
+static const struct bh_rules *boot_rules(void)
+{
+    return (const struct bh_rules *)platform_memory.rules_address;
+}
+
 static const struct bh_partition_rule *linux_rule(void)
 {
-    const struct bh_rules *table = (const struct bh_rules *)platform_memory.rules_address;
-    return &table->partitions[table->linux_partition];
+    return &boot_rules()->partitions[boot_rules()->linux_partition];
 }
 
 void fence_build(void)
@@ -28,9 +40,14 @@ void fence_build(void)
     struct table_builder builder;
     tables_begin(&builder, (uint8_t *)vectors + PAGE_BYTES,
                  platform_memory.fence_bytes - PAGE_BYTES);
+    uint64_t window_bytes = boot_rules()->tenancy.window_pages * PAGE_BYTES;
+    for (uint64_t left = window_bytes; left; left -= PAGE_BYTES)
+        tables_map(&builder, platform_memory.linux_end - left, PAGE_BYTES, MEMORY_ATTRIBUTES);
     for (const struct region *region = platform_memory.regions; region->bytes; region++) {
+        bool has_window = region->address + region->bytes == platform_memory.linux_end;
         if (region->use == REGION_LINUX)
-            tables_map(&builder, region->address, region->bytes, PTE_S2_READ_WRITE | PTE_S2_NORMAL);
+            tables_map(&builder, region->address, region->bytes - has_window * window_bytes,
+                       MEMORY_ATTRIBUTES);
         /* Stage 2 does not apply to a DMA master, so with one Linux can undo the whole fence. */
         if (region->use == REGION_LINUX_DEVICE || region->use == REGION_SHARED_DEVICE ||
             (region->use == REGION_LINUX_DMA && linux_rule()->flags & BH_PARTITION_HAS_DMA))
@@ -39,6 +56,28 @@ void fence_build(void)
     for (unsigned port = 0; port < BH_MAX_DEVICES; port++)
         if (platform_memory.card_pages[port] && linux_rule()->devices & BIT(port))
             tables_map(&builder, platform_memory.card_pages[port], PAGE_BYTES, DEVICE_ATTRIBUTES);
+}
+
+static uint64_t *window_entry(uint64_t address)
+{
+    uint64_t *entries =
+        arch_virtual(platform_memory.fence_address + WINDOW_ENTRIES_PAGE * PAGE_BYTES);
+    return &entries[(address - board->linux_address - board->linux_bytes) / PAGE_BYTES];
+}
+
+void arch_fence_close(uint64_t address, uint32_t pages)
+{
+    for (uint32_t page = 0; page < pages; page++)
+        __atomic_store_n(window_entry(address) + page, 0, __ATOMIC_RELAXED);
+    register uint64_t x1 __asm__("x1") = pages;
+    register uint64_t x2 __asm__("x2") = address / PAGE_BYTES;
+    __asm__ volatile("smc #0" : "+r"(x1), "+r"(x2)::"x0", "x3", "memory");
+}
+
+void arch_fence_open(uint64_t address)
+{
+    pte_store(window_entry(address),
+              pte_table(address) | PTE_AF | PTE_SH_INNER | MEMORY_ATTRIBUTES);
 }
 
 void fence_enable(void)

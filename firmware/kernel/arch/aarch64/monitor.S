@@ -167,7 +167,25 @@ enter_kernel:
     msr     scr_el3, x0
     exception_return
 
+/* The kernel has taken x1 pages, from number x2, away from Linux. Only EL3 can drop them from the
+ * other world's TLBs, on every core. It changes x0 to x3. */
+forget_pages:
+    orr     x3, x0, #(1 << SCR_NS_BIT)
+    msr     scr_el3, x3
+    dsb     ishst
+    isb
+1:  tlbi    ipas2e1is, x2
+    add     x2, x2, #1
+    subs    x1, x1, #1
+    b.ne    1b
+    dsb     ish
+    tlbi    vmalle1is
+    dsb     ish
+    msr     scr_el3, x0
+    exception_return
+
 enter_linux:
+    cbnz    x1, forget_pages
     add     x2, sp, #WORLD_EL1
     controls load
     scratch load

@@ -23,7 +23,8 @@ struct memory_map {
     uint64_t fence_address, fence_bytes; /* within a REGION_FENCED */
     uint64_t rules_address;
     uint64_t linux_entry, linux_tree;
-    struct region regions[16];           /* up to the first empty one */
+    uint64_t linux_end;        /* of the REGION_LINUX that ends with the tenants' window */
+    struct region regions[16]; /* up to the first empty one */
     uint64_t card_pages[BH_MAX_DEVICES]; /* as in struct board. Linux gets those that it owns */
 };
 

@@ -57,6 +57,6 @@ _Noreturn void return_to_enclave(struct arch_context *context);
 
 _Noreturn static INLINE void return_to_linux(void)
 {
-    INSTRUCTION("smc #0");
+    __asm__ volatile("mov x1, #0; smc #0" ::: "x1", "memory");
     __builtin_unreachable();
 }

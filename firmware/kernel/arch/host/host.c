@@ -80,6 +80,18 @@ void arch_forget_space(uint16_t asid)
     arch_forget_page(asid, NEVER);
 }
 
+void arch_change_space(const struct arch_context *context, const uint64_t *root, uint16_t asid)
+{
+}
+
+void arch_fence_close(uint64_t address, uint32_t pages)
+{
+}
+
+void arch_fence_open(uint64_t address)
+{
+}
+
 void arch_boot_linux(void)
 {
     host.linux_boots++;

@@ -61,6 +61,7 @@ const struct board *platform_init(void)
     gic_init(BOARD_GICD, BOARD_GICC);
     take_own_interrupts();
     this_board.rules = arch_virtual(BOARD_RULES);
+    this_board.linux_bytes -= this_board.rules->tenancy.window_pages * PAGE_BYTES;
     this_board.trace = arch_virtual(BOARD_TRACE);
     this_board.serial = ports_init(setup());
     empty_trace(this_board.trace);

@@ -24,6 +24,7 @@ const struct memory_map platform_memory = {
     .rules_address = BOARD_RULES,
     .linux_entry = BOARD_LINUX_ENTRY,
     .linux_tree = BOARD_LINUX_TREE,
+    .linux_end = (uint64_t)BOARD_RAM + BOARD_LINUX_BYTES,
     .regions =
         {
             {BOARD_FLASH, BOARD_FLASH_BYTES, REGION_READ_ONLY},
@@ -116,6 +117,7 @@ const struct board *platform_init(void)
     take_own_interrupts();
     in_lockstep = lockstep_enabled();
     qemu.rules = arch_virtual(BOARD_RULES);
+    qemu.linux_bytes -= qemu.rules->tenancy.window_pages * PAGE_BYTES;
     qemu.seed = arch_virtual(BOARD_SEED);
     qemu.trace = arch_virtual(BOARD_TRACE);
     qemu.serial = in_lockstep ? shared_wires_init() : pci_uart_init();

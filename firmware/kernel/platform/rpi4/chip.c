@@ -19,6 +19,7 @@ const struct memory_map platform_memory = {
     .rules_address = BOARD_RULES,
     .linux_entry = BOARD_LINUX_ENTRY,
     .linux_tree = BOARD_LINUX_TREE,
+    .linux_end = (uint64_t)BOARD_RAM + BOARD_LINUX_BYTES,
     .regions =
         {
             {BOARD_FLASH, BOARD_FLASH_BYTES, REGION_READ_ONLY},

@@ -22,6 +22,7 @@ const struct memory_map platform_memory = {
     .rules_address = BOARD_RULES,
     .linux_entry = BOARD_LINUX_ENTRY,
     .linux_tree = BOARD_LINUX_TREE,
+    .linux_end = (uint64_t)BOARD_RAM + BOARD_LINUX_BYTES,
     .regions =
         {
             {BOARD_LINUX_UART, BH_PAGE_BYTES, REGION_LINUX_DEVICE},

@@ -6,13 +6,15 @@ guest, where the trace reports it.
 
 from collections.abc import Mapping
 
+from elftools.elf.constants import P_FLAGS
 from elftools.elf.elffile import ELFFile
 
 from bulkhead.abi import abi
 from bulkhead.build.compiler import Binary
-from bulkhead.rules import BOOT, Partition, Rules, fixed_pages
+from bulkhead.rules import BOOT, Partition, Rules, Tenancy, fixed_pages
+from bulkhead.rules.tenant_sizes import ZYGOTE_BYTES, ZYGOTE_DATA_BYTES
 
-_LEAST_TABLES, _LOADER_PAGES = 3, 10
+_LEAST_TABLES, _LOADER_PAGES, _OBJECT_PAGES = 3, 10, 3
 
 
 def check_boot_fits(
@@ -41,6 +43,29 @@ def check_payloads_fit(
         for starter in (rules.partition(name) for name in program.started_by if name != BOOT):
             needed = fixed_pages(rules, starter) + pages + _loading_pages(image)
             _check(starter, needed, program.name)
+
+
+def check_zygote_fits(tenancy: Tenancy, binary: Binary, image: bytes) -> None:
+    """Within what the rules set aside, which only a patch or a signed image should exceed."""
+    needed_bytes = (_enclave_pages(binary, image) + _OBJECT_PAGES) * abi()["BH_PAGE_BYTES"]
+    limits = (
+        ("the zygote", needed_bytes, ZYGOTE_BYTES),
+        ("the zygote's data", data_bytes(binary), ZYGOTE_DATA_BYTES),
+    )
+    for what, size_bytes, most_bytes in limits:
+        if size_bytes > most_bytes:
+            raise tenancy.place.error(
+                f"{what} takes {size_bytes >> 10} KiB, over the {most_bytes >> 10} KiB that are"
+                " set aside for it"
+            )
+
+
+def data_bytes(binary: Binary) -> int:
+    """What it can write, in whole pages."""
+    with binary.elf.open("rb") as file:
+        segments = ELFFile(file).iter_segments("PT_LOAD")
+        pages = sum(_pages(each["p_memsz"]) for each in segments if each["p_flags"] & P_FLAGS.PF_W)
+    return pages * abi()["BH_PAGE_BYTES"]
 
 
 def _pages(size_bytes: int) -> int:

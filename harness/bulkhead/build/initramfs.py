@@ -19,6 +19,10 @@ def _busybox() -> bytes:
     return (debian.unpacked("busybox-static") / "bin/busybox").read_bytes()
 
 
+def is_busybox(name: str) -> bool:
+    return name in ("busybox", *_APPLETS.split())
+
+
 def pack_initramfs(files: Mapping[str, bytes]) -> bytes:
     """BusyBox and the files, which are all executable, by their paths from the root."""
     files = {"bin/busybox": _busybox(), **files}

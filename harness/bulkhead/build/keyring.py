@@ -7,6 +7,7 @@ from pathlib import Path
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 
+from bulkhead.build.device_key import DeviceKey, development_device_key, usual_path
 from bulkhead.build.keys import KeyFile, development_key, fingerprint, keys_in, read_public
 from bulkhead.errors import InputError
 from bulkhead.paths import key_folder
@@ -23,6 +24,11 @@ def passphrase_from_environment(key: Path) -> bytes:
     return passphrase
 
 
+def _warn_if_readable(key: Path) -> None:
+    if key.stat().st_mode & 0o044:
+        _log.warning("Other users can read the key %s: chmod 600 it", key)
+
+
 class Keyring:
     """The given files, and then the key folder. Each passphrase is asked for once."""
 
@@ -30,7 +36,9 @@ class Keyring:
         self,
         files: Sequence[Path] = (),
         passphrase: Callable[[Path], bytes] = passphrase_from_environment,
+        device_key: Path | None = None,
     ) -> None:
+        self._device_key = device_key
         self._given = [KeyFile.read(path) for path in files]
         for file in self._given:
             if not file.is_private:
@@ -66,6 +74,14 @@ class Keyring:
             " holder run `bulkhead sign` for `build --signed`"
         )
 
+    def device_key(self, host: Partition) -> DeviceKey:
+        """Unless it was given, a real one goes only where a real key signs the zygote."""
+        if not self._device_key and (self.is_development(host) or not usual_path().exists()):
+            return development_device_key()
+        key = DeviceKey.read(self._device_key or usual_path())
+        _warn_if_readable(key.path)
+        return key
+
     def check_all_used(self) -> None:
         """A key that was given in vain means that another signed in its place."""
         for file in self._given:
@@ -78,8 +94,8 @@ class Keyring:
 
     def _unlock(self, file: KeyFile) -> Ed25519PrivateKey:
         if file.path not in self._unlocked:
-            if not file.is_encrypted and file.path.stat().st_mode & 0o044:
-                _log.warning("Other users can read the key %s: chmod 600 it", file.path)
+            if not file.is_encrypted:
+                _warn_if_readable(file.path)
             passphrase = self._passphrase(file.path) if file.is_encrypted else None
             self._unlocked[file.path] = file.unlock(passphrase)
         return self._unlocked[file.path]

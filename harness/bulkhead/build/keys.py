@@ -39,7 +39,7 @@ class KeyFile:
 
     @classmethod
     def read(cls, path: Path) -> "KeyFile":
-        content = _head(path)
+        content = read_head(path)
         if b"-----BEGIN ENCRYPTED PRIVATE KEY-----" in content:
             note = _PUBLIC_NOTE.search(content)
             raw = bytes.fromhex(note[1].decode()) if note else None
@@ -72,7 +72,7 @@ class KeyFile:
         return any(each.public == self.public for each in keys_in(development_folder()))
 
 
-def _head(path: Path) -> bytes:
+def read_head(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
             return file.read(_MAX_BYTES)
@@ -115,13 +115,17 @@ def _private_pem(key: Ed25519PrivateKey, passphrase: bytes | None = None) -> byt
 def new_pair(private: Path, public: Path, passphrase: bytes | None = None) -> Ed25519PublicKey:
     """Writes both files or neither, and replaces nothing."""
     key = Ed25519PrivateKey.generate()
-    _create(private, _private_pem(key, passphrase), 0o600)
+    create_secret(private, _private_pem(key, passphrase))
     try:
         _create(public, public_pem(key.public_key()), 0o644)
     except BaseException:
         private.unlink()
         raise
     return key.public_key()
+
+
+def create_secret(path: Path, content: bytes) -> None:
+    _create(path, content, 0o600)
 
 
 def _create(path: Path, content: bytes, mode: int) -> None:
@@ -147,16 +151,23 @@ def development_path(partition: str) -> Path:
     return development_folder() / f"{partition}.pem"
 
 
-def development_key(partition: str) -> Ed25519PrivateKey:
-    """It is made on first use."""
-    path = development_path(partition)
+def create_once(path: Path, secret: bytes) -> bool:
+    """In the development folder, whole or not at all. False if it was there already."""
     for folder in (path.parent.parent, path.parent):
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     with locked(path):
-        if not path.exists():
-            partial = path.with_suffix(".partial")
-            partial.unlink(missing_ok=True)
-            _create(partial, _DEVELOPMENT_NOTE + _private_pem(Ed25519PrivateKey.generate()), 0o600)
-            partial.rename(path)
-            _log.warning("To sign for %s, made a development key: %s", partition, path)
+        if path.exists():
+            return False
+        partial = path.with_name(f"{path.name}.partial")
+        partial.unlink(missing_ok=True)
+        create_secret(partial, secret)
+        partial.rename(path)
+        return True
+
+
+def development_key(partition: str) -> Ed25519PrivateKey:
+    """It is made on first use."""
+    path = development_path(partition)
+    if create_once(path, _DEVELOPMENT_NOTE + _private_pem(Ed25519PrivateKey.generate())):
+        _log.warning("To sign for %s, made a development key: %s", partition, path)
     return KeyFile.read(path).unlock()

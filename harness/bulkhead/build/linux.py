@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from string import Template
 
-from bulkhead.abi import board
+from bulkhead.abi import abi, board
 from bulkhead.build.tools import run
 from bulkhead.errors import InputError
 from bulkhead.paths import FIRMWARE
@@ -42,6 +42,32 @@ def checked_linux(path: Path, platform: Platform) -> Path:
     return path.resolve()
 
 
+def check_files_fit(initramfs_bytes: int, rules: Rules) -> None:
+    """Twice, as they are unpacked, and below the window, which holds only what can move out."""
+    at, tenancy = board(rules.platform.name), rules.tenancy
+    room_bytes = at["BOARD_RAM"] + at["BOARD_LINUX_BYTES"] - at["BOARD_LINUX_INITRD"]
+    files = f"Linux's files, {initramfs_bytes >> 20} MiB,"
+    if 2 * initramfs_bytes > room_bytes:
+        raise InputError(f"{files} do not fit its memory")
+    if tenancy and 2 * initramfs_bytes > room_bytes - tenancy.window_bytes:
+        raise tenancy.place.at("window").error(
+            f"{files} leave room on {rules.platform.name} for a window of"
+            f" {(room_bytes - 2 * initramfs_bytes) >> 21 << 1} MiB, not"
+            f" {tenancy.window_bytes >> 20}"
+        )
+
+
+def _window(rules: Rules) -> dict[str, int]:
+    if not (tenancy := rules.tenancy):
+        return {}
+    at = board(rules.platform.name)
+    return {
+        "window_start": at["BOARD_RAM"] + at["BOARD_LINUX_BYTES"] - tenancy.window_bytes,
+        "window_bytes": tenancy.window_bytes,
+        "donation_pages": tenancy.donation_bytes // abi()["BH_PAGE_BYTES"],
+    }
+
+
 def device_tree(
     initramfs_bytes: int,
     seed: int | None,
@@ -51,7 +77,8 @@ def device_tree(
 ) -> bytes:
     """Linux trusts the seed, which is no secret, so a robot's build has none."""
     at = board(rules.platform.name)
-    files = ("linux/machine.dts", f"kernel/platform/{rules.platform.name}/linux.dtsi")
+    files = ["linux/machine.dts", f"kernel/platform/{rules.platform.name}/linux.dtsi"]
+    files += ["linux/tenants.dtsi"] if rules.tenancy else []
     source = Template("".join((FIRMWARE / name).read_text(encoding="utf-8") for name in files))
     restarts = " panic=-1" * bool(rules.partition(LINUX).restarts)
     zones = f" kernelcore={at['BOARD_LINUX_BYTES'] >> 20}M" * bulk_ram
@@ -63,5 +90,6 @@ def device_tree(
         bulk_ram=f"{at['BOARD_BULK_RAM']} {at['BOARD_BULK_RAM_BYTES']}" if bulk_ram else "",
         rng_seed="" if seed is None else hashlib.sha512(f"linux {seed}".encode()).hexdigest(),
         initrd_end=at["BOARD_LINUX_INITRD"] + initramfs_bytes,
+        **_window(rules),
     )
     return run(["dtc", "-I", "dts", "-O", "dtb"], input=text.encode())

@@ -13,25 +13,27 @@ from typing import ClassVar
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from bulkhead.abi import board
-from bulkhead.build import compiler, debian, driver_linux, drivers
+from bulkhead.build import compiler, debian, driver_linux, drivers, tenants
 from bulkhead.build.cache import cached
 from bulkhead.build.compiler import Binary
 from bulkhead.build.driver_runtime import runtime_unit
-from bulkhead.build.fit import check_boot_fits, check_payloads_fit
+from bulkhead.build.fit import check_boot_fits, check_payloads_fit, check_zygote_fits, data_bytes
 from bulkhead.build.image import Identity, board_image, identity_of, qemu_image
 from bulkhead.build.initramfs import pack_initramfs
 from bulkhead.build.keyring import ExperimentKeyring, Keyring
 from bulkhead.build.keys import fingerprint, public_pem
-from bulkhead.build.linux import checked_linux, device_tree
+from bulkhead.build.linux import check_files_fit, checked_linux, device_tree
 from bulkhead.build.ros import Ros
 from bulkhead.build.signing import sign_image
 from bulkhead.build.static import pack_settings, payload_for, static_process
+from bulkhead.build.tenant_os import os_unit
 from bulkhead.build.verifying import Image, refusal
 from bulkhead.errors import InputError, RigError
 from bulkhead.paths import FIRMWARE, ROOT
 from bulkhead.rules import (
     LINUX,
     QEMU,
+    ZYGOTE,
     Driver,
     Platform,
     Program,
@@ -41,6 +43,7 @@ from bulkhead.rules import (
 )
 from bulkhead.rules.devices import check_pins
 from bulkhead.rules.drivers import RUNTIME as DRIVER_RUNTIME
+from bulkhead.rules.tenants import TENANT_OS
 
 # Linux boots quietly, so without this a board's console that is dead would look like any other.
 CONSOLE_MARK = "bulkhead: console"
@@ -125,6 +128,7 @@ def build_system(
     }
 
     has_drivers = any(each.driver for each in rules.programs)
+    has_portals = any(each.shared_bytes and each.source != TENANT_OS for each in rules.programs)
     driver_modules = {
         each.name: _modules_of(tree, rules, each, each.driver, extras.payloads.get(each.name))
         for each in rules.programs
@@ -147,17 +151,21 @@ def build_system(
         built = pool.map(lambda program: _compile_program(tree, program), compiled)
         binaries = {each.name: binary for each, binary in zip(compiled, built, strict=True)}
 
+    loaded = binaries | {name: _program_of(image) for name, image in extras.signed.items()}
     files = {
         "init": (tree / "linux/init").read_bytes(),
         "etc/bulkhead/system": _describe_to_init(rules),
         **{f"bin/{name}": each.stripped for name, each in zip(tools, built_tools, strict=True)},
         **{f"lib/modules/{name}.ko": ko for name, ko in zip(modules, built_modules, strict=True)},
-        **({"etc/bulkhead/portals": b""} if any(p.shared_bytes for p in rules.programs) else {}),
+        **({"etc/bulkhead/portals": b""} if has_portals else {}),
         **(driver_linux.linux_files(tree, rules, driver_modules) if has_drivers else {}),
         **(extras.ros.files(rules) if extras.ros else {}),
-        **extras.linux_files,
     }
-    keyring = extras.keyring or ExperimentKeyring()
+    keyring, device_key = extras.keyring or ExperimentKeyring(), b""
+    if tenancy := rules.tenancy:
+        files |= tenants.tenant_files(tree, rules, tenancy, data_bytes(loaded[ZYGOTE]), files)
+        device_key = keyring.device_key(rules.partition(tenancy.partition)).secret
+    files |= extras.linux_files
     stored = {}
     for program in rules.programs:
         name, own_modules = program.name, driver_modules.get(program.name, ())
@@ -177,9 +185,10 @@ def build_system(
             stored[name] = _signed(program, key, binaries[name], settings, payload)
         if LINUX in program.started_by:
             files[f"lib/bulkhead/{name}.img"] = stored[name]
-    loaded = binaries | {name: _program_of(image) for name, image in extras.signed.items()}
     check_boot_fits(rules, loaded, stored)
     check_payloads_fit(rules, loaded, stored)
+    if tenancy:
+        check_zygote_fits(tenancy, loaded[ZYGOTE], stored[ZYGOTE])
 
     owners = [rules.partition(each.partition) for each in rules.programs if not each.is_process]
     keys = {each.name: keyring.public(each) for each in owners}
@@ -188,9 +197,7 @@ def build_system(
     initramfs = pack_initramfs(files)
     if len(initramfs) > at["BOARD_FLASH_BYTES"] // 2 and wiring:
         initramfs = gzip.compress(initramfs, mtime=0)  # A board's image has to hold it.
-    linux_end = at["BOARD_RAM"] + at["BOARD_LINUX_BYTES"]
-    if len(initramfs) > (linux_end - at["BOARD_LINUX_INITRD"]) // 2:
-        raise InputError(f"Linux's files, {len(initramfs) >> 20} MiB, do not fit its memory")
+    check_files_fit(len(initramfs), rules)
     in_a_robot = wiring is not None and wiring.link_uart is None
     linux_tree = device_tree(
         len(initramfs), None if in_a_robot else seed, rules, extras.bulk_ram, extras.boot_options
@@ -200,7 +207,7 @@ def build_system(
     parts = {"ENTRY": linux.read_bytes()} if restarts else {}
     parts |= {"TREE": linux_tree, "INITRD": initramfs} if restarts or wiring else {}
     pristine = {at[f"BOARD_LINUX_{place}"]: part for place, part in parts.items()}
-    table = pack_table(rules, public, stored, loader.result().flat, pristine)
+    table = pack_table(rules, public, stored, loader.result().flat, pristine, device_key)
     if wiring:
         firmware = board_image(kernel.result().flat, table, linux.read_bytes(), platform, wiring)
     else:
@@ -250,6 +257,8 @@ def _settings(rules: Rules, program: Program, given: bytes, module_bytes: Iterab
         return drivers.pack_driver_settings(program, program.driver, module_bytes)
     if program.bus:
         return drivers.pack_bus_settings(program.bus, rules.clients_of(program.name))
+    if rules.tenancy and program.name == ZYGOTE:
+        return tenants.pack_zygote_settings(rules.tenancy)
     return given
 
 
@@ -286,6 +295,8 @@ def _compile_program(tree: Path, program: Program) -> Binary:
     compiler.compiler_version()
     if program.source == DRIVER_RUNTIME:
         return compiler.compile_unit(tree, runtime_unit(tree))
+    if program.source == TENANT_OS:
+        return compiler.compile_unit(tree, os_unit(tree))
     try:
         unit = compiler.program_unit(tree, program.source, program.is_process)
         return compiler.compile_unit(tree, unit)

@@ -4,8 +4,10 @@ from bulkhead.rules.load import load_rules
 from bulkhead.rules.model import (
     BOOT,
     LINUX,
+    ZYGOTE,
     Bus,
     Chip,
+    Client,
     Driver,
     Partition,
     Place,
@@ -15,7 +17,9 @@ from bulkhead.rules.model import (
     Share,
     Simulation,
     Static,
+    Tenancy,
     Topic,
+    TrustedApp,
 )
 from bulkhead.rules.platforms import PLATFORMS, QEMU, RPI4, TX2, Platform
 from bulkhead.rules.rings import fixed_pages
@@ -30,8 +34,10 @@ __all__ = [
     "QEMU",
     "RPI4",
     "TX2",
+    "ZYGOTE",
     "Bus",
     "Chip",
+    "Client",
     "Driver",
     "Partition",
     "Place",
@@ -42,7 +48,9 @@ __all__ = [
     "Share",
     "Simulation",
     "Static",
+    "Tenancy",
     "Topic",
+    "TrustedApp",
     "Wiring",
     "as_linux_processes",
     "fixed_pages",

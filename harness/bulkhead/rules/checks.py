@@ -9,6 +9,7 @@ from bulkhead.rules.driver_checks import driver_warnings
 from bulkhead.rules.model import LINUX, Partition, Rules, Topic
 from bulkhead.rules.platforms import Platform
 from bulkhead.rules.schedule import response_time_us, rivals, worst_response_us
+from bulkhead.rules.tenant_checks import tenancy_warnings
 from bulkhead.rules.units import show_rate, show_share, show_time
 
 
@@ -53,7 +54,7 @@ def check_linux_handles(rules: Rules) -> None:
 
 def warnings(rules: Rules) -> list[str]:
     """What sound rules still leave open to attack, or are unlikely to mean."""
-    return [*_dma_warnings(rules), *driver_warnings(rules)]
+    return [*_dma_warnings(rules), *tenancy_warnings(rules), *driver_warnings(rules)]
 
 
 def _dma_warnings(rules: Rules) -> list[str]:

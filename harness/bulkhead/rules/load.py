@@ -35,6 +35,8 @@ from bulkhead.rules.own_devices import gather_simulations, with_own_devices
 from bulkhead.rules.platforms import QEMU, Platform
 from bulkhead.rules.schema import EnclaveTable, MoreTable, PartitionTable, ProcessTable, RulesFile
 from bulkhead.rules.static import RUNTIME, static_of, with_static_defaults
+from bulkhead.rules.tenant_checks import check_tenancy
+from bulkhead.rules.tenants import with_tenancy
 from bulkhead.rules.topics import gather_topics
 from bulkhead.rules.units import show_size, show_time
 from bulkhead.tomlfile import TomlFile, suggest
@@ -68,9 +70,11 @@ def load_rules(
         simulations=gather_simulations(files, partitions.values(), platform),
     )
     check_drivers(rules)
-    rules = with_driver_topics(rules)
+    rules = with_tenancy(with_driver_topics(rules), files)
+    check_tenancy(rules)
     tables = [pair for file in files for pair in file.value.partition.items()]
     undecided = {name for name, table in tables if table.cpu and table.fenced is None} - {LINUX}
+    undecided -= {rules.tenancy.partition} if rules.tenancy else set()
     rules = split_memory(rules, undecided)
     checks.check_system(rules)
     checks.check_linux_handles(rules)

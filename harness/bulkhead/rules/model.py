@@ -12,6 +12,7 @@ from bulkhead.tomlfile import Key, KeyPath, TomlFile
 
 LINUX = "linux"  # the partition
 BOOT = "boot"  # the starter that is not a partition
+ZYGOTE = "zygote"  # the program of which tenants are clones
 RIGHTS = ("shutdown",)
 FIXED_PRIORITY, EDF = POLICIES = ("fixed-priority", "edf")
 
@@ -215,6 +216,46 @@ class Simulation:
 
 
 @dataclass(frozen=True)
+class TrustedApp:
+    """A TA in Linux's files: one that the build compiles and signs, or one that is signed."""
+
+    name: str
+    source: Path | None  # a folder
+    file: Path | None
+    developer: str  # whose development key signs `source`
+    place: Place = field(compare=False)
+
+
+@dataclass(frozen=True)
+class Client:
+    """A Linux program on libteec."""
+
+    name: str
+    source: Path  # a folder or a .c file
+    include: tuple[Path, ...]
+    place: Place = field(compare=False)
+
+
+@dataclass(frozen=True)
+class Tenancy:
+    """The terms on which Linux may have tenants made. Budget and sizes are each tenant's."""
+
+    partition: str
+    count: int
+    budget_us: int  # in each of the partition's periods
+    memory_bytes: int  # of secure RAM
+    donation_bytes: int
+    window_bytes: int  # for all of them, at the end of Linux's memory
+    shared_bytes: int
+    grace_us: int
+    lease_us: int
+    device: str  # the trusted one, or empty
+    tas: tuple[TrustedApp, ...]
+    clients: tuple[Client, ...]
+    place: Place = field(compare=False)
+
+
+@dataclass(frozen=True)
 class Rules:
     """Each tuple is in the order of the kernel's table, whose indices the trace uses."""
 
@@ -226,12 +267,16 @@ class Rules:
     cores: int = 1
     shares: tuple[Share, ...] = ()
     simulations: tuple[Simulation, ...] = ()
+    tenancy: Tenancy | None = None
 
     def partition(self, name: str) -> Partition:
         return self.partitions[self.partition_index(name)]
 
     def partition_index(self, name: str) -> int:
         return [partition.name for partition in self.partitions].index(name)
+
+    def program(self, name: str) -> Program:
+        return next(program for program in self.programs if program.name == name)
 
     def programs_in(self, partition: str) -> list[Program]:
         return [program for program in self.programs if program.partition == partition]

@@ -198,9 +198,34 @@ def _heap(size_bytes: int) -> int:
     return size_bytes
 
 
+def _tenants(count: int) -> int:
+    return _count(count, abi()["BH_MAX_TENANTS"])
+
+
+def _some(size_bytes: int) -> int:
+    if size_bytes == 0:
+        raise ValueError("should be more than zero")
+    return size_bytes
+
+
+def _donation(size_bytes: int) -> int:
+    if size_bytes > (most := abi()["BH_MAX_DONATED_PAGES"] * abi()["BH_PAGE_BYTES"]):
+        raise ValueError(f"{show_size(size_bytes)} is over the limit of {show_size(most)}")
+    return size_bytes
+
+
+def _window(size_bytes: int) -> int:
+    if size_bytes % (step := abi()["BH_WINDOW_ALIGN_PAGES"] * abi()["BH_PAGE_BYTES"]):
+        raise ValueError(f"{show_size(size_bytes)} is not a multiple of {show_size(step)}")
+    if size_bytes > (most := abi()["BH_MAX_WINDOW_PAGES"] * abi()["BH_PAGE_BYTES"]):
+        raise ValueError(f"{show_size(size_bytes)} is over the limit of {show_size(most)}")
+    return size_bytes
+
+
 TimeUs = Annotated[int, BeforeValidator(_time)]
 PeriodUs = Annotated[TimeUs, AfterValidator(_period)]
 MemoryBytes = Annotated[int, BeforeValidator(_memory)]
+SomeMemoryBytes = Annotated[MemoryBytes, AfterValidator(_some)]
 Core = Annotated[StrictInt, AfterValidator(_core)]
 Names = Annotated[tuple[str, ...], AfterValidator(_distinct)]
 RelativePath = Annotated[str, AfterValidator(_path)]
@@ -319,6 +344,31 @@ class DeviceTable(BaseModel):
     rate: BytesPerSecond | None = None
 
 
+class TaTable(BaseModel):
+    source: RelativePath | None = None
+    file: RelativePath | None = None
+    developer: str | None = None
+
+
+class ClientTable(BaseModel):
+    source: RelativePath
+    include: tuple[RelativePath, ...] = ()
+
+
+class TenantsTable(BaseModel):
+    partition: str | None = None  # required, except where an overlay adds TAs and clients
+    count: Annotated[StrictInt, AfterValidator(_tenants)] = 4
+    budget: TimeUs | None = None
+    memory: SomeMemoryBytes | None = None
+    donation: Annotated[SomeMemoryBytes, AfterValidator(_donation)] = 1 << 20
+    window: Annotated[SomeMemoryBytes, AfterValidator(_window)] | None = None
+    shared: Annotated[SomeMemoryBytes, AfterValidator(_shared)] = 256 << 10
+    grace: TimeUs = SECOND_US
+    lease: TimeUs = 10 * SECOND_US
+    ta: dict[str, TaTable] = {}
+    client: dict[str, ClientTable] = {}
+
+
 class SchedulerTable(BaseModel):
     policy: str
 
@@ -330,3 +380,4 @@ class RulesFile(BaseModel):
     process: dict[str, ProcessTable] = {}
     topic: dict[str, TopicTable] = {}
     device: dict[str, DeviceTable] = {}
+    tenants: TenantsTable | None = None

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from bulkhead.abi import abi
 from bulkhead.rules import devices, rings
-from bulkhead.rules.model import BOOT, LINUX, Partition, Program, Rules, Topic
+from bulkhead.rules.model import BOOT, LINUX, ZYGOTE, Partition, Program, Rules, Tenancy, Topic
 
 _IMAGE_ALIGN = 16
 
@@ -17,11 +17,12 @@ def pack_table(
     images: Mapping[str, bytes],
     loader: bytes,
     linux_parts: Mapping[int, bytes] | None = None,
+    device_key: bytes = b"",
 ) -> bytes:
     """The table, followed by the loader and the stored images.
 
     `keys` has raw public keys by partition, and `images` has signed images by program.
-    `linux_parts` has what a restart of Linux copies, by address.
+    `linux_parts` has what a restart of Linux copies, by address. Only tenants need `device_key`.
     """
     strays = set(keys) - {each.name for each in rules.partitions}
     strays |= set(images) - {each.name for each in rules.programs}
@@ -55,6 +56,7 @@ def pack_table(
         "loader_bytes": len(loader),
         "linux_restarts": rules.partition(LINUX).restarts if parts else 0,
         "linux_parts": parts,
+        "tenancy": _tenancy(rules, rules.tenancy, device_key) if rules.tenancy else {},
         "device_names": [name.encode() for name in rules.platform.devices],
         "partitions": [_partition(rules, each, keys.get(each.name)) for each in rules.partitions],
         "programs": programs,
@@ -62,6 +64,22 @@ def pack_table(
     }
     blob[: abi().sizeof("bh_rules")] = abi().pack("bh_rules", table)
     return bytes(blob)
+
+
+def _tenancy(rules: Rules, tenancy: Tenancy, device_key: bytes) -> _Fields:
+    if len(device_key) != abi()["BH_KEY_BYTES"]:
+        raise ValueError(f"the device key has {len(device_key)} bytes")
+    page_bytes = abi()["BH_PAGE_BYTES"]
+    return {
+        "count": tenancy.count,
+        "program": rules.programs.index(rules.program(ZYGOTE)),
+        "budget_us": tenancy.budget_us,
+        "quota_pages": tenancy.memory_bytes // page_bytes,
+        "donated_pages": tenancy.donation_bytes // page_bytes,
+        "window_pages": tenancy.window_bytes // page_bytes,
+        "lease_us": tenancy.lease_us,
+        "device_key": list(device_key),
+    }
 
 
 def _partition(rules: Rules, partition: Partition, key: bytes | None) -> _Fields:

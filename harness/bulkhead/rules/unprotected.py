@@ -10,12 +10,14 @@ from bulkhead.rules.drivers import NATIVE_DRIVER, RUNTIME
 from bulkhead.rules.model import BOOT, LINUX, RIGHTS, OpenLimit, Program, Publisher, Rules, Topic
 from bulkhead.rules.schema import MAX_OPEN
 from bulkhead.rules.sources import names_io_library
+from bulkhead.rules.tenants import TENANT_OS
 
 
 def as_linux_processes(rules: Rules) -> Rules:
     """Give Linux the whole machine, and make a process of each enclave that starts at boot.
 
     A driver's modules go into Linux's kernel, and its bus becomes a process however it starts.
+    Tenants are left out.
     """
     linux = rules.partition(LINUX)
     owned = {device for each in rules.partitions for device in each.devices}
@@ -50,7 +52,9 @@ def as_linux_processes(rules: Rules) -> Rules:
 
 
 def _needs_portal(program: Program) -> bool:
-    """A process has none, and so cannot be built with the library for files and sockets."""
+    """A process has none, and so can be no tenant, nor use the library for files and sockets."""
+    if program.source == TENANT_OS:
+        return True
     is_own_code = not (program.static or program.driver)
     return bool(program.shared_bytes) and is_own_code and names_io_library(program.source)
 

@@ -1,0 +1,58 @@
+"""What tenants take of secure RAM and of Linux's memory, as the kernel and CMA count it."""
+
+from math import ceil
+
+from bulkhead.abi import abi
+from bulkhead.rules.memory import open_portal_pages
+from bulkhead.rules.model import Partition, Program, Rules, Tenancy
+from bulkhead.rules.rings import fixed_pages
+
+# Set aside for the tenant OS, whose true size only the build knows. That checks both.
+ZYGOTE_BYTES = 1 << 20
+ZYGOTE_DATA_BYTES = 128 << 10  # of which each tenant has a copy in its donation
+
+_RECORDS_PER_PAGE, _GRANTS_PER_PAGE = 6, 9
+_OBJECT_PAGES = 3  # a slab each for tasks, threads, and spaces and handles
+_LEAST_TABLES = 3  # of an address space
+_LOADER_PAGES = 10
+_TABLE_BYTES = 2 << 20  # that one maps
+_MOST_CMA_ALIGN_BYTES = 1 << 20  # CONFIG_CMA_ALIGNMENT
+
+
+def pages(size_bytes: int) -> int:
+    return ceil(size_bytes / abi()["BH_PAGE_BYTES"])
+
+
+def spare_pages(rules: Rules, host: Partition, count: int) -> int:
+    """What the zygote, the portals and the kernel's records leave for the tenants' grants."""
+    records = ceil(count / _RECORDS_PER_PAGE) + ceil(count / _GRANTS_PER_PAGE)
+    return pages(host.memory_bytes - ZYGOTE_BYTES) - fixed_pages(rules, host) - records
+
+
+def _newborn_pages() -> int:
+    """What the loader makes: tables, the stack, and the page with its keys."""
+    return _LEAST_TABLES + pages(abi()["BH_STACK_END"] - abi()["BH_STACK_START"]) + 1
+
+
+def loading_pages() -> int:
+    """Of Linux's quota, until a tenant starts."""
+    return _OBJECT_PAGES + _LOADER_PAGES + _newborn_pages()
+
+
+def os_pages(tenancy: Tenancy, zygote: Program) -> int:
+    """Of a tenant's own secure RAM, once it has used all of its donation and its portal."""
+    tables = ceil(tenancy.donation_bytes / _TABLE_BYTES) + 1  # one is where TAs' code is staged
+    return _OBJECT_PAGES + _newborn_pages() + tables + open_portal_pages(zygote)
+
+
+def ta_pages(code_bytes: int, heap_bytes: int) -> int:
+    """Of its tenant's secure RAM, during a call that passes memory."""
+    return pages(code_bytes) + _LEAST_TABLES + ceil(heap_bytes / _TABLE_BYTES) + 1
+
+
+def least_window_bytes(count: int, donation_bytes: int) -> int:
+    """CMA aligns an allocation to its size, rounded up to a power of two."""
+    align_bytes = min(1 << (donation_bytes - 1).bit_length(), _MOST_CMA_ALIGN_BYTES)
+    whole_bytes = count * ceil(donation_bytes / align_bytes) * align_bytes
+    step_bytes = abi()["BH_WINDOW_ALIGN_PAGES"] * abi()["BH_PAGE_BYTES"]
+    return ceil(whole_bytes / step_bytes) * step_bytes

@@ -76,11 +76,15 @@ class Keyring:
 
     def device_key(self, host: Partition) -> DeviceKey:
         """Unless it was given, a real one goes only where a real key signs the zygote."""
-        if not self._device_key and (self.is_development(host) or not usual_path().exists()):
+        path = self._device_key if self.is_development(host) else self.device_key_path()
+        if not path:
             return development_device_key()
-        key = DeviceKey.read(self._device_key or usual_path())
-        _warn_if_readable(key.path)
+        key = DeviceKey.read(path)
+        _warn_if_readable(path)
         return key
+
+    def device_key_path(self) -> Path | None:
+        return self._device_key or (usual_path() if usual_path().exists() else None)
 
     def check_all_used(self) -> None:
         """A key that was given in vain means that another signed in its place."""

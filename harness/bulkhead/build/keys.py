@@ -69,7 +69,12 @@ class KeyFile:
         """Under whatever name it was copied."""
         if _DEVELOPMENT_NOTE.strip() in self.content:
             return True
-        return any(each.public == self.public for each in keys_in(development_folder()))
+        return is_development_key(self.public)
+
+
+def is_development_key(key: Ed25519PublicKey | None) -> bool:
+    """One of this user's."""
+    return any(each.public == key for each in keys_in(development_folder()))
 
 
 def read_head(path: Path) -> bytes:
@@ -112,16 +117,21 @@ def _private_pem(key: Ed25519PrivateKey, passphrase: bytes | None = None) -> byt
     return note + key.private_bytes(pem.Encoding.PEM, pem.PrivateFormat.PKCS8, cipher)
 
 
-def new_pair(private: Path, public: Path, passphrase: bytes | None = None) -> Ed25519PublicKey:
-    """Writes both files or neither, and replaces nothing."""
+def new_key(private: Path, passphrase: bytes | None = None) -> Ed25519PublicKey:
     key = Ed25519PrivateKey.generate()
     create_secret(private, _private_pem(key, passphrase))
+    return key.public_key()
+
+
+def new_pair(private: Path, public: Path, passphrase: bytes | None = None) -> Ed25519PublicKey:
+    """Writes both files or neither, and replaces nothing."""
+    key = new_key(private, passphrase)
     try:
-        _create(public, public_pem(key.public_key()), 0o644)
+        _create(public, public_pem(key), 0o644)
     except BaseException:
         private.unlink()
         raise
-    return key.public_key()
+    return key
 
 
 def create_secret(path: Path, content: bytes) -> None:

@@ -2,7 +2,10 @@
 
 from collections.abc import Iterator
 
-from bulkhead.build.keys import KeyFile, fingerprint, read_public
+from bulkhead.build.device_key import DeviceKey
+from bulkhead.build.keyring import Keyring
+from bulkhead.build.keys import KeyFile, fingerprint, is_development_key, read_public
+from bulkhead.build.ta_file import TaFile
 from bulkhead.errors import InputError
 from bulkhead.rules import LINUX, QEMU, RPI4, Rules
 
@@ -30,6 +33,24 @@ def key_faults(rules: Rules) -> Iterator[InputError]:
             )
 
 
+def tenancy_faults(rules: Rules, keyring: Keyring) -> Iterator[InputError]:
+    if not (tenancy := rules.tenancy):
+        return
+    if not (path := keyring.device_key_path()):
+        yield tenancy.place.error(
+            "there is no device key, so a development one would protect the tenants' files. Run"
+            " `bulkhead key device`, or give yours with --device-key"
+        )
+    elif DeviceKey.read(path).is_development:
+        yield InputError("this is a development device key. Run `bulkhead key device`", path)
+    sign = "Sign it with `bulkhead ta build --key`, and give that as its 'file'"
+    for app in tenancy.tas:
+        if app.file is None:
+            yield app.place.error(f"a development key would sign ta '{app.name}'. {sign}")
+        elif is_development_key(TaFile.read(app.file).key):
+            yield app.place.error(f"a development key signed ta '{app.name}'. {sign}")
+
+
 def cautions(rules: Rules) -> Iterator[str]:
     """Of limits that no key or option removes."""
     platform = rules.platform
@@ -41,5 +62,10 @@ def cautions(rules: Rules) -> Iterator[str]:
         )
     if platform.name == RPI4.name:
         yield "The Pi 4 has no secure RAM, and config.txt leaves JTAG on, at GPIO 22 to 27."
+    if rules.tenancy:
+        yield (
+            "The firmware holds the device key in the clear: whoever can read it can open the"
+            " tenants' files. Build each device's with a key of its own."
+        )
     if rules.partition(LINUX).dma:
         yield "The rules give Linux a DMA master, with which it can write fenced RAM."

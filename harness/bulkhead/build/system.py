@@ -16,6 +16,7 @@ from bulkhead.abi import board
 from bulkhead.build import compiler, debian, driver_linux, drivers, tenants
 from bulkhead.build.cache import cached
 from bulkhead.build.compiler import Binary
+from bulkhead.build.device_key import DeviceKey
 from bulkhead.build.driver_runtime import runtime_unit
 from bulkhead.build.fit import check_boot_fits, check_payloads_fit, check_zygote_fits, data_bytes
 from bulkhead.build.image import Identity, board_image, identity_of, qemu_image
@@ -81,6 +82,7 @@ class System:
     public_keys: Mapping[str, bytes] = field(default_factory=dict)  # as PEM, by partition
     fingerprints: Mapping[str, str] = field(default_factory=dict)  # of those
     development_keys: tuple[str, ...] = ()  # the partitions that have one
+    device_key: DeviceKey | None = None  # with tenants
     platform: Platform = QEMU
     wiring: Wiring | None = None  # a board's
     bulk_ram: bool = False
@@ -161,10 +163,10 @@ def build_system(
         **(driver_linux.linux_files(tree, rules, driver_modules) if has_drivers else {}),
         **(extras.ros.files(rules) if extras.ros else {}),
     }
-    keyring, device_key = extras.keyring or ExperimentKeyring(), b""
+    keyring, device_key = extras.keyring or ExperimentKeyring(), None
     if tenancy := rules.tenancy:
         files |= tenants.tenant_files(tree, rules, tenancy, data_bytes(loaded[ZYGOTE]), files)
-        device_key = keyring.device_key(rules.partition(tenancy.partition)).secret
+        device_key = keyring.device_key(rules.partition(tenancy.partition))
     files |= extras.linux_files
     stored = {}
     for program in rules.programs:
@@ -207,7 +209,8 @@ def build_system(
     parts = {"ENTRY": linux.read_bytes()} if restarts else {}
     parts |= {"TREE": linux_tree, "INITRD": initramfs} if restarts or wiring else {}
     pristine = {at[f"BOARD_LINUX_{place}"]: part for place, part in parts.items()}
-    table = pack_table(rules, public, stored, loader.result().flat, pristine, device_key)
+    secret = device_key.secret if device_key else b""
+    table = pack_table(rules, public, stored, loader.result().flat, pristine, secret)
     if wiring:
         firmware = board_image(kernel.result().flat, table, linux.read_bytes(), platform, wiring)
     else:
@@ -226,6 +229,7 @@ def build_system(
         public_keys={name: public_pem(key, name in development) for name, key in keys.items()},
         fingerprints={name: fingerprint(key) for name, key in keys.items()},
         development_keys=tuple(development),
+        device_key=device_key,
         platform=platform,
         wiring=wiring,
         bulk_ram=extras.bulk_ram,

@@ -42,7 +42,7 @@ class TaFile:
         header_bytes = abi().sizeof("bh_ta_header")
         header = abi().view("bh_ta_header", content[:header_bytes].ljust(header_bytes, b"\0"))
         if header.magic != abi()["BH_TA_MAGIC"]:
-            raise InputError("not a TA of Bulkhead's; `bulkhead ta build` makes one", path)
+            raise InputError("not a TA that `bulkhead ta build` made", path)
         if len(content) < header_bytes:
             raise InputError("the TA ends within its header", path)
         if header.version != (version := abi()["BH_TA_VERSION"]):

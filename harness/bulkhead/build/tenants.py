@@ -10,8 +10,7 @@ from bulkhead.abi import abi
 from bulkhead.build.initramfs import is_busybox
 from bulkhead.build.keys import development_key
 from bulkhead.build.ta_file import TaFile
-from bulkhead.errors import InputError, RigError
-from bulkhead.paths import ROOT
+from bulkhead.errors import InputError
 from bulkhead.rules import ZYGOTE, Rules, Tenancy, TrustedApp, tenant_sizes
 from bulkhead.rules.tenant_sizes import pages
 from bulkhead.rules.units import show_size
@@ -64,16 +63,16 @@ def _signed(tree: Path, app: TrustedApp) -> TaFile:
     if app.file:
         return TaFile.read(app.file)
     assert app.source
+    key = developer_key(app.developer)
     try:
-        build_ta = import_module("bulkhead.build.ta").build_ta
-        content = build_ta(tree, app.source, developer_key(app.developer)).content
-    except RigError as error:
-        if app.source.is_relative_to(ROOT):
-            raise
-        raise app.place.at("source").error(f"{app.name} does not build: {error}") from None
+        return signed_ta(tree, app.source, key)
     except InputError as error:
-        raise app.place.at("source").error(f"{app.name} does not build: {error}") from None
-    return TaFile.parse(content, app.source)
+        raise app.place.at("source").error(f"ta '{app.name}': {error}") from None
+
+
+def signed_ta(tree: Path, source: Path, key: Ed25519PrivateKey) -> TaFile:
+    build_ta = import_module("bulkhead.build.ta").build_ta
+    return TaFile.parse(build_ta(tree, source, key).content, source)
 
 
 def _check_fits(

@@ -44,6 +44,12 @@ def add_parser(commands: common.Commands) -> None:
         " enclaves; may be repeated",
     )
     signing_options.add_keys(parser)
+    parser.add_argument(
+        "--device-key",
+        type=Path,
+        metavar="FILE",
+        help="from which tenants' storage keys derive; default: device.key in the key folder",
+    )
     signing_options.add_mission(parser)
     common.add_linux(parser)
     common.add_json(parser)
@@ -55,8 +61,10 @@ def _build(args: argparse.Namespace) -> int:
         common.note_unused_rules()
     rules, keyring = signing_options.rules_from(args), signing_options.keyring_from(args)
     platform, settings = rules.platform, signing_options.settings_from(args, rules)
+    if args.device_key and not rules.tenancy:
+        raise InputError(f"these rules have no [tenants], to take {args.device_key}", args.rules)
     if args.release:
-        _check_release(rules, [] if args.mission else list(settings), args.rules)
+        _check_release(rules, keyring, [] if args.mission else list(settings), args.rules)
     signed = _signed_images(args.signed)
     _unlock(keyring, rules, signed)
     with common.watching():
@@ -72,9 +80,11 @@ def _build(args: argparse.Namespace) -> int:
 
     files = [str(args.output / name) for name in made]
     cautions = list(release.cautions(rules)) if args.release else []
+    device_key = system.device_key
     if args.json:
         facts = {"development_keys": system.development_keys, "privileged_lines": lines}
         keys = {"release": args.release, "keys": system.fingerprints, "cautions": cautions}
+        keys["device_key"] = str(device_key.path) if device_key else None
         common.print_json({"files": files, **facts, **keys, "caveat": platform.caveat or None})
         return 0
     print("\n".join(files))
@@ -86,6 +96,9 @@ def _build(args: argparse.Namespace) -> int:
             print(f"The key of {partition} is {fingerprint}.")
     if system.development_keys:
         print(f"Signed with development keys: {', '.join(system.development_keys)}.")
+    if device_key:
+        kind = "a development one, " * device_key.is_development
+        print(f"The device key is {kind}{device_key.path}.")
     for caution in cautions:
         print(caution)
     if platform.caveat:
@@ -93,8 +106,10 @@ def _build(args: argparse.Namespace) -> int:
     return 0
 
 
-def _check_release(rules: Rules, with_demo_mission: list[str], path: Path) -> None:
-    faults = list(map(str, release.key_faults(rules)))
+def _check_release(
+    rules: Rules, keyring: Keyring, with_demo_mission: list[str], path: Path
+) -> None:
+    faults = list(map(str, (*release.key_faults(rules), *release.tenancy_faults(rules, keyring))))
     if path == DRONE_RULES:
         faults = [f"the built-in rules name no keys. Give yours with --rules, or a copy of {path}"]
     if with_demo_mission:

@@ -1,15 +1,13 @@
-"""`bulkhead key`: makes a partition's signing key, and shows those that exist."""
+"""`bulkhead key`: makes signing keys and the device key, and shows those that exist."""
 
 import argparse
 import json
 import os
-import re
 from pathlib import Path
 from typing import Any
 
 from bulkhead import tomlfile
-from bulkhead.abi import abi
-from bulkhead.build import keys
+from bulkhead.build import device_key, keys
 from bulkhead.build.keys import KeyFile, fingerprint
 from bulkhead.cli import common, signing_options
 from bulkhead.cli.signing_options import OWN_RULES
@@ -68,26 +66,85 @@ def add_parser(commands: common.Commands) -> None:
     )
     signing_options.add_passphrase(show)
     show.set_defaults(run=_show)
-    for each in (new, listing, show):
+
+    device = actions.add_parser(
+        "device",
+        help="make a device key, from which tenants' storage keys derive",
+        epilog="No file is ever replaced.\n"
+        "Example: bulkhead key device\n"
+        "Example: bulkhead key device --output /media/vault/robot-7.key",
+    )
+    device.add_argument(
+        "--output", type=Path, metavar="FILE", help="default: device.key in the key folder"
+    )
+    device.set_defaults(run=_device)
+
+    developer = actions.add_parser(
+        "developer",
+        help="make a developer's key, which signs TAs",
+        epilog="No file is ever replaced. Example: bulkhead key developer alice --encrypt",
+    )
+    developer.add_argument("name", metavar="NAME")
+    developer.add_argument(
+        "--private", type=Path, metavar="FILE", help="default: NAME.pem in the key folder"
+    )
+    developer.add_argument(
+        "--encrypt", action="store_true", help="with a passphrase; --passphrase-file implies it"
+    )
+    signing_options.add_passphrase(developer)
+    developer.set_defaults(run=_developer)
+    for each in (new, listing, show, device, developer):
         common.add_json(each)
 
 
+def _check_absent(path: Path, option: str) -> None:
+    if os.path.lexists(path):
+        raise InputError(f"it exists, and is never replaced; name another with {option}", path)
+
+
+def _new_passphrase(args: argparse.Namespace, private: Path) -> bytes | None:
+    if not (args.encrypt or args.passphrase_file):
+        return None
+    return signing_options.passphrase_for(private, args.passphrase_file, confirm=True)
+
+
+def _device(args: argparse.Namespace) -> int:
+    path = args.output or device_key.usual_path()
+    _check_absent(path, "--output")
+    device_key.new_device_key(path)
+    if args.json:
+        common.print_json({"device_key": str(path)})
+    else:
+        print(f"Device key: {path} (not encrypted; back it up, as tenants' files need it)")
+    return 0
+
+
+def _developer(args: argparse.Namespace) -> int:
+    name = signing_options.checked_name("developer", args.name)
+    private = args.private or key_folder() / f"{name}.pem"
+    _check_absent(private, "--private")
+    passphrase = _new_passphrase(args, private)
+    shown = fingerprint(keys.new_key(private, passphrase))
+    if args.json:
+        facts = {"fingerprint": shown, "private": str(private), "encrypted": bool(passphrase)}
+        common.print_json(facts)
+        return 0
+    print(f"Fingerprint: {shown}")
+    print(f"Private key: {private} ({'encrypted' if passphrase else 'not encrypted'}; back it up)")
+    return 0
+
+
 def _new(args: argparse.Namespace) -> int:
-    name, most = args.partition, abi()["BH_NAME_BYTES"] - 1
-    if not re.fullmatch(rf"[a-z0-9_-]{{1,{most}}}", name):
-        raise InputError(f"a partition's name is up to {most} of a-z, 0-9, '_' and '-': {name!r}")
+    name = signing_options.checked_name("partition", args.partition)
     rules = args.rules or (OWN_RULES if OWN_RULES.exists() else None)
     folder, named = (rules.parent, _named_key(rules, name)) if rules else (Path(), None)
     private = args.private or key_folder() / f"{name}.pem"
     public = args.public or folder / (named or f"{name}.pub")
     if os.path.realpath(private) == os.path.realpath(public):
         raise InputError("the two halves need a file each", private)
-    for path, option in ((private, "--private"), (public, "--public")):
-        if os.path.lexists(path):
-            raise InputError(f"it exists, and is never replaced; name another with {option}", path)
-    passphrase = None
-    if args.encrypt or args.passphrase_file:
-        passphrase = signing_options.passphrase_for(private, args.passphrase_file, confirm=True)
+    _check_absent(private, "--private")
+    _check_absent(public, "--public")
+    passphrase = _new_passphrase(args, private)
     key = keys.new_pair(private, public, passphrase)
 
     relative = os.path.relpath(public.resolve(), folder.resolve())

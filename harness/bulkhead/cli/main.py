@@ -39,6 +39,7 @@ _COMMANDS = {
     "key": "key",
     "sign": "sign",
     "verify": "verify",
+    "ta": "ta",
     "rules": "rules",
     "driver": "driver",
     "mission": "mission",

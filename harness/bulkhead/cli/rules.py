@@ -13,7 +13,7 @@ from typing import Any
 
 from bulkhead.abi import abi
 from bulkhead.cli import common
-from bulkhead.rules import Rules, fixed_pages, load_rules
+from bulkhead.rules import Rules, Tenancy, fixed_pages, load_rules
 from bulkhead.rules.checks import warnings
 from bulkhead.rules.devices import burst_bytes
 from bulkhead.rules.memory import open_portal_pages
@@ -53,6 +53,8 @@ def _check(args: argparse.Namespace) -> int:
         print(_share_table(rules), end="\n\n")
     if any(program.portals for program in rules.programs):
         print(_portal_table(rules), end="\n\n")
+    if rules.tenancy:
+        print(_tenancy_tables(rules, rules.tenancy), end="\n\n")
     shares = (each.cpu_share * len(each.cores) / rules.cores for each in rules.partitions)
     cpu = show_share(sum(shares, Fraction()))
     print(f"The rules are sound. They promise {cpu} of the CPU and {_promised_memory(rules)}.")
@@ -153,6 +155,27 @@ def _portal_table(rules: Rules) -> str:
         if program.portals
     ]
     return _columns([("Portal", "Lent by Linux", "Each, while open", "Paid by"), *rows])
+
+
+def _tenancy_tables(rules: Rules, tenancy: Tenancy) -> str:
+    period_us = rules.partition(tenancy.partition).period_us
+    terms = {
+        "Tenants": f"{tenancy.count} in {tenancy.partition}",
+        "CPU of each": f"{show_time(tenancy.budget_us)}/{show_time(period_us)}",
+        "Secure RAM": show_size(tenancy.memory_bytes),
+        "Donation": show_size(tenancy.donation_bytes),
+        "Window": show_size(tenancy.window_bytes),
+        "Grace": show_time(tenancy.grace_us),
+    }
+    if tenancy.device:
+        terms["Trusted device"] = f"{tenancy.device}, for {show_time(tenancy.lease_us)}"
+    tables = [_columns([tuple(terms), tuple(terms.values())])]
+    if tenancy.tas:
+        rows = [(it.name, it.developer or f"whoever signed {it.file}") for it in tenancy.tas]
+        tables.append(_columns([("TA", "Developer"), *rows]))
+    if tenancy.clients:
+        tables.append(f"Clients: {', '.join(f'/bin/{it.name}' for it in tenancy.clients)}")
+    return "\n\n".join(tables)
 
 
 def _show_pages(pages: int) -> str:

@@ -1,9 +1,14 @@
 """`bulkhead run`: one boot of a system on the bench, with its programs' log and a verdict."""
 
 import argparse
+import sys
+from contextlib import redirect_stdout
 
 from bulkhead.cli import common
+from bulkhead.experiments.command import LIMIT_S, Outcome
 from bulkhead.experiments.conduct import BACKTRACE_INDENT, run_experiments
+from bulkhead.experiments.execute import OUT_OF_TIME
+from bulkhead.results.run import Run
 
 _LINES_SHOWN = 20
 
@@ -12,7 +17,14 @@ def add_parser(commands: common.Commands) -> None:
     parser = commands.add_parser(
         "run",
         help="boot your rules with no aircraft, under attack or not, and judge them",
-        epilog="Example: bulkhead run --rules rules.toml --for 5 --attack linux-crash",
+        epilog="Example: bulkhead run --rules rules.toml --for 5 --attack linux-crash\n"
+        "Example: bulkhead run --rules rules.toml --command 'ls /lib/bulkhead/ta'",
+    )
+    parser.add_argument(
+        "--command",
+        metavar="LINE",
+        help="for Linux's shell. Standard output is then the command's, and so is the exit status"
+        f" unless that is 0. It has {LIMIT_S:g} guest seconds, or --for if that is more",
     )
     parser.add_argument(
         "--for",
@@ -39,17 +51,31 @@ def add_parser(commands: common.Commands) -> None:
 def _run(args: argparse.Namespace) -> int:
     attacks = common.with_settings(common.attacks_from(args.attack), args.set)
     args.clock = args.clock or next(filter(None, (it.spec.needs.clock for it in attacks)), None)
-    chosen = common.experiment_from(args, attacks=attacks, system=args.system, bench_s=args.bench_s)
+    asked = {name: getattr(args, name) for name in ("system", "bench_s", "command")}
+    chosen = common.experiment_from(args, attacks=attacks, **asked)
     with common.watching(args.influx) as watcher:
         [run] = run_experiments([chosen], watcher)
+    status = common.EXIT_STATUS[run.record.verdict]
+    outcome = Outcome.of(run) if args.command else None
     if args.json:
-        common.print_json(common.summary_of(run))
+        said = {"output": outcome.output.decode(errors="replace")} if outcome else {}
+        common.print_json(common.summary_of(run) | said)
+    elif outcome:
+        with redirect_stdout(sys.stderr):
+            _print(run)
+        sys.stdout.buffer.write(outcome.output)
     else:
-        log = run.folder / "programs.log"
-        lines = log.read_text(encoding="utf-8").splitlines()
-        lines = [each for each in lines if not each.startswith(BACKTRACE_INDENT)]  # shown below
-        if len(lines) > _LINES_SHOWN:
-            print(f"The last {_LINES_SHOWN} of {len(lines):,} lines in {log}:")
-        print(*lines[-_LINES_SHOWN:], "", sep="\n")
-        common.print_run(run)
-    return common.EXIT_STATUS[run.record.verdict]
+        _print(run)
+    if outcome and outcome.status != 0:
+        return OUT_OF_TIME if outcome.status is None else outcome.status
+    return status
+
+
+def _print(run: Run) -> None:
+    log = run.folder / "programs.log"
+    lines = log.read_text(encoding="utf-8").splitlines()
+    lines = [each for each in lines if not each.startswith(BACKTRACE_INDENT)]  # shown below
+    if len(lines) > _LINES_SHOWN:
+        print(f"The last {_LINES_SHOWN} of {len(lines):,} lines in {log}:")
+    print(*lines[-_LINES_SHOWN:], "", sep="\n")
+    common.print_run(run)

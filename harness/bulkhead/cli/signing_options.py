@@ -3,10 +3,12 @@
 import argparse
 import getpass
 import os
+import re
 import sys
 from functools import cache, partial
 from pathlib import Path
 
+from bulkhead.abi import abi
 from bulkhead.build.keyring import PASSPHRASE, Keyring
 from bulkhead.errors import InputError
 from bulkhead.experiments.deployed import settings_for
@@ -27,6 +29,13 @@ def add_rules(
 
 def rules_from(args: argparse.Namespace) -> Rules:
     return load_rules(args.rules, platform=PLATFORMS[args.platform])
+
+
+def checked_name(kind: str, name: str) -> str:
+    most = abi()["BH_NAME_BYTES"] - 1
+    if not re.fullmatch(rf"[a-z0-9_-]{{1,{most}}}", name):
+        raise InputError(f"a {kind}'s name is up to {most} of a-z, 0-9, '_' and '-': {name!r}")
+    return name
 
 
 def add_mission(parser: argparse.ArgumentParser) -> None:
@@ -67,10 +76,11 @@ def add_keys(parser: argparse.ArgumentParser) -> None:
 
 
 def keyring_from(args: argparse.Namespace) -> Keyring:
+    device_key = getattr(args, "device_key", None)
     if file := args.passphrase_file:
         once = cache(partial(passphrase_for, file, file))  # A pipe can be read only once.
-        return Keyring(args.key, lambda _: once())
-    return Keyring(args.key, partial(passphrase_for, file=None))
+        return Keyring(args.key, lambda _: once(), device_key)
+    return Keyring(args.key, partial(passphrase_for, file=None), device_key)
 
 
 def passphrase_for(key: Path, file: Path | None, confirm: bool = False) -> bytes:

@@ -15,6 +15,7 @@ from bulkhead.debug.backtrace import name_faults, save_faults, signal_place
 from bulkhead.errors import RigError
 from bulkhead.experiments.attack import Attack
 from bulkhead.experiments.checkpoint import Checkpoints, marked_on_failure
+from bulkhead.experiments.command import LIMIT_S, Outcome, shell_line
 from bulkhead.experiments.experiment import Built, Experiment, Prepared, build, prepare
 from bulkhead.experiments.far_ends import FarEnds
 from bulkhead.experiments.judge import judge
@@ -76,6 +77,24 @@ class Noise:
         self._sent_bytes = due_bytes
 
 
+class Errand:
+    """The user's command, from when it is first given a turn."""
+
+    def __init__(self, command: str, limit_s: float) -> None:
+        self._line, self._limit_s, self._heard = shell_line(command), limit_s, b""
+        self._sent_s: float | None = None
+        self.is_over = False
+
+    def turn(self, guest: Guest, wires: dict[str, bytes]) -> None:
+        if self._sent_s is None:
+            self._sent_s = guest.now_s
+            guest.send(SHELL, self._line)
+        if not self.is_over and SHELL in wires:
+            self._heard += wires[SHELL]
+            self.is_over = Outcome.parse(self._heard).status is not None
+        self.is_over |= guest.now_s >= self._sent_s + self._limit_s
+
+
 class Live:
     def __init__(self, prepared: Prepared, aircraft: Aircraft | None) -> None:
         self._prepared, self._aircraft = prepared, aircraft
@@ -88,13 +107,16 @@ class Live:
         lengths_s = (each.delay_us / 1e6 + each.spec.bench_s for each in prepared.attacks)
         self._bench_s = max([prepared.bench_s or _SETTLE_S, *lengths_s])
         self._floods: list[Noise] = []
+        command = prepared.run.record.command
+        self._errand = Errand(command, max(LIMIT_S, self._bench_s)) if command else None
 
     def turn(self, guest: Guest, wires: dict[str, bytes], from_world: dict[str, bytes]) -> bool:
         guest.check_boot(self._boot_limit_s)
         # The drone does not arm an autopilot that it has not heard.
         is_grounded = self._prepared.waits_for_linux and guest.ready_s is None
+        is_busy = self._errand is not None and not self._errand.is_over
         for wire, data in from_world.items():
-            if not (is_grounded and wire == "autopilot"):
+            if not ((is_grounded or is_busy) and wire == "autopilot"):
                 guest.send(wire, data)
         if self.attack_s is None and self._is_time(guest):
             self.attack_s = guest.now_s
@@ -103,9 +125,11 @@ class Live:
                     self._set_off(attack, guest)
         for flood in self._floods:
             flood.turn(guest)
+        if self._errand and (guest.ready_s if self._aircraft else self.attack_s) is not None:
+            self._errand.turn(guest, wires)
         if self._aircraft:
             return not self._aircraft.finished
-        return self.attack_s is None or guest.now_s < self.attack_s + self._bench_s
+        return is_busy or self.attack_s is None or guest.now_s < self.attack_s + self._bench_s
 
     def _set_off(self, attack: Attack, guest: Guest) -> None:
         if attack.command:

@@ -1,5 +1,6 @@
 """One experiment: from what the user asked for to a built system and a run's folder."""
 
+import logging
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -16,6 +17,7 @@ from bulkhead.build.tools import run as run_tool
 from bulkhead.errors import InputError, RigError
 from bulkhead.experiments.attack import Attack
 from bulkhead.experiments.attack_sources import check_sources
+from bulkhead.experiments.command import shell_line
 from bulkhead.experiments.far_ends import make_device
 from bulkhead.experiments.fitting import fit, with_foreign_devices
 from bulkhead.experiments.images import attack_images, with_implants, world_map
@@ -42,6 +44,8 @@ from bulkhead.rig.virt import LOCAL_QEMU
 from bulkhead.rules import BOOT, LINUX, Program, Rules, as_linux_processes, load_rules
 from bulkhead.station.model import StationOptions
 from bulkhead.tomlfile import suggest
+
+_log = logging.getLogger(__name__)
 
 DRONE_RULES = FIRMWARE / "drone/rules.toml"
 BENCH_RULES = SCENARIOS / "bench/rules.toml"
@@ -89,6 +93,7 @@ class Experiment:
     station: StationOptions | None = None
     sensors: bool = False  # in flight: the barometer's driver, and the cross-check of the height
     bench_s: float | None = None  # None: as long as the attacks and a user's deadlines need
+    command: str | None = None  # for Linux's shell. A take-off waits for its end
     as_written: bool = False  # the attacks' overlays join a user's rules without being fitted
 
     @property
@@ -194,6 +199,8 @@ def build(experiment: Experiment) -> Built:
             raise InputError(f"{attack.name} needs a flight")
     if experiment.sensors and not plan:
         raise InputError("the drone's sensors need a flight")
+    if experiment.command is not None:
+        shell_line(experiment.command)
     experiment = experiment.fitted()
     written = experiment.written_rules()
     attacks = tuple(with_foreign_devices(each, written) for each in experiment.attacks)
@@ -220,6 +227,8 @@ def build(experiment: Experiment) -> Built:
         )
     briefing = brief(options, plan) if options and plan else None
     rules = as_linux_processes(written) if experiment.system == "linux" else written
+    if written.tenancy and not rules.tenancy:
+        _log.warning("The linux system has no secure side, so it leaves the tenants out.")
     settings = drone_settings(plan) if plan else {}
     files = attack_images(attacks, written) | world_map(attacks, plan)
     if briefing:
@@ -250,6 +259,7 @@ def prepare(built: Built, real: RealAircraft | None = None) -> Prepared:
         kind="flight" if plan else "bench",
         system=experiment.system,
         attacks=tuple(map(attack_record, attacks)),
+        command=experiment.command,
         baseline=experiment.baseline,
         pair=experiment.pair,
         random_world=bool(experiment.flight and experiment.flight.is_random),
@@ -360,8 +370,9 @@ def _check_applies(attack: Attack, rules: Rules, system: SystemName, flying: boo
 
 
 def critical_partition(rules: Rules) -> str | None:
-    """`safety`, or else the partition of the highest priority beside Linux."""
+    """`safety`, or else the partition of the highest priority beside Linux. Tenants come last."""
     names = [each.name for each in rules.partitions if each.name != LINUX]
+    names.sort(key=lambda name: bool(rules.tenancy and rules.tenancy.partition == name))
     return "safety" if "safety" in names else next(iter(names), None)
 
 

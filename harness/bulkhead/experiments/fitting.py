@@ -19,6 +19,7 @@ import tomlkit
 from bulkhead.build.cache import cached_text
 from bulkhead.errors import InputError
 from bulkhead.experiments.attack import Attack
+from bulkhead.experiments.fitting_tenants import fitted_tenants, join_tenancy, merged_tenants
 from bulkhead.paths import SCENARIOS
 from bulkhead.rules import BOOT, LINUX, Partition, Rules
 from bulkhead.rules.drivers import is_debians
@@ -54,9 +55,10 @@ class Fitting:
 def fit(attacks: Sequence[Attack], load: Load) -> Fitting:
     own = load()
     overlays = dict.fromkeys((_SENTINELS, *(path for each in attacks for path in each.overlays)))
-    tables = _merged(overlays)
+    tables, tenants = _merged(overlays), merged_tenants(overlays)
+    joined = join_tenancy(tenants, tables["partition"], own, " or ".join(it.name for it in attacks))
     _check_names(attacks, tables, own)
-    partitions = _free_names(tables["partition"], {each.name for each in own.partitions})
+    partitions = _free_names(tables["partition"], {each.name for each in own.partitions}) | joined
     if _BENCH_PARTITION in partitions:
         partitions[_BENCH_PARTITION] = _free_name(VICTIMS, {each.name for each in own.partitions})
     else:
@@ -69,7 +71,12 @@ def fit(attacks: Sequence[Attack], load: Load) -> Fitting:
         trial = Path(folder, "attacks.toml")
         for shared_out in _ways_to_share(tables, own):
             slowed, times = _slowed(shared_out)
-            text = _HEADING + tomlkit.dumps(_renamed(slowed, partitions, programs))
+            whole = _renamed(slowed, partitions, programs)
+            if tenants:
+                before, after = tables["partition"], slowed["partition"]
+                whole["tenants"], slower = fitted_tenants(tenants, before, after, partitions)
+                times = max(times, slower)
+            text = _HEADING + tomlkit.dumps(whole)
             trial.write_text(text, encoding="utf-8")
             try:
                 load(trial)
@@ -148,7 +155,9 @@ def _merged(overlays: Iterable[Path]) -> _Tables:
     """With whole paths. Each overlay is sound on the bench, so only rights are given twice."""
     merged: _Tables = {kind: {} for kind in ("partition", "enclave", "process", "topic", "device")}
     for path in overlays:
-        for kind, tables in tomllib.loads(path.read_text(encoding="utf-8")).items():
+        overlay = tomllib.loads(path.read_text(encoding="utf-8"))
+        overlay.pop("tenants", None)
+        for kind, tables in overlay.items():
             for name, table in tables.items():
                 for key in table.keys() & {"program", "static"}:
                     table[key] = str((path.parent / table[key]).resolve())

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from bulkhead.experiments.altimeter_judge import ALTIMETER, judge_altimeter
 from bulkhead.experiments.attack import Attack
 from bulkhead.experiments.checks import Check
+from bulkhead.experiments.command import Outcome
 from bulkhead.experiments.far_ends import saved_findings
 from bulkhead.experiments.matches import count_matches, match_times_s
 from bulkhead.experiments.station import STATION_PARTITION
@@ -90,6 +91,10 @@ def judge(run: Run, attacks: Sequence[Attack], plan: FlightPlan | None) -> Run:
     _judge_deadlines(run, findings)
     _judge_own_programs(run, events, findings)
     findings.clauses += saved_findings(run)
+    if record.command:
+        outcome = Outcome.of(run)
+        findings.clauses.append(outcome.clause())
+        findings.metrics["exit_status"] = outcome.status
     if record.is_exact:
         relied_on |= _judge_timing(run, events, findings)
     for partition in sorted(relied_on):

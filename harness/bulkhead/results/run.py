@@ -113,6 +113,7 @@ class RunRecord(_Value):
     group: str = ""  # of benchmarks
     benchmarks: tuple[str, ...] = ()  # as they were asked for
     rounds: int = 0  # of the I/O benchmarks, which alone have them
+    command: str | None = None  # that Linux's shell ran for the user
     baseline: bool = False  # built for the attacks, which were then not started
     pair: Pair | None = None
     replay_of: str | None = None

@@ -24,7 +24,7 @@ SOURCES: dict[str, tuple[str, ...]] = {
     "messages": ("received",),
     "loads": ("load",),
     "jobs": ("release", "done", "miss", "exit"),
-    "log": ("log", "start", "exit", "fault", "frame", "load", "power"),
+    "log": ("log", "start", "exit", "fault", "frame", "load", "power", "donate", "return"),
 }
 
 _JOBS = pa.schema(
@@ -187,6 +187,10 @@ def _describe(row: Mapping[str, Any]) -> str:
             return "[started]"
         case "exit":
             return f"[ended: {row['status']}]"
+        case "donate":
+            return f"[donated {row['b']} pages at {row['c']:#x} to tenant {row['a']}]"
+        case "return":
+            return f"[has the {row['b']} pages of tenant {row['a']} back]"
         case "frame":
             return ""
         case "power":

@@ -40,9 +40,10 @@ def loading_pages() -> int:
 
 
 def os_pages(tenancy: Tenancy, zygote: Program) -> int:
-    """Of a tenant's own secure RAM, once it has used all of its donation and its portal."""
+    """Of a tenant's own secure RAM, once it has used all of its donation, portal and device."""
     tables = ceil(tenancy.donation_bytes / _TABLE_BYTES) + 1  # one is where TAs' code is staged
-    return _OBJECT_PAGES + _newborn_pages() + tables + open_portal_pages(zygote)
+    queues = abi()["BH_DEVICE_QUEUE_PAGES"] if tenancy.device else 0
+    return _OBJECT_PAGES + _newborn_pages() + tables + queues + open_portal_pages(zygote)
 
 
 def ta_pages(code_bytes: int, heap_bytes: int) -> int:

@@ -52,6 +52,7 @@ class Bulkhead:
     | ``rules`` | A file in place of the built-in rules. |
     | ``attacks`` | An attack or a list of them, each a built-in one's name or a folder. |
     | ``values`` | A dictionary of values for their parameters. |
+    | ``command`` | A line for Linux's shell, which must exit 0. A take-off waits for its end. |
     | ``bench_s`` | Guest seconds on the bench, from one after Linux has booted. |
     | ``as_written`` | True adds the attacks' programs to ``rules`` without fitting them. |
     | ``mission``, ``world``, ``fence`` | The files of a flight. |

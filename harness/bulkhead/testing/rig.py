@@ -56,6 +56,7 @@ class Setting(Arguments):
     station_keys: Path | None = None
     sensors: bool = False
     bench_s: float | None = Field(default=None, gt=0)  # how long to run, from 1 s after the boot
+    command: str | None = None  # for Linux's shell, as `bulkhead run --command`
     as_written: bool = False  # the attacks' overlays are not fitted to `rules`
     runs: Path = Path()  # from the suite's folder of runs
 
@@ -127,6 +128,8 @@ class Rig:
         experiment = self._experiment(setting)
         if experiment.flight:
             raise InputError("a guest that a test drives has no aircraft, so it takes no mission")
+        if experiment.command:
+            raise InputError("a guest that a test drives takes its commands from `guest.shell`")
         prepared = prepare(build(replace(experiment, baseline=bool(experiment.attacks))))
         run = prepared.run
         self.on_run(run.folder)
@@ -161,7 +164,7 @@ class Rig:
             ros=Ros.chosen(setting.ros, setting.ros_nodes),
             station=setting.station(),
             **setting.model_dump(include={"system", "rules", "seed", "cores", "linux"}),
-            **setting.model_dump(include={"bench_s", "as_written", "sensors"}),
+            **setting.model_dump(include={"bench_s", "as_written", "sensors", "command"}),
         )
 
     @contextmanager

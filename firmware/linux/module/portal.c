@@ -10,6 +10,7 @@
 
 #include "abi/portal.h"
 #include "abi/proxy.h"
+#include "bulkhead_tenants.h"
 
 struct proxy {
     struct portal *portal;
@@ -24,8 +25,9 @@ static u64 next_serial;
 static LIST_HEAD(reservations);
 static DECLARE_WAIT_QUEUE_HEAD(claimants);
 static unsigned int changes;
+static bulkhead_portal_watcher *tenants_watcher;
 
-/* What the secure kernel writes to. NULL until there is a proxy, and so a use for the doorbell. */
+/* What the secure kernel writes to. NULL until somebody has a use for the news. */
 static struct {
     u64 news;
     struct bh_portal_info info;
@@ -67,6 +69,11 @@ static void look_at(unsigned int number)
 {
     const struct bh_portal_info *info = &said->info;
     bool is_open = secure_call(BH_CALL_PORTAL_INFO, number, virt_to_phys(&said->info), 0) == BH_OK;
+    bool is_tenants = is_open && info->tenant;
+    if (tenants_watcher && (is_tenants || !is_open))
+        tenants_watcher(number, is_open ? info : NULL);
+    if (is_tenants)
+        return;
     struct portal *portal = portals[number];
     if (portal && is_open && portal->ticket == info->ticket) {
         ring(portal);
@@ -100,6 +107,35 @@ void portals_doorbell(void)
     if (said)
         take_news(0);
 }
+
+static int begin_listening(void)
+{
+    if (said)
+        return 0;
+    said = kzalloc(sizeof(*said), GFP_KERNEL);
+    if (!said)
+        return -ENOMEM;
+    take_news(U64_MAX); /* An earlier Linux may have taken the news of some. */
+    return 0;
+}
+
+int bulkhead_watch_tenants(bulkhead_portal_watcher *watcher)
+{
+    guard(mutex)(&listing);
+    int error = tenants_watcher ? -EBUSY : begin_listening();
+    if (!error)
+        tenants_watcher = watcher;
+    return error;
+}
+EXPORT_SYMBOL_GPL(bulkhead_watch_tenants);
+
+void bulkhead_look_at_portals(u64 also)
+{
+    guard(mutex)(&listing);
+    if (said)
+        take_news(also);
+}
+EXPORT_SYMBOL_GPL(bulkhead_look_at_portals);
 
 static bool is_for(const struct portal *portal, const char *program, u64 first_serial)
 {
@@ -230,12 +266,9 @@ static int handle_mmap(struct file *file, struct vm_area_struct *area)
 static int handle_open(struct inode *inode, struct file *file)
 {
     guard(mutex)(&listing);
-    if (!said) {
-        said = kzalloc(sizeof(*said), GFP_KERNEL);
-        if (!said)
-            return -ENOMEM;
-        take_news(U64_MAX); /* An earlier Linux may have taken the news of some. */
-    }
+    int error = begin_listening();
+    if (error)
+        return error;
     struct proxy *proxy = file->private_data = kzalloc(sizeof(*proxy), GFP_KERNEL);
     if (!proxy)
         return -ENOMEM;

@@ -1,11 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Offers a signed image to the secure kernel's loader, and waits for its verdict. */
+/* Offers a signed image or a tenant's pages to the secure kernel's loader, and waits for its
+ * verdict. */
+#include <linux/export.h>
 #include <linux/io.h>
 #include <linux/mm.h>
 #include <linux/sizes.h>
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
+#include "bulkhead_tenants.h"
 #include "module.h"
 
 #define PIECE_BYTES SZ_1M
@@ -34,6 +37,21 @@ static int copy_image(struct bh_extent *extents, const char __user *image, size_
     return 0;
 }
 
+static int await_verdict(void)
+{
+    int status;
+    wait_event(finished, (status = secure_call(BH_CALL_START_RESULT, 0, 0, 0)) != BH_E_BUSY);
+    return status;
+}
+
+int bulkhead_load_tenant(const struct bh_tenant_request *request, int *number)
+{
+    guard(mutex)(&starting);
+    *number = secure_call(BH_CALL_TENANT_LOAD, virt_to_phys(request), 0, 0);
+    return *number < 0 ? *number : await_verdict();
+}
+EXPORT_SYMBOL_GPL(bulkhead_load_tenant);
+
 static int load(struct bh_extent *extents, size_t count, size_t bytes)
 {
     guard(mutex)(&starting);
@@ -42,7 +60,7 @@ static int load(struct bh_extent *extents, size_t count, size_t bytes)
         return share;
     int status = secure_call(BH_CALL_START_SHARED, share, bytes, 0);
     if (status == BH_OK)
-        wait_event(finished, (status = secure_call(BH_CALL_START_RESULT, 0, 0, 0)) != BH_E_BUSY);
+        status = await_verdict();
     secure_call(BH_CALL_UNSHARE, share, 0, 0);
     return status;
 }

@@ -33,7 +33,7 @@ _LINK_FLAGS = ("-static", "-no-pie", "-nostdlib", "-Wl,--gc-sections,--build-id=
 _GUESSES = ("maybe-uninitialized", "array-bounds", "stringop-overflow", "stringop-overread")
 _WHOLE_PROGRAM = ("-flto", *(f"-Wno-error={each}" for each in _GUESSES))
 _SMALL_PAGES = "-Wl,-z,max-page-size=4096"
-_MODULE_HEADER = b"bulkhead_topics.h"
+_MODULE_HEADERS = re.compile(rb"bulkhead_(topics|tenants)\.h")
 
 
 @dataclass(frozen=True)
@@ -244,7 +244,7 @@ def _built_module(tree: Path, folder: Path, platform: Platform) -> Path:
     def make(output: Path) -> None:
         # Only one that calls our module has to wait for it to be built.
         calls_ours = folder != ours and any(
-            _MODULE_HEADER in each.read_bytes() for each in folder.rglob("*.[ch]")
+            _MODULE_HEADERS.search(each.read_bytes()) for each in folder.rglob("*.[ch]")
         )
         exports = [_built_module(tree, ours, platform)] if calls_ours else []
         debian.build_module(folder, [tree, ours, port, *exports], output)

@@ -27,7 +27,7 @@ class _Script:
     def load_debian(self, names: Iterable[str]) -> None:
         for name in names:
             if name != _OURS and name not in self.modules:
-                self.load(_unsigned(debian.module_named(name)))
+                self.load(unsigned(debian.module_named(name)))
 
     def load(self, module: bytes, *parameters: str) -> None:
         name = modinfo.fields(module)["name"]
@@ -43,7 +43,7 @@ class _Script:
         return {_path(name): each for name, each in self.modules.items()} | {SCRIPT: text.encode()}
 
 
-def _unsigned(module: bytes) -> bytes:
+def unsigned(module: bytes) -> bytes:
     """Linux takes 27 million instructions to check a signature, and loads ours without any."""
     if not module.endswith(_SIGNED):
         return module
@@ -104,7 +104,7 @@ def _check_native(program: Program, module: bytes, loaded: Mapping[str, bytes]) 
     name = modinfo.fields(module).get("name", "")
     if not name.replace("_", "").isalnum():
         raise place.error(f"a module of '{program.name}' does not say what its name is")
-    if name == _OURS or _unsigned(loaded.get(name, module)) != _unsigned(module):
+    if name == _OURS or unsigned(loaded.get(name, module)) != unsigned(module):
         raise place.error(f"Linux already has another module called '{name}'")
     for needed in modinfo.dependencies(module):
         if needed != _OURS and needed not in loaded and needed not in debian.module_files():

@@ -1,4 +1,4 @@
-"""Our trusted applications (TAs), built with the user's development kit, and their clients."""
+"""Our trusted applications (TAs), built with the user's development kit."""
 
 import os
 import shlex
@@ -9,16 +9,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from uuid import UUID
 
-from bulkhead.build import apt, debian
-from bulkhead.build.cache import Input, cached
-from bulkhead.build.compiler import GCC, compiler_version, included_by
-from bulkhead.build.guest_packages import LIBRARIES, find_libraries
+from bulkhead.build.cache import cached
+from bulkhead.build.compiler import compiler_version, included_by
+from bulkhead.build.libteec import WARNINGS
 from bulkhead.build.optee_images import KIT, OpteeImages
 from bulkhead.build.tools import CROSS_PREFIX, run
 from bulkhead.paths import FIRMWARE
 
-_PACKAGES = ("optee-client-dev", "libteec1", "tee-supplicant", "libc6")
-_WARNINGS = ("-Wall", "-Wextra", "-Werror", "-Wshadow", "-Wvla")
 # These are linked without their unwinding tables, as our enclaves are. No TA of 84 KB fits them.
 _PRUNED = ("libutee.a", "libutils.a")
 
@@ -38,47 +35,6 @@ class Ta:
 class BuiltTa:
     signed: bytes
     elf: bytes  # stripped
-
-
-def _packages() -> dict[str, apt.Package]:
-    found = apt.fetch("optee/client", lambda index: [index.find(name) for name in _PACKAGES])
-    return {package.name: package for package in found}
-
-
-def client_versions() -> dict[str, str]:
-    return {name: package.version for name, package in _packages().items()}
-
-
-def _libraries() -> dict[str, Path]:
-    return find_libraries([debian.tree(_packages()[name]) for name in ("libteec1", "libc6")])
-
-
-def client_files() -> dict[str, bytes]:
-    """Debian's supplicant, and the libraries that it and every client need."""
-    supplicant = debian.tree(_packages()["tee-supplicant"]) / "usr/sbin/tee-supplicant"
-    places = {"ld-linux-aarch64.so.1": "lib", "libc.so.6": LIBRARIES, "libteec.so.1": LIBRARIES}
-    libraries = _libraries()
-    files = {f"{place}/{name}": libraries[name].read_bytes() for name, place in places.items()}
-    return files | {"bin/tee-supplicant": supplicant.read_bytes()}
-
-
-def client_flags() -> tuple[str, ...]:
-    headers = debian.tree(_packages()["optee-client-dev"]) / "usr/include"
-    code = ("-std=gnu17", "-O2", "-mno-outline-atomics", "-D_GNU_SOURCE")
-    return (*code, *_WARNINGS, f"-isystem{headers}", f"-I{FIRMWARE}")
-
-
-def build_client(source: Path, include: Sequence[Path] = ()) -> bytes:
-    """A Linux program with glibc, which may use libteec."""
-    flags = (*client_flags(), *(f"-I{folder}" for folder in include))
-    link = (_libraries()["libteec.so.1"], "-s", "-Wl,-z,now")
-
-    def make(folder: Path) -> None:
-        run([GCC, *flags, source, *link, "-o", folder / "program"])
-
-    words = (word for word in flags if not word.startswith("-I"))
-    inputs: list[Input] = [compiler_version(), *words, *link, *included_by([source], flags)]
-    return (cached("optee-client", inputs, make) / "program").read_bytes()
 
 
 def ta_flags(kit: Path) -> tuple[str, ...]:
@@ -101,7 +57,7 @@ def _header_defines(ta: Ta) -> str:
 def build_ta(images: OpteeImages, ta: Ta) -> BuiltTa:
     include = [ta.source.parent, *ta.include, FIRMWARE]
     defines = [f"-D{each}" for each in ta.defines]
-    settings = f"srcs-y += ta.c\ncflags-y += {' '.join((*_WARNINGS, *defines))}\n"
+    settings = f"srcs-y += ta.c\ncflags-y += {' '.join((*WARNINGS, *defines))}\n"
     settings += "".join(f"global-incdirs-y += include{n}\n" for n in range(len(include)))
 
     def make(output: Path) -> None:

@@ -7,11 +7,11 @@ from pathlib import Path
 from string import Template
 
 from bulkhead.abi import board
-from bulkhead.build import compiler, debian
+from bulkhead.build import compiler, debian, libteec
 from bulkhead.build.initramfs import pack_initramfs
 from bulkhead.build.linux import device_tree
 from bulkhead.build.optee_images import FIRST_SHARED_INTID, NOTIFICATION, STATIC_SHARED, OpteeImages
-from bulkhead.build.optee_programs import Ta, build_client, build_ta, client_files
+from bulkhead.build.optee_programs import Ta, build_ta
 from bulkhead.build.system import System
 from bulkhead.build.tools import run
 from bulkhead.errors import InputError
@@ -46,9 +46,10 @@ def build_optee_system(
         "etc/bulkhead/commands": "".join(f"{line}\n" for line in commands).encode(),
         "etc/bulkhead/limit": f"{ceil(limit_s)}\n".encode(),
         **{f"lib/modules/{name}": ko for name, ko in debian.linux_modules(_DRIVERS).items()},
-        **client_files(),
+        **libteec.library_files(),
+        "bin/tee-supplicant": libteec.supplicant(),
         **{f"{TA_FOLDER}/{ta.uuid}.ta": build_ta(images, ta).signed for ta in additions.tas},
-        **{f"bin/{source.stem}": build_client(source) for source in additions.programs},
+        **{f"bin/{source.stem}": libteec.build_client(source) for source in additions.programs},
         **{
             f"lib/modules/{folder.name}.ko": compiler.compile_module(FIRMWARE, folder)
             for folder in additions.modules

@@ -8,8 +8,9 @@ from functools import cache
 from pathlib import Path
 
 from bulkhead.build import compiler, driver_runtime, liburing, mbedtls, ros, tx2
+from bulkhead.build.libteec import client_flags
 from bulkhead.build.optee_images import VARIABLE, find_images, given_folder
-from bulkhead.build.optee_programs import client_flags, ta_flags
+from bulkhead.build.optee_programs import ta_flags
 from bulkhead.build.ros_nodes import generated_types
 from bulkhead.build.tools import run
 from bulkhead.errors import BulkheadError, RigError

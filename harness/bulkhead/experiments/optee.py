@@ -9,8 +9,8 @@ from typing import Any
 
 from bulkhead.abi import board
 from bulkhead.build import debian
+from bulkhead.build.libteec import client_versions
 from bulkhead.build.optee_images import OpteeImages
-from bulkhead.build.optee_programs import client_versions
 from bulkhead.build.optee_system import LINUX_ENTRY, Additions, build_optee_system
 from bulkhead.build.system import System
 from bulkhead.errors import InputError, RigError

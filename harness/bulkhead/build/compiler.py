@@ -95,7 +95,7 @@ def symbols(**values: int) -> str:
     return "-Wl," + ",".join(f"--defsym={name}={value:#x}" for name, value in values.items())
 
 
-def _musl(part: str) -> Path:
+def musl(part: str) -> Path:
     return debian.unpacked("musl-dev") / "usr" / part / "aarch64-linux-musl"
 
 
@@ -134,23 +134,23 @@ def kernel_unit(tree: Path, platform: Platform = QEMU, bulk_ram: bool = False) -
     )
 
 
-def _user_flags(tree: Path) -> tuple[str, ...]:
+def user_flags(tree: Path) -> tuple[str, ...]:
     include = (f"-I{tree}", f"-I{tree}/lib/include")
-    return (*_COMMON_FLAGS, "-D_GNU_SOURCE", "-nostdinc", f"-isystem{_musl('include')}", *include)
+    return (*_COMMON_FLAGS, "-D_GNU_SOURCE", "-nostdinc", f"-isystem{musl('include')}", *include)
 
 
-def _program_space() -> str:
+def program_space() -> str:
     return symbols(PROGRAM_START=abi()["BH_PROGRAM_START"], PROGRAM_END=abi()["BH_PROGRAM_END"])
 
 
 def loader_unit(tree: Path) -> Unit:
     sodium_headers, sodium = _sodium()
     folder = tree / "services/loader"
-    libraries = (sodium, _musl("lib") / "libc.a", "-lgcc")
+    libraries = (sodium, musl("lib") / "libc.a", "-lgcc")
     return Unit(
         _c_files(folder),
-        (*_user_flags(tree), sodium_headers),
-        (_SMALL_PAGES, _program_space(), "-T", folder / "loader.ld", *libraries),
+        (*user_flags(tree), sodium_headers),
+        (_SMALL_PAGES, program_space(), "-T", folder / "loader.ld", *libraries),
         (folder, tree / "abi", tree / "lib"),
     )
 
@@ -162,7 +162,7 @@ def program_unit(tree: Path, source: Path, as_process: bool, more: Sequence[Path
     own = (*(_c_files(source) if source.is_dir() else (source,)), *more)
     if source == tree / "lib/posix":
         own += _c_files(source / "files", tree / "lib/io")
-    flags = _user_flags(tree)
+    flags = user_flags(tree)
     reads = [tree / "abi", tree / "lib", tree / "linux/module", tree / "linux/runtime"]
     if source.is_relative_to(tree / "drone") or any(map(_includes_the_drone, own)):
         own += _c_files(tree / "drone/common")
@@ -180,20 +180,20 @@ def program_unit(tree: Path, source: Path, as_process: bool, more: Sequence[Path
     if not source.is_relative_to(tree / "drone") and source != tree / "lib/posix":
         reads += included_by(own, flags)
 
-    musl = _musl("lib")
+    libc = musl("lib")
     libraries: tuple[str | Path, ...]
-    libraries = (*tls, "-Wl,--start-group", musl / "libc.a", "-lgcc", "-Wl,--end-group")
+    libraries = (*tls, "-Wl,--start-group", libc / "libc.a", "-lgcc", "-Wl,--end-group")
     link: tuple[str | Path, ...]
     if as_process:
         runtime = tree / "linux/runtime"
-        link = (musl / "crt1.o", musl / "crti.o", *libraries, musl / "crtn.o")
+        link = (libc / "crt1.o", libc / "crti.o", *libraries, libc / "crtn.o")
     else:
         runtime = tree / "lib/enclave"
         if _uses_io(source, reads):
             own += _c_files(tree / "lib/io")
         sodium_headers, sodium = _sodium()
         flags += (sodium_headers,)
-        link = (_SMALL_PAGES, _program_space(), "-T", runtime / "enclave.ld", sodium, *libraries)
+        link = (_SMALL_PAGES, program_space(), "-T", runtime / "enclave.ld", sodium, *libraries)
     sources = own + _c_files(tree / "lib/api", tree / "lib/ring", runtime)
     return Unit(tuple(dict.fromkeys(sources)), flags, (*_WHOLE_PROGRAM, *link), tuple(reads))
 

@@ -7,11 +7,12 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
 
-from bulkhead.build import compiler, driver_runtime, liburing, mbedtls, ros, tx2
+from bulkhead.build import compiler, driver_runtime, liburing, mbedtls, ros, ta, tenant_os, tx2
 from bulkhead.build.libteec import client_flags
 from bulkhead.build.optee_images import VARIABLE, find_images, given_folder
 from bulkhead.build.optee_programs import ta_flags
 from bulkhead.build.ros_nodes import generated_types
+from bulkhead.build.ta_source import DEFINES, TaSource
 from bulkhead.build.tools import run
 from bulkhead.errors import BulkheadError, RigError
 from bulkhead.paths import FIRMWARE, ROOT
@@ -24,6 +25,7 @@ _TARGET = "--target=aarch64-linux-gnu"
 _ANALYZER = ("-Xclang", "-analyzer-config", "-Xclang", "max-nodes=40000")
 _HOST_FOLDERS = (FIRMWARE / "kernel/arch/host", ROOT / "harness/tests/firmware")
 _DRIVER_FOLDER = FIRMWARE / driver_runtime.FOLDER
+_TEE_FOLDER = FIRMWARE / ta.FOLDER
 _FUZZ_FOLDER = FIRMWARE / "proofs/fuzz"
 _EVA_FOLDER = FIRMWARE / "proofs/eva"
 _DEBUG_PORT_FOLDER = ROOT / "scenarios/lab/debug_port"
@@ -57,9 +59,18 @@ def _is_ta(source: Path) -> bool:
     return _includes(source, "tee_internal_api.h")
 
 
+def _is_optee_ta(source: Path) -> bool:
+    return source.parent.name == "optee" and _is_ta(source)
+
+
 def _lacks_kit(source: Path) -> bool:
-    """A TA's headers come with OP-TEE's images, which no package has."""
-    return not given_folder(None) and _is_ta(source)
+    """Such a TA's headers come with OP-TEE's images, which no package has."""
+    return not given_folder(None) and _is_optee_ta(source)
+
+
+def _tenant_ta_flags(folder: Path) -> Flags:
+    own = TaSource.read(folder).flags if (folder / DEFINES).is_file() else ()
+    return (_TARGET, "-std=gnu17", "-Wall", *ta.header_flags(FIRMWARE), *own)
 
 
 @cache
@@ -71,6 +82,7 @@ def _drone_unit(as_process: bool) -> compiler.Unit:
 def _shipped() -> dict[Path, Flags]:
     """The kernel comes last, so that the ring is checked as freestanding code."""
     units = (
+        tenant_os.os_unit(FIRMWARE),
         compiler.program_unit(FIRMWARE, FIRMWARE / "drone/ground-link", as_process=False),
         _drone_unit(as_process=True),
         _drone_unit(as_process=False),
@@ -114,8 +126,14 @@ def flags_for(source: Path) -> Flags | None:
         return (_TARGET, *driver_runtime.gpl_flags(FIRMWARE, source), "-Wno-gnu")
     if folder == _DRIVER_FOLDER / "host":
         return _host_flags()
-    if _is_ta(source):
+    if _is_optee_ta(source):
         return (_TARGET, *ta_flags(find_images(None).kit))
+    if folder == _TEE_FOLDER:
+        return (_TARGET, *ta.runtime_flags(FIRMWARE))
+    if folder == _TEE_FOLDER / "head":
+        return _tenant_ta_flags(ROOT / "scenarios/tenants/api/probe")
+    if _is_ta(source) or (folder / DEFINES).is_file():
+        return _tenant_ta_flags(folder)
     if _includes(source, "tee_client_api.h"):
         return (_TARGET, *client_flags())
     if source.is_relative_to(ROOT / "attacks") and _includes(source, "sodium/"):

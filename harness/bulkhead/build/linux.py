@@ -63,6 +63,7 @@ def _window(rules: Rules) -> dict[str, int]:
     at = board(rules.platform.name)
     return {
         "window_start": at["BOARD_RAM"] + at["BOARD_LINUX_BYTES"] - tenancy.window_bytes,
+        "page_bytes": abi()["BH_PAGE_BYTES"],
         "window_bytes": tenancy.window_bytes,
         "donation_pages": tenancy.donation_bytes // abi()["BH_PAGE_BYTES"],
     }
@@ -82,7 +83,8 @@ def device_tree(
     source = Template("".join((FIRMWARE / name).read_text(encoding="utf-8") for name in files))
     restarts = " panic=-1" * bool(rules.partition(LINUX).restarts)
     zones = f" kernelcore={at['BOARD_LINUX_BYTES'] >> 20}M" * bulk_ram
-    added = "".join(f" {option}" for option in options)
+    # Nothing uses Debian's own CMA area, which would leave its kernel little beside a large window.
+    added = "".join(f" {option}" for option in options) + " cma=0" * bool(rules.tenancy)
     text = source.substitute(
         {name: at[name] for name in source.get_identifiers() if name.startswith("BOARD_")},
         cpus="".join(_CPU_NODE.format(core=core) for core in range(rules.cores)),

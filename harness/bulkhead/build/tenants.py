@@ -1,7 +1,6 @@
 """What `[tenants]` adds to a build: the zygote's settings, and Linux's TAs, driver and clients."""
 
 from collections.abc import Collection
-from importlib import import_module
 from pathlib import Path
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
@@ -9,7 +8,9 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from bulkhead.abi import abi
 from bulkhead.build.initramfs import is_busybox
 from bulkhead.build.keys import development_key
+from bulkhead.build.ta import build_ta
 from bulkhead.build.ta_file import TaFile
+from bulkhead.build.tee_linux import linux_files
 from bulkhead.errors import InputError
 from bulkhead.rules import ZYGOTE, Rules, Tenancy, TrustedApp, tenant_sizes
 from bulkhead.rules.tenant_sizes import pages
@@ -52,11 +53,7 @@ def tenant_files(
             )
         _check_fits(rules, tenancy, app, signed, os_data_bytes)
         files[path] = signed.content
-    try:
-        tee_linux = import_module("bulkhead.build.tee_linux")
-    except ModuleNotFoundError:
-        return files
-    return files | dict(tee_linux.linux_files(tree, rules))
+    return files | linux_files(tree, rules)
 
 
 def _signed(tree: Path, app: TrustedApp) -> TaFile:
@@ -65,14 +62,9 @@ def _signed(tree: Path, app: TrustedApp) -> TaFile:
     assert app.source
     key = developer_key(app.developer)
     try:
-        return signed_ta(tree, app.source, key)
+        return build_ta(tree, app.source, key)
     except InputError as error:
         raise app.place.at("source").error(f"ta '{app.name}': {error}") from None
-
-
-def signed_ta(tree: Path, source: Path, key: Ed25519PrivateKey) -> TaFile:
-    build_ta = import_module("bulkhead.build.ta").build_ta
-    return TaFile.parse(build_ta(tree, source, key).content, source)
 
 
 def _check_fits(

@@ -9,8 +9,9 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from bulkhead.build import compiler
 from bulkhead.build.files import write_together
 from bulkhead.build.keys import KeyFile, fingerprint, is_development_key
+from bulkhead.build.ta import build_ta
 from bulkhead.build.ta_file import TaFile
-from bulkhead.build.tenants import TA_FOLDER, developer_key, signed_ta
+from bulkhead.build.tenants import TA_FOLDER, developer_key
 from bulkhead.cli import common, signing_options
 from bulkhead.errors import InputError
 from bulkhead.paths import key_folder
@@ -69,11 +70,9 @@ def _key(args: argparse.Namespace) -> Ed25519PrivateKey:
 
 
 def _build(args: argparse.Namespace) -> int:
-    if not args.folder.is_dir():
-        raise InputError("not a folder of a TA's sources", args.folder)
     key = _key(args)
     with common.watching():
-        signed = signed_ta(compiler.patched_tree(()), args.folder.resolve(), key)
+        signed = build_ta(compiler.patched_tree(()), args.folder.resolve(), key)
     output = args.output or Path(f"{signed.uuid}.ta")
     if output.exists():
         try:

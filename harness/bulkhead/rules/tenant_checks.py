@@ -128,7 +128,7 @@ def _check_window(tenancy: Tenancy) -> None:
     least_bytes = tenant_sizes.least_window_bytes(tenancy.count, tenancy.donation_bytes)
     most_bytes = abi()["BH_MAX_WINDOW_PAGES"] * abi()["BH_PAGE_BYTES"]
     needs = (
-        f"{tenancy.count} x {show_size(tenancy.donation_bytes)} of donations, as CMA aligns them,"
+        f"{tenancy.count} x {show_size(tenancy.donation_bytes)} of donations"
         f" need a window of {show_size(least_bytes)}"
     )
     if least_bytes > most_bytes:

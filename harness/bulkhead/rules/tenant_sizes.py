@@ -1,4 +1,4 @@
-"""What tenants take of secure RAM and of Linux's memory, as the kernel and CMA count it."""
+"""What tenants take of secure RAM and of Linux's memory, as the kernel counts it."""
 
 from math import ceil
 
@@ -16,7 +16,6 @@ _OBJECT_PAGES = 3  # a slab each for tasks, threads, and spaces and handles
 _LEAST_TABLES = 3  # of an address space
 _LOADER_PAGES = 10
 _TABLE_BYTES = 2 << 20  # that one maps
-_MOST_CMA_ALIGN_BYTES = 1 << 20  # CONFIG_CMA_ALIGNMENT
 
 
 def pages(size_bytes: int) -> int:
@@ -52,8 +51,5 @@ def ta_pages(code_bytes: int, heap_bytes: int) -> int:
 
 
 def least_window_bytes(count: int, donation_bytes: int) -> int:
-    """CMA aligns an allocation to its size, rounded up to a power of two."""
-    align_bytes = min(1 << (donation_bytes - 1).bit_length(), _MOST_CMA_ALIGN_BYTES)
-    whole_bytes = count * ceil(donation_bytes / align_bytes) * align_bytes
     step_bytes = abi()["BH_WINDOW_ALIGN_PAGES"] * abi()["BH_PAGE_BYTES"]
-    return ceil(whole_bytes / step_bytes) * step_bytes
+    return ceil(count * donation_bytes / step_bytes) * step_bytes

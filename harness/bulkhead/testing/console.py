@@ -28,6 +28,7 @@ class Console:
 
     def __init__(self, guest: Guest, run: Run) -> None:
         self.guest, self._run = guest, run
+        self.folder = run.folder
         self._passed: dict[str | None, int] = defaultdict(int)
 
     def lines(self, program: str | None = None) -> list[str]:

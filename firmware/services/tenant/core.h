@@ -93,9 +93,6 @@ bool linux_has_cancelled(void);
 void cancel_reset(void);
 bool is_cancelled(void);
 
-/* Whether the grace after Linux's cancellation is over. If so the TA, if any, has failed. */
-bool is_overdue(struct app *app);
-
 /* From which a TA's call to another counts as cancelled. */
 extern uint64_t timeout_ns;
 

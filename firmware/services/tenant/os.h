@@ -38,7 +38,10 @@ void *app_memory(struct app *app, uint64_t address, uint64_t bytes, bool is_writ
 /* A panic: the TA is ended when its call returns. The first reason is logged. */
 void app_fail(struct app *app, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
-/* Zeroed pages of the donation, or NULL. For small things there are calloc and free. */
+/* Whether the grace after Linux's cancellation is over. If so the TA, if any, has failed. */
+bool is_overdue(struct app *app);
+
+/* Zeroed pages of the donation, or NULL. The library makes calloc and free out of them. */
 void *pages_take(size_t bytes);
 void pages_give(void *memory, size_t bytes);
 

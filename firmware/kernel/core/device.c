@@ -80,6 +80,12 @@ static bool send(struct device *device)
     return sent && device->to_send.count;
 }
 
+static INLINE void listen(const struct device *device)
+{
+    board->serial->listen(port_of(device), device->received.count != QUEUE_BYTES,
+                          device->to_send.count != 0);
+}
+
 static bool pump(struct chore *chore)
 {
     struct device *device = CONTAINER_OF(chore, struct device, pumping);
@@ -87,9 +93,15 @@ static bool pump(struct chore *chore)
     bool more = receive(device);
     if (send(device) || more)
         return true;
-    board->serial->listen(port_of(device), device->received.count != QUEUE_BYTES,
-                          device->to_send.count != 0);
+    listen(device);
     return false;
+}
+
+/* The partition has one core, so the tenant cannot end meanwhile. */
+static bool pump_for_tenant(struct chore *chore)
+{
+    runner_bill(CONTAINER_OF(chore, struct device, pumping)->user->payer);
+    return pump(chore);
 }
 
 static bool announce(struct chore *chore)
@@ -271,8 +283,9 @@ static void hand_over(struct device *device, struct device_user *next)
     device->to_send = next->to_send;
     device->refused_push = false;
     device->user = next;
+    device->pumping.step = next->payer ? pump_for_tenant : pump;
     board->serial->set_baud(port_of(device), next->baud ? next->baud : BH_TRUSTED_BAUD);
-    request_pump(device);
+    listen(device); /* A transfer after each release would be at all tenants' cost. */
 }
 
 static bool has_queues(struct device_user *user, struct account *payer)
@@ -289,10 +302,12 @@ static int claim(struct device *device, const struct task *task)
 {
     struct device_user *user = &task->tenant->device;
     uint64_t now = arch_now(), lease_end = now + ticks_from_us(rules->tenancy.lease_us);
-    if (device->user == user)
-        return BH_OK;
     if (!has_queues(user, task->account))
         return BH_E_QUOTA;
+    user->payer = &task->thread->runner;
+    HOLD(&device->lock);
+    if (device->user == user)
+        return BH_OK;
     if (device->next_user && device->next_user != user && now < device->next_user_ticks)
         return BH_E_BUSY;
     device->next_user = user;
@@ -344,9 +359,9 @@ int device_control(struct device *device, const struct task *task, uint64_t requ
         leave(device, &task->tenant->device);
         return BH_OK;
     }
-    HOLD(&device->lock);
     if (task->tenant && request == BH_DEVICE_CLAIM)
         return claim(device, task);
+    HOLD(&device->lock);
     if (is_lost(device, task))
         return BH_E_GONE;
     uint32_t unread = device->received.count;

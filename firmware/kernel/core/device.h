@@ -6,7 +6,7 @@
  * sender's rate, and is queued whole or not at all, so that senders' frames do not mix.
  *
  * A partition with tenants has one device at most, which they take in turns. Each has queues and a
- * speed of its own, and only the one that has it hears of its interrupt.
+ * speed of its own, and only the one that has it hears of its interrupt and pays for that.
  *
  * A card has no queues, as its owner has its registers. Its interrupt stays off until the owner has
  * had a turn in which to hear of it, and has asked for the next. */
@@ -25,7 +25,8 @@ struct queue {
 struct device_user {
     struct queue received, to_send;
     uint32_t baud;
-    struct beacon beacon; /* bytes came in, or there is room again after a refused push */
+    const struct runner *payer; /* a tenant's, for the transfers while it has the device */
+    struct beacon beacon;       /* bytes came in, or there is room again after a refused push */
 };
 
 void devices_init(void);

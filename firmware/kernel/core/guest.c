@@ -41,8 +41,10 @@ int guest_give(struct task *task, uint64_t guest, user_addr address, user_addr s
                uint64_t access)
 {
     struct space *space;
-    int status = guest ? find_or_make(task, guest, &space) : BH_E_INVALID;
-    return status < 0 ? status : space_give(task->space, source, space, address, access);
+    int status = find_or_make(task, guest, &space);
+    if (status < 0)
+        return status;
+    return guest ? space_give(task->space, source, space, address, access) : BH_E_INVALID;
 }
 
 int guest_destroy(struct task *task, uint64_t guest)

@@ -173,6 +173,9 @@ static int choose_grant(struct load *request, const struct bh_program_rule *rule
 
 int load_stored(struct task *requester, const struct name *name, const struct bh_grant *terms)
 {
+    /* Even a loader that is bound to be refused would hold the grant, and outlive the tenant. */
+    if (requester->tenant)
+        return BH_E_DENIED;
     int program = program_find(requester->partition, name);
     if (program < 0 || !rules->programs[program].image_bytes)
         return BH_E_NOT_FOUND;
@@ -208,6 +211,8 @@ int load_shared(struct task *requester, uint64_t share_number, uint64_t bytes)
 
 int load_tenant(struct task *linux_task, user_addr request)
 {
+    if (!rules->tenancy.count)
+        return BH_E_DENIED;
     struct tenant *tenant;
     int number = is_loading(linux_task) ? BH_E_BUSY : tenant_admit(linux_task, request, &tenant);
     if (number < 0)

@@ -22,8 +22,9 @@ void tenants_init(void)
     memset(&tenants, 0, sizeof tenants);
     ASSERT(rules->tenancy.count <= BH_MAX_TENANTS);
     for (uint32_t number = 0; number < rules->tenancy.count; number++) {
-        /* With a second thread, one could put off its own end for ever. */
-        ASSERT(rules->programs[rules->tenancy.program].threads == 1);
+        /* With a second thread or a next job, one could put off its own end. */
+        ASSERT(rules->programs[rules->tenancy.program].threads == 1 &&
+               !rules->programs[rules->tenancy.program].period_us);
         struct partition *host = host_server()->partition;
         struct tenant *tenant = slab_alloc(&host->account, sizeof *tenant);
         if (!tenant)
@@ -82,8 +83,6 @@ static int check_request(const struct bh_tenant_request *request)
 int tenant_admit(const struct task *linux_task, user_addr address, struct tenant **admitted)
 {
     struct bh_tenant_request request;
-    if (!rules->tenancy.count)
-        return BH_E_DENIED;
     if (!__atomic_load_n(&tenants.zygote, __ATOMIC_ACQUIRE))
         return BH_E_BUSY;
     int status = task_read(linux_task, &request, address, sizeof request);
@@ -187,19 +186,24 @@ static void disturb(struct tenant *tenant, bool ends)
     thread_interrupt(tenant->task->thread);
 }
 
+static int no_such_tenant(void)
+{
+    return rules->tenancy.count ? BH_E_NOT_FOUND : BH_E_DENIED;
+}
+
 int tenant_interrupt(uint64_t number)
 {
     struct tenant *tenant = taken(number);
     if (tenant)
         disturb(tenant, false);
-    return tenant ? BH_OK : BH_E_NOT_FOUND;
+    return tenant ? BH_OK : no_such_tenant();
 }
 
 int tenant_unload(uint64_t number)
 {
     struct tenant *tenant = taken(number);
     if (!tenant)
-        return BH_E_NOT_FOUND;
+        return no_such_tenant();
     if (__atomic_load_n(&tenant->users, __ATOMIC_ACQUIRE)) {
         disturb(tenant, true);
         return BH_E_BUSY;

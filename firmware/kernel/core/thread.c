@@ -150,7 +150,10 @@ void thread_interrupt(struct thread *thread)
     HOLD(&thread->server->core->lock);
     bool is_spent = thread->state == THREAD_WAITING && thread->handler.is_running;
     __atomic_store_n(&thread->interrupted, !is_spent, __ATOMIC_RELAXED);
-    if (thread->state <= THREAD_WAITING)
+    /* One that awaits its turn will see it then. To wake it now would cost a choice each time. */
+    bool runs =
+        thread->state == THREAD_READY && thread->server->core->turn.runner == &thread->runner;
+    if (runs || thread->state == THREAD_WAITING)
         wake(thread);
 }
 

@@ -48,7 +48,8 @@ bool upcall_resume(struct thread *thread)
     const struct bh_trap_frame *frame = frame_of(thread);
     if (!frame || thread->task->kind == TASK_GUEST)
         return false;
-    if (thread->task->tenant && !guest_enter(thread->task, frame->syndrome))
+    if (thread->task->tenant &&
+        !guest_enter(thread->task, __atomic_load_n(&frame->syndrome, __ATOMIC_RELAXED)))
         return false;
     arch_context_load(&thread->context, frame);
     thread->handler.is_running = false;

@@ -27,6 +27,8 @@ NOTE_CARD_MAPPED = 115
 
 # Every other call must succeed, so a new one fails here until it is fuzzed or is listed.
 FOR_NEITHER = {"count", "shutdown", *(name for name in CALLS.values() if name.startswith("load-"))}
+# These systems have no tenants, so the kernel must deny these. The host's fuzzer gets past that.
+FOR_NEITHER |= {name for name in CALLS.values() if name.startswith(("freeze", "tenant-", "guest-"))}
 FOR_LINUX = {"topic-attach", "share", "unshare", "start-shared"}
 FOR_LINUX |= {"process-find", "process-done", "topic-list"}
 FOR_LINUX |= {"portal-news", "portal-info", "portal-lend", "portal-wake"}

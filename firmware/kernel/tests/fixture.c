@@ -8,7 +8,7 @@
 #include "kernel/core/page.h"
 #include "pte.h"
 
-enum { MAX_STEPS = 1000000, ANYONE = BIT(SAFETY) | BIT(MISSION) | BIT(LINUX) };
+enum { MAX_STEPS = 1000000, WAITING_STEPS = 32, ANYONE = BIT(SAFETY) | BIT(MISSION) | BIT(LINUX) };
 
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the table has to come first
 static struct flash {
@@ -95,19 +95,21 @@ void boot(void)
     }
     host_board.fenced_address = arch_physical(memory_of(host_board.fenced_bytes, 0xa5));
     host_board.pool_address = arch_physical(memory_of(host_board.pool_bytes, 0xa5));
-    host_board.linux_address = arch_physical(memory_of(host_board.linux_bytes, 0));
+    uint64_t window_bytes = table->tenancy.window_pages * PAGE_BYTES;
+    host_board.linux_address = arch_physical(memory_of(host_board.linux_bytes + window_bytes, 0));
+    window_reset(linux_page(LINUX_PAGES), table->tenancy.window_pages);
     guard_pool(arch_virtual(host_board.pool_address), host_board.pool_bytes);
     linux_task = kernel_init(&host_board);
     image_share = share_pages(1, SHARED_PAGES);
 }
 
-int call_from(struct thread *thread, uint64_t number, const uint64_t arguments[3])
+int call_from(struct thread *thread, uint64_t number, const uint64_t arguments[4])
 {
     thread->context.result = call_dispatch(thread, number, arguments);
     return (int)thread->context.result;
 }
 
-int make_call(struct task *task, uint64_t number, const uint64_t arguments[3])
+int make_call(struct task *task, uint64_t number, const uint64_t arguments[4])
 {
     return call_from(task->thread, number, arguments);
 }
@@ -141,7 +143,12 @@ uint64_t put_name(struct task *task, const char *text)
 
 uint64_t translation(const struct task *task, uint64_t address)
 {
-    uint64_t entry = pte_table(arch_physical(task->space->root));
+    return translation_in(task->space, address);
+}
+
+uint64_t translation_in(const struct space *space, uint64_t address)
+{
+    uint64_t entry = pte_table(arch_physical(space->root));
     for (unsigned shift = 30; shift >= 12 && pte_valid(entry); shift -= 9)
         entry = ((const uint64_t *)arch_virtual(pte_address(entry)))[(address >> shift) % 512];
     return entry;
@@ -236,6 +243,12 @@ struct thread *add_thread(struct task *task, int core)
     return CONTAINER_OF(task->threads.previous, struct thread, sibling);
 }
 
+static bool may_wait_for_tenants(void)
+{
+    return table->tenancy.count && linux_task->thread->state == THREAD_RESTARTING &&
+           this_core()->turn.runner == &linux_task->thread->runner;
+}
+
 struct thread *running_thread(void)
 {
     for (unsigned step = 0; step < MAX_STEPS; step++) {
@@ -243,6 +256,10 @@ struct thread *running_thread(void)
         struct thread *thread = kernel_step();
         if (thread || this_core()->alarm_ticks > host.now_ticks)
             return thread;
+        if (step >= WAITING_STEPS && may_wait_for_tenants()) {
+            this_core()->alarm_ticks = host.now_ticks + MS / 2;
+            return NULL;
+        }
     }
     panic("endless work");
 }

@@ -10,6 +10,7 @@
 #include "kernel/core/kernel.h"
 #include "kernel/core/trace.h"
 #include "unit.h"
+#include "window.h"
 
 /* They have 4, 2 and 3 ms of each period, and Linux takes idle time. */
 enum { SAFETY, MISSION, LINUX, PARTITIONS };
@@ -59,12 +60,12 @@ void boot(void);
 /* Makes ASan report a touch of a page that is not allocated. */
 void guard_pool(void *pool, size_t bytes);
 
-#define CALL(task, number, ...) make_call(task, BH_CALL_##number, (uint64_t[3]){__VA_ARGS__})
-int make_call(struct task *task, uint64_t number, const uint64_t arguments[3]);
+#define CALL(task, number, ...) make_call(task, BH_CALL_##number, (uint64_t[4]){__VA_ARGS__})
+int make_call(struct task *task, uint64_t number, const uint64_t arguments[4]);
 
 #define CALL_FROM(thread, number, ...)                                                             \
-    call_from(thread, BH_CALL_##number, (uint64_t[3]){__VA_ARGS__})
-int call_from(struct thread *thread, uint64_t number, const uint64_t arguments[3]);
+    call_from(thread, BH_CALL_##number, (uint64_t[4]){__VA_ARGS__})
+int call_from(struct thread *thread, uint64_t number, const uint64_t arguments[4]);
 
 /* Copies into the task's own memory, and returns the address there. */
 uint64_t put(struct task *task, const void *data, size_t bytes);
@@ -73,6 +74,7 @@ void *view(const struct task *task, uint64_t address);
 
 /* The entry that the hardware would find, or 0. */
 uint64_t translation(const struct task *task, uint64_t address);
+uint64_t translation_in(const struct space *space, uint64_t address);
 
 uint64_t linux_page(uint64_t page);
 int share_pages(uint64_t first, uint64_t pages);
@@ -99,7 +101,8 @@ struct task *start(unsigned program);
 /* At the first thread's priority. */
 struct thread *add_thread(struct task *task, int core);
 
-/* Does the kernel's work, in no time, and returns who has the core then. NULL is idle. */
+/* Does the kernel's work, in no time, and returns who has the core then. NULL is idle, or a restart
+ * of Linux that may be waiting for a tenant, and so needs time to pass. */
 struct task *running(void);
 struct thread *running_thread(void);
 

@@ -28,15 +28,21 @@ void guard_pool(void *pool, size_t bytes)
 
 void __wrap_arch_zero_page(void *page)
 {
-    ASAN_UNPOISON_MEMORY_REGION(page, PAGE_BYTES);
+    if (!window_has(arch_physical(page)))
+        ASAN_UNPOISON_MEMORY_REGION(page, PAGE_BYTES);
     __real_arch_zero_page(page);
 }
 
 void __wrap_page_free(struct account *payer, void *page)
 {
-    /* The first word links the free pages. */
+    /* The first word links the free pages. Once one is listed, another core may take it. */
+    bool wipes = payer->wipes;
+    if (wipes)
+        __real_page_free(payer, page);
     ASAN_POISON_MEMORY_REGION((void **)page + 1, PAGE_BYTES - sizeof(void *));
-    __real_page_free(payer, page);
+    if (!wipes)
+        __real_page_free(payer, page);
+    window_note_freeing(page);
 }
 
 void *__wrap_slab_alloc(struct account *payer, size_t bytes)

@@ -2,19 +2,27 @@
 #include "kernel/core/share.h"
 #include "lib/ring/ring.h"
 
-#define ONLY(call) BIT(BH_CALL_##call)
+typedef unsigned __int128 call_set;
+
+#define ONLY(call) ((call_set)1 << BH_CALL_##call)
+
+/* With no tenancy in the rules, these are denied to all. */
+#define OF_TENANCY                                                                                 \
+    (ONLY(FREEZE) | ONLY(TENANT_LOAD) | ONLY(TENANT_INTERRUPT) | ONLY(TENANT_UNLOAD) |             \
+     ONLY(GUEST_MAP) | ONLY(GUEST_UNMAP) | ONLY(GUEST_GIVE) | ONLY(GUEST_DESTROY))
 
 /* Written apart from the kernel's table, so that a new right has to be granted twice. */
-static uint64_t rights_of(enum task_kind kind)
+static call_set rights_of(enum task_kind kind)
 {
-    uint64_t memory = ONLY(EXIT) | ONLY(MAP) | ONLY(UNMAP);
-    uint64_t client = ONLY(CLOSE) | ONLY(TOPIC_OPEN) | ONLY(TOPIC_SYNC) | ONLY(TOPIC_RECEIVED) |
+    call_set memory = ONLY(EXIT) | ONLY(MAP) | ONLY(UNMAP);
+    call_set client = ONLY(CLOSE) | ONLY(TOPIC_OPEN) | ONLY(TOPIC_SYNC) | ONLY(TOPIC_RECEIVED) |
                       ONLY(DEVICE_OPEN) | ONLY(DEVICE_PUSH) | ONLY(DEVICE_POP) |
                       ONLY(DEVICE_PENDING) | ONLY(DEVICE_CONTROL) | ONLY(START_RESULT) | ONLY(LOG) |
                       ONLY(NOTE);
     if (kind == TASK_LOADER)
         return ONLY(NULL) | memory | ONLY(LOAD_READ) | ONLY(LOAD_KEY) | ONLY(LOAD_ADMIT) |
-               ONLY(LOAD_GIVE) | ONLY(LOAD_FINISH) | ONLY(LOAD_MAP_CODE) | ONLY(LOAD_SEED);
+               ONLY(LOAD_GIVE) | ONLY(LOAD_FINISH) | ONLY(LOAD_MAP_CODE) | ONLY(LOAD_SEED) |
+               ONLY(LOAD_CLONE);
     if (kind == TASK_ENCLAVE)
         return ONLY(NULL) | memory | client | ONLY(NEXT_PERIOD) | ONLY(WAIT) | ONLY(TOPIC_MAP) |
                ONLY(START_STORED) | ONLY(YIELD) | ONLY(PROTECT) | ONLY(MOVE) | ONLY(THREAD_START) |
@@ -28,7 +36,7 @@ static uint64_t rights_of(enum task_kind kind)
 
 TEST(each_kind_of_caller_has_only_its_own_calls)
 {
-    const uint64_t junk[3] = {NEVER, NEVER, NEVER};
+    const uint64_t junk[4] = {NEVER, NEVER, NEVER, NEVER};
     table->programs[SURVEY].shared_pages = 1;
     boot();
     struct task *survey = start(SURVEY);
@@ -37,7 +45,7 @@ TEST(each_kind_of_caller_has_only_its_own_calls)
         unsigned partition = callers[i]->partition->id;
         for (unsigned number = BH_CALL_COUNT; number-- > 0;) {
             bool denied = make_call(callers[i], number, junk) == BH_E_DENIED;
-            assert_int_equal(denied, !(rights_of(callers[i]->kind) & BIT(number)));
+            assert_int_equal(denied, !(rights_of(callers[i]->kind) >> number & 1));
             if (denied)
                 assert_int_equal(last_event(partition, BH_EVENT_DENIED)->a, number);
         }
@@ -197,7 +205,7 @@ static void make_random_call(struct thread *caller)
 {
     struct task *task = caller->task;
     unsigned number = random_below(BH_CALL_COUNT + 1);
-    uint64_t arguments[3];
+    uint64_t arguments[4] = {0};
     bool is_wild = random_below(2);
     for (unsigned i = 0; i < 3; i++)
         arguments[i] = random_argument(task, is_wild ? random_below(KINDS) : expected[number][i]);
@@ -286,7 +294,7 @@ TEST(random_calls_leave_every_quota_as_it_was)
         }
     }
     for (unsigned number = 0; number < BH_CALL_COUNT; number++)
-        if (!successes[number] && number != BH_CALL_SHUTDOWN)
+        if (!successes[number] && !((OF_TENANCY | ONLY(LOAD_CLONE) | ONLY(SHUTDOWN)) >> number & 1))
             fail_msg("call %u never succeeded, so it was hardly tested", number);
     assert_true(cards_mapped);
 }

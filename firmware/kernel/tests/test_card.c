@@ -47,10 +47,11 @@ TEST(a_card_and_a_serial_device_refuse_each_others_calls)
     int card = open_card(pilot), serial = CALL(pilot, DEVICE_OPEN, put_name(pilot, "autopilot"));
     assert_int_equal(CALL(pilot, DEVICE_PUSH, card, SCRATCH, 8), BH_E_INVALID);
     assert_int_equal(CALL(pilot, DEVICE_POP, card, SCRATCH, 8), BH_E_INVALID);
-    for (unsigned request = 0; request <= BH_CARD_IS_MASKED + 1; request++)
-        assert_int_equal(
-            CALL(pilot, DEVICE_CONTROL, request < BH_CARD_MAP ? card : serial, request, 1),
-            BH_E_INVALID);
+    for (unsigned request = 0; request <= BH_DEVICE_RELEASE + 1; request++) {
+        bool is_serial = request < BH_CARD_MAP || request == BH_DEVICE_GET_BAUD;
+        assert_int_equal(CALL(pilot, DEVICE_CONTROL, is_serial ? card : serial, request, 1),
+                         BH_E_INVALID);
+    }
 }
 
 TEST(a_card_shows_one_page_of_device_memory)

@@ -1,6 +1,6 @@
 /* Page accounting, through every sequence of calls, however long, by two partitions whose quotas
- * fill two small pools, and by a grant out of the second's. The states are few, so Eva follows each
- * until it meets none that is new. */
+ * fill two small pools, and by a tenant's grant out of the second's. The states are few, so Eva
+ * follows each until it meets none that is new. */
 #include "kernel/core/page.h"
 
 #include <stdlib.h>
@@ -89,11 +89,15 @@ static void allocate(int id, int pool)
 static void release(int number)
 {
     int pool = number < POOL_PAGES ? SECURE : FENCED;
-    page_free(accounts[owner[number]], memory + number * PAGE_BYTES);
+    uint8_t *page = memory + number * PAGE_BYTES;
+    page_free(accounts[owner[number]], page);
+    if (owner[number] == GRANT) {
+        //@ assert a_page_is_left_wiped: page[sizeof(void *) .. BH_PAGE_BYTES - 1] == {0};
+    }
     owned[owner[number]][pool]--;
     owner[number] = NOBODY;
     if (pool == FENCED)
-        make_unknown(memory + number * PAGE_BYTES, PAGE_BYTES);
+        make_unknown(page, PAGE_BYTES);
 }
 
 /* The secure pages that one payer holds from `first` on. */
@@ -179,6 +183,7 @@ static void boot(void)
         partitions[id].account =
             (struct account){&partitions[id], {quota[id][SECURE]}, {quota[id][FENCED]}};
     grant.partition = &partitions[DONOR];
+    grant.wipes = true;
     for (int number = 0; number < ALL_PAGES; number++)
         owner[number] = NOBODY;
     allow_turns(GRANT + RESERVED);

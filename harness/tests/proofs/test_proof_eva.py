@@ -95,7 +95,10 @@ FAULTS = {
         PAGES.source, "pool.freed = page->next;", "", "assertion 'a_page_has_one_owner'"
     ),
     "page-not-zeroed": Fault(
-        PAGES.source, "arch_zero_page(page);", "{}", "assertion 'a_page_comes_zeroed'"
+        PAGES.source, "    if (page)\n", "    if (false)\n", "assertion 'a_page_comes_zeroed'"
+    ),
+    "page-not-wiped": Fault(
+        PAGES.source, "if (payer->wipes)", "if (false)", "assertion 'a_page_is_left_wiped'"
     ),
     "fenced-page-not-listed": Fault(
         PAGES.source,

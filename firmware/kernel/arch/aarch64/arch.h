@@ -68,6 +68,12 @@ static inline void arch_table_barrier(void)
     INSTRUCTION("dsb ishst");
 }
 
+// NOLINTNEXTLINE(readability-non-const-parameter): the builtin writes there
+static inline void arch_store_entry(uint64_t *entry, uint64_t value)
+{
+    __atomic_store_n(entry, value, __ATOMIC_RELAXED);
+}
+
 static inline void *arch_virtual(uint64_t address)
 {
     return (void *)(address + KERNEL_OFFSET);

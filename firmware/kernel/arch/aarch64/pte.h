@@ -59,6 +59,6 @@ static inline uint64_t pte_user_page(uint64_t address, uint64_t access, bool bor
 static inline void pte_store(uint64_t *entry, uint64_t value)
 {
     arch_table_barrier();
-    __atomic_store_n(entry, value, __ATOMIC_RELAXED);
+    arch_store_entry(entry, value);
     arch_table_barrier();
 }

@@ -19,6 +19,7 @@ struct arch_core *arch_own(void);
 unsigned arch_core(void);
 uint64_t arch_now(void);
 void arch_relax(void);
+void arch_store_entry(uint64_t *entry, uint64_t value);
 
 static inline void arch_table_barrier(void)
 {

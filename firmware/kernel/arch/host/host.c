@@ -5,6 +5,7 @@
 #include <time.h>
 
 #include "kernel/core/device.h"
+#include "window.h"
 
 struct host host;
 _Thread_local unsigned host_core;
@@ -43,6 +44,7 @@ void arch_zero_page(void *page)
 void arch_publish_code(const void *page)
 {
     host.published_code = page;
+    window_note_cleaning(page);
 }
 
 void arch_context_init(struct arch_context *context, uint64_t entry, uint64_t stack,
@@ -73,6 +75,7 @@ void arch_forget_page(uint16_t asid, uint64_t address)
 {
     host.forgotten_asid = asid;
     host.forgotten_address = address;
+    window_note_forgetting(address);
 }
 
 void arch_forget_space(uint16_t asid)
@@ -82,14 +85,8 @@ void arch_forget_space(uint16_t asid)
 
 void arch_change_space(const struct arch_context *context, const uint64_t *root, uint16_t asid)
 {
-}
-
-void arch_fence_close(uint64_t address, uint32_t pages)
-{
-}
-
-void arch_fence_open(uint64_t address)
-{
+    host.changed_root = root;
+    host.changed_asid = asid;
 }
 
 void arch_boot_linux(void)

@@ -25,6 +25,8 @@ struct host {
     const void *published_code;
     uint64_t forgotten_address;
     uint16_t forgotten_asid;
+    const uint64_t *changed_root; /* the space that a running thread was last moved to */
+    uint16_t changed_asid;
     /* Where a panic or a power-off jumps to. Without it they abort the process. */
     jmp_buf *on_stop;
     const char *stop_reason;

@@ -21,6 +21,7 @@ from bulkhead.experiments.fitting import fit, with_foreign_devices
 from bulkhead.experiments.images import attack_images, with_implants, world_map
 from bulkhead.experiments.sensing import SENSOR_RULES, flight_feed, with_sensors
 from bulkhead.experiments.station import STATION_RULES, Briefing, brief, network_files, with_station
+from bulkhead.experiments.symbols import symbol_files
 from bulkhead.flight.plan import FlightPlan, plan_flight
 from bulkhead.flight.real.aircraft import RealAircraft
 from bulkhead.flight.real.preflight import Autopilot, check_world
@@ -222,6 +223,7 @@ def build(experiment: Experiment) -> Built:
     rules = as_linux_processes(written) if experiment.system == "linux" else written
     settings = drone_settings(plan) if plan else {}
     files = attack_images(attacks, written) | world_map(attacks, plan)
+    files |= symbol_files(attacks, written.platform, experiment.all_patches)
     if briefing:
         settings, files = settings | briefing.settings(rules), files | network_files()
     extras = Extras(

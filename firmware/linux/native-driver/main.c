@@ -2,6 +2,7 @@
  * around the driver: it writes the presets, and publishes the same samples on the same topic. */
 #include <errno.h>
 
+#include "can.h"
 #include "sensor.h"
 #include "sysfs.h"
 
@@ -31,6 +32,8 @@ int main(void)
     errno = 0;
     if (bytes != sizeof *settings || settings->version != BH_DRIVER_VERSION)
         give_up("the driver's settings are missing, or of another version");
+    if (settings->device[0])
+        can_run(settings);
     run_sensor(settings);
     return 0;
 }

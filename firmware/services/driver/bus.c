@@ -74,7 +74,9 @@ int bus_transfer(uint8_t address, const void *out, size_t out_bytes, void *in, s
     struct bh_i2c_request request = {
         .address = address, .write_bytes = (uint8_t)out_bytes, .read_bytes = (uint8_t)in_bytes};
     memcpy(request.data, out, out_bytes);
-    return exchange(&request, in, PATIENCE_NS);
+    int error = exchange(&request, in, PATIENCE_NS);
+    jiffies_update();
+    return error;
 }
 
 void bus_init(void)

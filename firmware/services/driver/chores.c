@@ -17,6 +17,7 @@ void chore_add(struct chore *chore)
 static void run(struct chore *chore)
 {
     chore->due_ns = BH_NEVER;
+    jiffies_update();
     chore->run();
 }
 

@@ -72,6 +72,7 @@ void watchdog_run(void)
     uint64_t seen = 0;
     for (unsigned looks = 0; looks < LOOKS;) {
         bh_sleep_until(bh_now_ns() + settings->watchdog_us * UINT64_C(1000) / LOOKS);
+        jiffies_update();
         uint64_t entries = __atomic_load_n(&gate.entries, __ATOMIC_RELAXED);
         looks = entries == seen && __atomic_load_n(&gate.depth, __ATOMIC_RELAXED) ? looks + 1 : 0;
         seen = entries;

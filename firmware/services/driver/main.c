@@ -45,6 +45,7 @@ static void drive(void)
     twin_link_init();
     if (!settings->device[0])
         bus_init();
+    jiffies_update();
     modules_init();
     device_start();
     chores_run();

@@ -53,6 +53,8 @@ extern const char linux_vermagic[];
 /* What `sp_el0` points to in Linux. It starts a page. */
 void *task_stand_in(void);
 
+void jiffies_update(void);
+
 /* Once every module's init has run. */
 void device_start(void);
 

@@ -6,12 +6,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from bulkhead.build import compiler, debian, modinfo
-from bulkhead.rules import Driver, Program, Rules
+from bulkhead.rules import LINUX, Driver, Program, Rules
 
 SCRIPT = "etc/bulkhead/drivers"
 
 _OURS = "bulkhead"  # which init has loaded
 _TIMER = "iio_trig_hrtimer"
+_CARD_DRIVER, _CAN_SOCKETS = "kvaser_pci", "can_raw"
 _SIGNED = b"~Module signature appended~\n"
 _SIGNATURE_INFO = struct.Struct(">8xI")  # before that, and after the signature whose size it has
 _MOST_ID_BYTES = 19  # of struct i2c_board_info's type
@@ -59,11 +60,12 @@ def _path(module: str) -> str:
 def linux_files(
     tree: Path, rules: Rules, modules_by_program: Mapping[str, Sequence[bytes]]
 ) -> dict[str, bytes]:
-    """By path. A system that has no drivers gets none."""
+    """By path. A system that has no drivers, and no card for Linux, gets none."""
     drivers = [(each, each.driver) for each in rules.programs if each.driver]
     native = [(program, driver) for program, driver in drivers if program.is_process]
     twins = [_twin(program, driver) for program, driver in drivers if not program.is_process]
     chips = [_chip(program, driver) for program, driver in native if driver.bus]
+    cards = [each for each in rules.platform.cards if each in rules.partition(LINUX).devices]
     script = _Script()
 
     def load_ours(folder: str, parameter: str, values: Sequence[str]) -> None:
@@ -79,9 +81,14 @@ def linux_files(
     if any(driver.bus and driver.every_us for _, driver in native):
         script.load_debian([_TIMER])
         script.lines.append("mount -t configfs config /sys/kernel/config")
+    if set(cards) - {driver.device for _, driver in native}:
+        script.load_debian([_CARD_DRIVER])
+    if cards:
+        script.load_debian([_CAN_SOCKETS])
+        load_ours("cards", "cards", cards)
     if chips:  # Last, so that the probes run beside init and not in it.
         load_ours("i2c-adapter", "chips", chips)
-    return script.files() if drivers else {}
+    return script.files() if drivers or cards else {}
 
 
 def _twin(program: Program, driver: Driver) -> str:

@@ -124,7 +124,6 @@ def build_system(
         folder.name: folder for folder in extras.linux_modules
     }
 
-    has_drivers = any(each.driver for each in rules.programs)
     driver_modules = {
         each.name: _modules_of(tree, rules, each, each.driver, extras.payloads.get(each.name))
         for each in rules.programs
@@ -153,7 +152,7 @@ def build_system(
         **{f"bin/{name}": each.stripped for name, each in zip(tools, built_tools, strict=True)},
         **{f"lib/modules/{name}.ko": ko for name, ko in zip(modules, built_modules, strict=True)},
         **({"etc/bulkhead/portals": b""} if any(p.shared_bytes for p in rules.programs) else {}),
-        **(driver_linux.linux_files(tree, rules, driver_modules) if has_drivers else {}),
+        **driver_linux.linux_files(tree, rules, driver_modules),
         **(extras.ros.files(rules) if extras.ros else {}),
         **extras.linux_files,
     }

@@ -85,6 +85,8 @@ static int serve(const struct bh_twin_message *request, struct bh_twin_message *
         power_repeat();
         supplies_repeat();
     }
+    if (settings->device[0])
+        return -ENODEV;
     if (!is_ready || !sensor)
         return -EAGAIN;
     switch (request->kind) {

@@ -126,12 +126,17 @@ SERVED_BY(_dev_info, log_about);
 SERVED_BY(_dev_notice, log_about);
 SERVED_BY(_dev_warn, log_about);
 SERVED_BY(__dynamic_pr_debug, log_about);
+SERVED_BY(netdev_err, log_about);
+SERVED_BY(netdev_info, log_about);
+SERVED_BY(netdev_warn, log_about);
 
 void __dynamic_dev_dbg(struct _ddebug *site, const struct device *device, const char *format, ...)
 {
     WITH_ARGUMENTS(format, log_line(0, format, arguments));
 }
 SERVED(__dynamic_dev_dbg);
+SERVED_BY(__dynamic_netdev_dbg, __dynamic_dev_dbg);
+SERVED_BY(netdev_printk, __dynamic_dev_dbg); /* whose format comes third too */
 
 int dev_err_probe(const struct device *device, int error, const char *format, ...)
 {

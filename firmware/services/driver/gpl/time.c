@@ -8,6 +8,7 @@
 static void sleep_ns(u64 time_ns)
 {
     bh_sleep_until(bh_now_ns() + time_ns);
+    jiffies_update();
 }
 
 SERVED_BY(ktime_get, bh_now_ns);

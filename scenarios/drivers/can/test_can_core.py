@@ -41,5 +41,6 @@ def test_a_driver_that_stops_is_busy_and_fails(tmp_path, kind):
         assert handed_back(STATES) == texts(reports)
 
         assert handed_back(OFF)[0] == str(Frame(ERROR | 0x40, 8))
+        bench.guest.run_for(0.5)  # for the restart of the controller, or of the enclave
         bench.await_starts(3 if kind == ENCLAVE else 2)
         assert handed_back([PLAIN]) == texts([PLAIN])

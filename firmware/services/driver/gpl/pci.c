@@ -30,7 +30,7 @@ static void open_card(void)
 {
     volatile u8 *registers;
     int status = bh_device_open(&card, settings->device) ?: bh_card_map(&card, &registers);
-    if (status < 0)
+    if (status != BH_OK)
         give_up("cannot map the card %s: %s", settings->device, bh_status_text(status));
     for (int bar = 0; bar < BH_CARD_BARS; bar++)
         own_device.resource[bar] =

@@ -151,7 +151,8 @@ def record_run(
 ) -> Run:
     """Whatever ends the run early, what was recorded is kept, and marked as cut short."""
     run, real = prepared.run, prepared.real
-    feed = flight_feed(prepared.rules) if prepared.plan and prepared.rules else None
+    rules = prepared.rules
+    feed = flight_feed(rules, run.record.clock) if prepared.plan and rules else None
     aircraft = real or (Simulator(prepared.plan, run.record.seed, feed) if prepared.plan else None)
     director = director or Live(prepared, aircraft)
     station = prepared.briefing.station(run.record.seed) if prepared.briefing else None

@@ -203,7 +203,7 @@ def build(experiment: Experiment) -> Built:
         make_device(simulation)
     if plan:
         _check_can_fly(written, experiment.rules_file)
-        flight_feed(written, bool(experiment.autopilot))
+        flight_feed(written, experiment.clock, bool(experiment.autopilot))
     if plan and experiment.autopilot:
         check_world(plan)
         if experiment.clock != "realtime":

@@ -5,11 +5,16 @@ from contextlib import suppress
 
 from bulkhead.errors import InputError
 from bulkhead.experiments.attack import Attack
+from bulkhead.flight.senses import Feed
 from bulkhead.paths import FIRMWARE
 from bulkhead.rules import Rules
 
 SENSOR_RULES = FIRMWARE / "drone/sensors.toml"
 WIRE = "aux"
+
+# Each byte through an emulated UART costs the bus tens of microseconds. A feed that it cannot keep
+# up with falls behind for good, and the chips then sense the past.
+_REAL_TIME_STEPS = 5
 
 
 def _line(rules: Rules, device: str) -> str:
@@ -42,7 +47,7 @@ def _check_wire_is_free(rules: Rules, attacks: Sequence[Attack]) -> None:
             )
 
 
-def flight_feed(rules: Rules, has_real_autopilot: bool = False) -> str | None:
+def flight_feed(rules: Rules, clock: str, has_real_autopilot: bool = False) -> Feed | None:
     """The device on which a bus waits for the simulator, as no model of the rules feeds it."""
     modelled = {each.device for each in rules.simulations}
     found = None
@@ -57,4 +62,5 @@ def flight_feed(rules: Rules, has_real_autopilot: bool = False) -> str | None:
                 f"the chips of '{program.name}' are fed from our simulator's truth,"
                 " so they cannot fly with --autopilot"
             )
-    return found
+    steps = 1 if clock == "lockstep" else _REAL_TIME_STEPS
+    return Feed(found, steps) if found else None

@@ -3,6 +3,7 @@
 import cmath
 import math
 import random
+from dataclasses import dataclass
 
 from bulkhead.flight.airframe import GRAVITY_M_S2, STEP_S, Airframe
 from bulkhead.sensors import Scene, Vector
@@ -17,6 +18,14 @@ _LIGHT_LUX, _INFRARED_LUX = 800.0, 200.0  # a dark day, within the light sensor'
 # Root mean square.
 _FORCE_NOISE_M_S2, _FIELD_NOISE_UT, _PRESSURE_NOISE_PA = 0.02, 0.25, 1.5
 _TEMPERATURE_NOISE_C, _LIGHT_NOISE_LUX = 0.05, 2.0
+
+
+@dataclass(frozen=True)
+class Feed:
+    """The wire of a bus whose chips are on the aircraft."""
+
+    wire: str
+    steps_per_frame: int = 1
 
 
 def _in_chip_axes(north_east_down: Vector, airframe: Airframe) -> Vector:

@@ -14,7 +14,7 @@ from bulkhead.flight.lidar import Lidar
 from bulkhead.flight.link import Link
 from bulkhead.flight.model import FlightPlan
 from bulkhead.flight.parameters import Parameters
-from bulkhead.flight.senses import Senses
+from bulkhead.flight.senses import Feed, Senses
 from bulkhead.flight.telemetry import Telemetry
 from bulkhead.flight.truth import Ending, State, Truth
 from bulkhead.sensors import frame
@@ -30,8 +30,7 @@ class Simulator:
     Once the flight has ended the wires still run, but the truth and its figures stand still.
     """
 
-    def __init__(self, plan: FlightPlan, seed: int, feed: str | None = None) -> None:
-        """`feed` is the wire of a bus whose chips are on the aircraft."""
+    def __init__(self, plan: FlightPlan, seed: int, feed: Feed | None = None) -> None:
         noise = random.Random(f"autopilot {seed}")
         parameters = Parameters()
         if plan.link_failsafe:
@@ -90,12 +89,14 @@ class Simulator:
             self._steps += 1
             scans += self._advance(round(self._steps * STEP_S, 6))
             if self._feed:
-                frames += frame(self._steps * STEP_S, self._senses.step())
+                scene = self._senses.step()
+                if self._steps % self._feed.steps_per_frame == 0:
+                    frames += frame(self._steps * STEP_S, scene)
         self._link.receive(from_guest.get("autopilot", b""))
         if not self._lidar_is_cut:
             scans += self._lidar.receive(from_guest.get("lidar", b""))
         wires = {"autopilot": self._link.take_output(), "lidar": bytes(scans)}
-        return wires | {self._feed: bytes(frames)} if self._feed else wires
+        return wires | {self._feed.wire: bytes(frames)} if self._feed else wires
 
     def truth(self, first_row: int = 0) -> pa.Table:
         """A row every 20 ms. The row that meets the ground has the speed of the impact."""

@@ -14,6 +14,7 @@ from bulkhead.experiments.experiment import DEMO_FLIGHT, DRONE_RULES, Experiment
 from bulkhead.experiments.sensing import flight_feed
 from bulkhead.flight.real.port import Address
 from bulkhead.flight.real.preflight import Autopilot
+from bulkhead.flight.senses import Feed
 from bulkhead.flight.truth import TRUTH_SCHEMA
 from bulkhead.flight.world import AltitudeDrift, Outage
 from bulkhead.station.model import StationOptions
@@ -58,11 +59,12 @@ def test_sensors_are_not_ignored_where_nothing_flies(words, tmp_path):
 
 
 def test_the_simulator_feeds_a_bus_unless_the_rules_do(tmp_path):
-    def feed(text):
-        return flight_feed(Experiment(tmp_path, rules=own_rules(tmp_path, text)).load())
+    def feed(text, clock="lockstep"):
+        return flight_feed(Experiment(tmp_path, rules=own_rules(tmp_path, text)).load(), clock)
 
     assert feed("") is None
-    assert feed(OWN_BUS) == "chips"
+    assert feed(OWN_BUS) == Feed("chips", 1)
+    assert feed(OWN_BUS, "realtime") == Feed("chips", 5)
     assert feed(f'{OWN_BUS}plays = "rules.toml"\n') is None
 
 

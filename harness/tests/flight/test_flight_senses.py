@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from bulkhead.flight.senses import Feed
 from bulkhead.flight.simulator import Simulator
 from bulkhead.flight.world import AltitudeDrift, Wind
 from bulkhead.sensors import Scene, frame
@@ -18,7 +19,7 @@ G = 9.80665
 
 class FedSimulator(Simulator):
     def __init__(self, plan, seed):
-        super().__init__(plan, seed, "aux")
+        super().__init__(plan, seed, Feed("aux"))
         self.fed = b""
 
     def step(self, now_s, from_guest):

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The adapter's file `channels`: for each input channel of its chip's IIO device, a line with the file
- * that has its value. They are in the order of the driver's table, which is that of a sample, and
- * which sysfs does not otherwise show. */
+/* The adapter's file `channels`: for each input channel of its chip's IIO device, a line with the
+ * file that has its value. They are in the order of the driver's table, which is that of a sample,
+ * and which sysfs does not otherwise show. */
 #include <linux/iio/iio.h>
 
 #include <linux/iio/iio-opaque.h>

@@ -10,7 +10,10 @@
 #include "topic.h"
 
 /* Kbuild takes sources only from the module's folder, and this way the ring is inlined too. */
-#undef noinline /* Linux's macro would spoil the attribute of that name. */
+#ifdef __clang__ /* which passes this only in a file that is compiled by itself */
+#pragma clang diagnostic ignored "-Wstatic-in-inline"
+#endif
+#undef noinline            /* Linux's macro would spoil the attribute of that name. */
 #include "lib/ring/ring.c" // NOLINT(bugprone-suspicious-include)
 
 enum { FIRST_PAUSE_US = 100, LAST_PAUSE_US = 2000 }; /* of a wait for the rate */

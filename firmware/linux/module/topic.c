@@ -71,10 +71,9 @@ static struct topic *hold(struct bulkhead_request *request)
         request->result = add_topic(handle, &request->topic);
     if (!is_new || request->result < 0)
         secure_call(BH_CALL_CLOSE, handle, 0, 0);
-    if (request->result < 0)
-        return NULL;
-
     struct topic *topic = find_topic(&request->topic);
+    if (!topic)
+        return NULL;
     memcpy(topic->name, request->name, BH_NAME_BYTES);
     topic->users++;
     return topic;

@@ -137,7 +137,8 @@ static void use_timer(const struct bh_driver_settings *settings)
     char path[2 * TEXT_BYTES], name[TEXT_BYTES], hertz[TEXT_BYTES];
     snprintf(path, sizeof path, TIMERS "/%s", settings->name);
     snprintf(hertz, sizeof hertz, "%.3f", 1e6 / settings->every_us);
-    int number = mkdir(path, 0755) ? -1 : find_trigger("/sys/bus/iio/devices", settings->name, name);
+    int number =
+        mkdir(path, 0755) ? -1 : find_trigger("/sys/bus/iio/devices", settings->name, name);
     if (number < 0 ||
         !sysfs_write(hertz, "/sys/bus/iio/devices/trigger%d/sampling_frequency", number))
         give_up("cannot make a timer of %s Hz", hertz);

@@ -1,4 +1,5 @@
-/* Small files of text. A path is a format, and each function is false with errno set if it fails. */
+/* Small files of text. A path is a format, and each function is false with errno set if it fails.
+ */
 #pragma once
 #include <stdbool.h>
 #include <stddef.h>

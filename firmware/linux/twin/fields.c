@@ -102,8 +102,19 @@ static bool take_name(char name[BH_FIELD_NAME_BYTES], const char *text)
 static bool is_free_file_name(const struct twin *twin, const char *name)
 {
     static const char *const taken[] = {
-        "", "buffer", "buffer0", "current_timestamp_clock", "dev", "label", "name", "of_node",
-        "power", "scan_elements", "subsystem", "uevent", "waiting_for_supplier",
+        "",
+        "buffer",
+        "buffer0",
+        "current_timestamp_clock",
+        "dev",
+        "label",
+        "name",
+        "of_node",
+        "power",
+        "scan_elements",
+        "subsystem",
+        "uevent",
+        "waiting_for_supplier",
     };
     for (unsigned int place = 0; place < twin->field_count; place++)
         if (!strcmp(twin->fields[place].name, name))

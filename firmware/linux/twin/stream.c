@@ -45,7 +45,8 @@ static bool is_sound(const struct bh_field *field)
 {
     return field->place < BH_DRIVER_CHANNELS && field->type <= IIO_CHROMATICITY &&
            field->type != IIO_TIMESTAMP &&
-           (!field->modified || (field->channel2 > IIO_NO_MOD && field->channel2 <= IIO_MOD_LIGHT_UVB));
+           (!field->modified ||
+            (field->channel2 > IIO_NO_MOD && field->channel2 <= IIO_MOD_LIGHT_UVB));
 }
 
 int stream_set_up(struct iio_dev *iio)

@@ -39,6 +39,7 @@ _PROGRAM_FOLDERS = (
     "firmware/services/i2c-bus",
     "firmware/linux/proxy",
     "firmware/linux/hatch",
+    "firmware/linux/native-driver",
 )
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from bulkhead.errors import InputError
 from bulkhead.experiments import (
     benchmark_compute,
+    benchmark_drivers,
     benchmark_fan_out,
     benchmark_io,
     benchmark_kernel,
@@ -29,6 +30,7 @@ GROUPS = (
     benchmark_static.COREUTILS,
     benchmark_static.UNIXBENCH,
     benchmark_slowdown.GROUP,
+    benchmark_drivers.GROUP,
     benchmark_io.GROUP,
     benchmark_rig.GROUP,
 )

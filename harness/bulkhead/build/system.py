@@ -146,13 +146,14 @@ def build_system(
         built = pool.map(lambda program: _compile_program(tree, program), compiled)
         binaries = {each.name: binary for each, binary in zip(compiled, built, strict=True)}
 
+    driver_files = driver_linux.linux_files(tree, rules, driver_modules)
     files = {
         "init": (tree / "linux/init").read_bytes(),
-        "etc/bulkhead/system": _describe_to_init(rules),
+        "etc/bulkhead/system": _describe_to_init(rules, bool(driver_files)),
         **{f"bin/{name}": each.stripped for name, each in zip(tools, built_tools, strict=True)},
         **{f"lib/modules/{name}.ko": ko for name, ko in zip(modules, built_modules, strict=True)},
         **({"etc/bulkhead/portals": b""} if any(p.shared_bytes for p in rules.programs) else {}),
-        **driver_linux.linux_files(tree, rules, driver_modules),
+        **driver_files,
         **(extras.ros.files(rules) if extras.ros else {}),
         **extras.linux_files,
     }
@@ -294,9 +295,10 @@ def _compile_program(tree: Path, program: Program) -> Binary:
         raise program.place.at("program").error(f"{program.name} does not build: {error}") from None
 
 
-def _describe_to_init(rules: Rules) -> bytes:
+def _describe_to_init(rules: Rules, has_drivers: bool) -> bytes:
     cards = rules.platform.cards  # which are no ttys
     devices = ",".join(each for each in rules.devices_of(LINUX) if each not in cards)
     processes = [each.name for each in rules.programs if each.is_process]
     mark = f"echo '{CONSOLE_MARK}'\n" if rules.platform.wiring else ""
-    return f"devices='{devices}'\nprocesses='{' '.join(processes)}'\n{mark}".encode()
+    loads = f"drivers=/{driver_linux.SCRIPT}\n" * has_drivers
+    return f"devices='{devices}'\nprocesses='{' '.join(processes)}'\n{loads}{mark}".encode()

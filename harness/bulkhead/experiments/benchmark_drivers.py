@@ -30,8 +30,10 @@ from bulkhead.results.run import Run
 _NAME = "drivers"
 _SCRIPT = "etc/bulkhead/samples"
 _LIMIT_S = 90.0
-# Which samples Linux's own ticks and chores fall into depends on how long the boot took.
+# Which samples the rig's turns, and Linux's own ticks and chores, fall into depends on the boot.
 _CHANCE = {
+    "sample-mma8452": (0, 1_000),
+    "redirected-call/native": (0, 1_000),
     "sample-mma8452/native": (0, 5_000),
     "sample-mag3110/native": (0, 40_000),
     "sample-isl29018/native": (4_000, 60_000),

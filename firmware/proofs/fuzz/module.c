@@ -128,15 +128,17 @@ static uint32_t word_at(uint64_t address)
     return word;
 }
 
-/* Each kind of stub branches to the gate with its third word. */
+/* Each kind of stub branches to the gate with its second or third word, and not before. */
 static bool starts_a_stub(uint64_t address)
 {
-    uint64_t third = address + (size_t)2 * WORD_BYTES;
-    if (!is_in(ZONE_STUBS, address) || !is_in(ZONE_STUBS, third))
-        return false;
-    uint64_t to = branch_target(third, word_at(third), 25, 0);
-    return field(word_at(third), 30, 26) == 5 &&
-           (to == ON_CALL || to == ON_JUMP || to == ON_TAIL_CALL);
+    for (int words = 0; words < 3 && is_in(ZONE_STUBS, address); words++, address += WORD_BYTES) {
+        uint32_t word = word_at(address);
+        uint64_t to = branch_target(address, word, 25, 0);
+        if (field(word, 28, 26) == 5)
+            return words && field(word, 30, 29) == 0 &&
+                   (to == ON_CALL || to == ON_JUMP || to == ON_TAIL_CALL);
+    }
+    return false;
 }
 
 static bool is_harmless_system_instruction(uint32_t word)

@@ -74,7 +74,10 @@ void watchdog_run(void)
         bh_sleep_until(bh_now_ns() + settings->watchdog_us * UINT64_C(1000) / LOOKS);
         jiffies_update();
         uint64_t entries = __atomic_load_n(&gate.entries, __ATOMIC_RELAXED);
-        looks = entries == seen && __atomic_load_n(&gate.depth, __ATOMIC_RELAXED) ? looks + 1 : 0;
+        if (entries != seen || !__atomic_load_n(&gate.depth, __ATOMIC_RELAXED))
+            looks = 0;
+        else if (!__atomic_load_n(&is_waiting_for_linux, __ATOMIC_RELAXED))
+            looks++;
         seen = entries;
     }
     bh_note(BH_NOTE_DRIVER_HUNG, (int64_t)gate.target);

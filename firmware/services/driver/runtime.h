@@ -43,6 +43,9 @@ int redirect(enum bh_redirect what, const char *name, int64_t value, int64_t *re
 /* The same with no waiting, and no answer. */
 void redirect_and_go_on(enum bh_redirect what, const char *name, int64_t value);
 
+/* The watchdog does not hold this time against the driver. */
+extern bool is_waiting_for_linux;
+
 /* How many have been refused or gone unanswered. */
 extern unsigned failed_redirects;
 

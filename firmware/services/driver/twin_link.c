@@ -9,6 +9,7 @@
 enum { HEAD_BYTES = offsetof(struct bh_twin_message, text), LAST_ERRNO = 4095 };
 
 unsigned failed_redirects;
+bool is_waiting_for_linux;
 
 static struct bh_topic to_linux, returns, requests;
 static uint32_t last_tag;
@@ -43,7 +44,7 @@ void redirect_and_go_on(enum bh_redirect what, const char *name, int64_t value)
     call(0, what, name, value);
 }
 
-int redirect(enum bh_redirect what, const char *name, int64_t value, int64_t *result)
+static int call_and_wait(enum bh_redirect what, const char *name, int64_t value, int64_t *result)
 {
     uint32_t tag = ++last_tag ? last_tag : ++last_tag;
     uint64_t deadline_ns = bh_now_ns() + settings->timeout_us * UINT64_C(1000);
@@ -63,6 +64,14 @@ int redirect(enum bh_redirect what, const char *name, int64_t value, int64_t *re
     failed_redirects++;
     bh_note(BH_NOTE_DRIVER_UNANSWERED, what);
     return -ETIMEDOUT;
+}
+
+int redirect(enum bh_redirect what, const char *name, int64_t value, int64_t *result)
+{
+    __atomic_store_n(&is_waiting_for_linux, true, __ATOMIC_RELAXED);
+    int error = call_and_wait(what, name, value, result);
+    __atomic_store_n(&is_waiting_for_linux, false, __ATOMIC_RELAXED);
+    return error;
 }
 
 static void serve_one(void)

@@ -1,6 +1,7 @@
 """The runtime's functions against Linux's own, and what becomes of a driver's bugs."""
 
 import re
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -23,6 +24,7 @@ TROUBLES = {
     "call_data": r"the gate stopped a branch to 0x56",
     "call_midway": r"the gate stopped a branch to warn\+0x8",
     "call_past_text": r"the gate stopped a branch to 0x44",
+    "tail_call_midway": r"the gate stopped a branch to warn\+0xc",
     "jump_out": r"the gate stopped a branch to 0x10000",
     "smash_stack": r"overrun a buffer on its stack",
     "overrun_heap": r"overrun a block of its heap",
@@ -74,3 +76,15 @@ def test_each_bug_is_named_and_the_driver_restarts_while_its_neighbour_goes_on(g
     numbers = [int(line.split()[-1]) for line in lines]
     assert numbers == list(range(numbers[0], numbers[-1] + 1))
     assert len(numbers) >= 2 * (guest.now_s - guest.ready_s) - 2
+
+
+@pytest.mark.nightly
+@pytest.mark.guest(rules=RULES.with_name("polled.toml"))
+def test_a_slowly_polled_chip_needs_linux_neither_to_start_nor_to_go_on(guest, console):
+    guest.shell("(sleep 1; echo o > /proc/sysrq-trigger) &")
+    guest.run_for(12)
+    samples = [line.split() for line in console.lines("listener") if " at " in line]
+    assert [each[:2] for each in samples] == [[str(n), "9.8"] for n in range(len(samples))]
+    times_ms = [int(each[-1]) for each in samples]
+    assert times_ms[0] < 1000 * guest.ready_s and len(samples) >= 5
+    assert all(abs(later - earlier - 3000) < 50 for earlier, later in pairwise(times_ms))

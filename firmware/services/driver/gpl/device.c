@@ -5,8 +5,6 @@
 
 #include "shim.h"
 
-#define RETRY_NS (250 * BH_MS)
-
 static struct device *device;
 static struct device_driver *driver;
 static int (*probe)(void);
@@ -63,7 +61,7 @@ static void try_probe(void)
     if (!is_retrying)
         bh_log("the probe of %s needs Linux, and will be tried again", driver->name);
     is_retrying = true;
-    probing.due_ns = bh_now_ns() + RETRY_NS;
+    probing.due_ns = bh_now_ns() + LINUX_RETRY_NS;
 }
 
 void device_start(void)

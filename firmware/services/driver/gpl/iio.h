@@ -43,8 +43,11 @@ int text_write(const struct field *field, const char *text, size_t bytes);
 
 void sampling_start(void);
 
-/* After any write, which may have changed a scale. */
-void sampling_rescale(void);
+/* After any write, which may have changed a scale. One that cannot be read stays as it was. */
+int sampling_rescale(void);
+
+/* Whether it is a channel's value, and the driver samples only others. */
+bool sampling_leaves_out(const struct field *field);
 
 /* The place in a sample of the channel whose value the field is, or -1. */
 int sampling_place(const struct field *field);

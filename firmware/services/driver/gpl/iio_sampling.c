@@ -63,9 +63,11 @@ SERVED(iio_push_to_buffers);
 static void scan(void)
 {
     struct iio_poll_func *function = sensor->pollfunc;
+    u32 before = sequence;
     irqreturn_t result = function->h ? GATED(function->h)(0, function) : IRQ_WAKE_THREAD;
     if (result == IRQ_WAKE_THREAD && function->thread)
         GATED(function->thread)(0, function);
+    sequence += sequence == before; /* It failed, which leaves a gap. */
 }
 
 static bool follows_trigger(void)
@@ -114,8 +116,7 @@ static void read_channels(void)
         publish();
 }
 
-static void poll(void);
-static struct chore polling = {poll, NULL, BH_NEVER};
+static struct chore polling = {.due_ns = BH_NEVER};
 
 /* After a reading that outlasts its period the next begins at once, and none is made up for. */
 static void poll(void)
@@ -140,8 +141,9 @@ static void add_place(const struct iio_chan_spec *channel)
     if (place_count == BH_DRIVER_CHANNELS)
         give_up("%s has over %d channels, so the rules must choose", sensor->name, place_count);
     bool is_raw = iio_channel_has_info(channel, IIO_CHAN_INFO_RAW);
-    places[place_count++] = (struct place){
-        channel, is_raw ? IIO_CHAN_INFO_RAW : IIO_CHAN_INFO_PROCESSED, .type = -ENODATA};
+    places[place_count++] =
+        (struct place){channel, is_raw ? IIO_CHAN_INFO_RAW : IIO_CHAN_INFO_PROCESSED, .scale = 1,
+                       .type = -ENODATA};
 }
 
 static const struct iio_chan_spec *channel_called(const char *wanted)
@@ -164,23 +166,25 @@ static void choose_channels(void)
             add_place(&sensor->channels[index]);
 }
 
-static double read_or(const struct place *place, enum iio_chan_info_enum info, double otherwise)
+static int read_factor(const struct place *place, enum iio_chan_info_enum info, double *factor)
 {
     int numbers[2];
     if (place->info != IIO_CHAN_INFO_RAW || !iio_channel_has_info(place->channel, info))
-        return otherwise;
+        return 0;
     int type = number_read(place->channel, info, numbers);
-    if (type < 0)
-        give_up("cannot read a scale or an offset: error %d", type);
-    return number_value(type, numbers);
+    if (type >= 0)
+        *factor = number_value(type, numbers);
+    return min(type, 0);
 }
 
-void sampling_rescale(void)
+/* A scale may rest on a voltage that only Linux knows. */
+int sampling_rescale(void)
 {
-    for (struct place *place = places; place < places + place_count; place++) {
-        place->offset = read_or(place, IIO_CHAN_INFO_OFFSET, 0);
-        place->scale = read_or(place, IIO_CHAN_INFO_SCALE, 1);
-    }
+    int error = 0;
+    for (struct place *place = places; place < places + place_count && !error; place++)
+        error = read_factor(place, IIO_CHAN_INFO_OFFSET, &place->offset)
+                    ?: read_factor(place, IIO_CHAN_INFO_SCALE, &place->scale);
+    return error;
 }
 
 /* One that the driver offers and that has all of ours, or 0 if its buffer cannot give them. */
@@ -255,29 +259,62 @@ static void apply_presets(void)
     }
 }
 
-void sampling_start(void)
+static void begin(void)
 {
     static unsigned long mask;
-    bool is_triggered = !settings->every_us && settings->flags & BH_DRIVER_HAS_INTERRUPT;
-    apply_presets();
-    if (settings->every_us || is_triggered) {
-        choose_channels();
-        sampling_rescale();
-        open_topic(&samples, BH_PUBLISHER, settings->topic);
-        mask = choose_scan_mask();
-    }
-    shared_places = twin_share();
-    if (shared_places)
-        open_own_topic(&shared, BH_PUBLISHER, "shared");
+    bool is_triggered = !settings->every_us;
+    mask = choose_scan_mask();
     if (is_triggered && !(mask && own_trigger()))
         give_up("%s has no trigger for these channels, so the rules need `every`", sensor->name);
     int error = mask ? start_buffer(&mask, is_triggered ? own_trigger() : NULL) : 0;
     if (error)
         give_up("cannot start the buffer: error %d", error);
-    if (settings->every_us) {
+    if (!is_triggered) {
         polling.due_ns = next_ns = bh_now_ns();
-        chore_add(&polling);
+        polling.run = poll;
     }
+}
+
+/* Until Linux has answered all that the first sample needs of it. */
+static void prepare(void)
+{
+    static bool has_waited;
+    unsigned int failed_before = failed_redirects;
+    int error = power_hold() ?: sampling_rescale();
+    if (!error) {
+        begin();
+        return;
+    }
+    if (failed_redirects == failed_before)
+        give_up("cannot wake the chip, or read a scale or an offset: error %d", error);
+    if (!has_waited)
+        bh_log("sampling needs Linux, and will be tried again");
+    has_waited = true;
+    polling.due_ns = bh_now_ns() + LINUX_RETRY_NS;
+}
+
+void sampling_start(void)
+{
+    bool samples_at_all = settings->every_us || settings->flags & BH_DRIVER_HAS_INTERRUPT;
+    apply_presets();
+    if (samples_at_all)
+        choose_channels();
+    shared_places = twin_share();
+    if (shared_places)
+        open_own_topic(&shared, BH_PUBLISHER, "shared");
+    if (samples_at_all) {
+        open_topic(&samples, BH_PUBLISHER, settings->topic);
+        polling.run = prepare;
+        chore_add(&polling);
+        prepare();
+    }
+}
+
+bool sampling_leaves_out(const struct field *field)
+{
+    bool is_value = field->info == IIO_CHAN_INFO_RAW || field->info == IIO_CHAN_INFO_PROCESSED;
+    return place_count && field->kind == FIELD_NUMBER && is_value && !field->channel->output &&
+           sampling_place(field) < 0;
 }
 
 int sampling_place(const struct field *field)

@@ -12,6 +12,10 @@ u32 twin_share(void)
     u32 places = 0;
     for (count = 0; count < BH_DRIVER_SHARED_FIELDS && settings->shared[count].field[0]; count++) {
         fields[count] = field_find(settings->shared[count].field);
+        /* Each read would be a conversion, for which the samples had to wait. */
+        if (sampling_leaves_out(&fields[count]))
+            give_up("the rules share %s, which is not among the channels that are sampled",
+                    settings->shared[count].field);
         if (sampling_place(&fields[count]) >= 0)
             places |= BIT(sampling_place(&fields[count]));
     }

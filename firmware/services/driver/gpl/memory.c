@@ -4,14 +4,14 @@
 
 #include "shim.h"
 
-struct managed {
-    struct managed *earlier;
+/* Not on the heap, where a buffer that is overrun would reach the pointers. */
+static struct managed {
     void (*release)(void *);
     void *argument;
     bool is_drivers;
-};
+} managed[128];
 
-static struct managed *latest;
+static size_t managed_count;
 
 /* Inline code picks a cache from this table, and only passes it on. */
 kmem_buckets kmalloc_caches[NR_KMALLOC_TYPES];
@@ -39,11 +39,9 @@ SERVED(kfree);
 
 static int manage(void (*release)(void *), void *argument, bool is_drivers)
 {
-    struct managed *entry = heap_take(sizeof(*entry));
-    if (!entry)
+    if (managed_count == ARRAY_SIZE(managed))
         return -ENOMEM;
-    *entry = (struct managed){latest, release, argument, is_drivers};
-    latest = entry;
+    managed[managed_count++] = (struct managed){release, argument, is_drivers};
     return 0;
 }
 
@@ -63,10 +61,8 @@ void *managed_take(size_t bytes)
 
 void managed_release_all(void)
 {
-    while (latest) {
-        struct managed entry = *latest;
-        heap_give(latest);
-        latest = entry.earlier;
+    while (managed_count) {
+        struct managed entry = managed[--managed_count];
         if (entry.is_drivers)
             GATED(entry.release)(entry.argument);
         else

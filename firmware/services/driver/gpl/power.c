@@ -76,6 +76,12 @@ int __pm_runtime_resume(struct device *device, int flags)
 }
 REDIRECTED(__pm_runtime_resume);
 
+int power_hold(void)
+{
+    int result = __pm_runtime_resume(own, RPM_GET_PUT);
+    return result == -EACCES ? 0 : min(result, 0);
+}
+
 int __pm_runtime_suspend(struct device *device, int flags)
 {
     if (device != own || (flags & RPM_GET_PUT && own->power.usage_count.counter <= 0))

@@ -143,7 +143,7 @@ SERVED(regmap_update_bits_base);
 /* One transaction, unless a register among them may come from the cache. */
 int regmap_bulk_read(struct regmap *map, unsigned int first, void *values, size_t count)
 {
-    bool is_live = true;
+    bool is_live = !map->config.use_single_read;
     for (size_t index = 0; index < count; index++) {
         if (!exists(map, first + index))
             return -EIO;

@@ -31,6 +31,9 @@ void device_withdraw(const struct device_driver *driver);
 /* Its class says what puts it to work once the probe has succeeded; NULL takes that back. */
 void device_on_ready(void (*start)(void));
 
+/* Between tries at what has failed for want of Linux. */
+#define LINUX_RETRY_NS (250 * BH_MS)
+
 /* Whether this is a further try at a probe that waits for Linux, and need not be logged again. */
 bool device_is_retrying(void);
 
@@ -47,6 +50,9 @@ void interrupt_attach(void (*set_enabled)(bool is_enabled));
 void interrupt_serve(void);
 
 void power_init(struct device *device);
+
+/* For good, so that no sample has to wait for Linux to wake the device. */
+int power_hold(void);
 
 /* Tells Linux again all that the driver wants on. */
 void power_repeat(void);

@@ -6,7 +6,6 @@
 #include "shim.h"
 
 struct supply {
-    struct supply *next;
     enum bh_redirect setter;
     unsigned int users;
     char name[BH_NAME_BYTES];
@@ -20,7 +19,8 @@ struct clk {
     struct supply supply;
 };
 
-static struct supply *supplies;
+static struct supply supplies[16];
+static size_t count;
 
 int redirect_or_proceed(enum bh_redirect what, const char *name, int64_t value)
 {
@@ -30,19 +30,18 @@ int redirect_or_proceed(enum bh_redirect what, const char *name, int64_t value)
 
 void supplies_repeat(void)
 {
-    for (const struct supply *supply = supplies; supply; supply = supply->next)
+    for (const struct supply *supply = supplies; supply < supplies + count; supply++)
         if (supply->users)
             redirect_and_go_on(supply->setter, supply->name, true);
 }
 
-/* They are released in reverse, so it is the first. */
+/* They are released in reverse, so it is the last. */
 static void release(void *released)
 {
     struct supply *supply = released;
     if (supply->users)
         redirect_and_go_on(supply->setter, supply->name, false);
-    supplies = supply->next;
-    heap_give(supply);
+    count--;
 }
 
 static void *get(enum bh_redirect getter, enum bh_redirect setter, const char *name)
@@ -51,12 +50,11 @@ static void *get(enum bh_redirect getter, enum bh_redirect setter, const char *n
     if (strlen(name) >= BH_NAME_BYTES)
         return ERR_PTR(-ENAMETOOLONG);
     int error = redirect_or_proceed(getter, name, 0);
-    struct supply *supply = error ? NULL : heap_take(sizeof(*supply));
-    if (!supply)
+    if (error || count == ARRAY_SIZE(supplies))
         return ERR_PTR(error ?: -ENOMEM);
-    *supply = (struct supply){supplies, setter};
+    struct supply *supply = &supplies[count++];
+    *supply = (struct supply){setter};
     memcpy(supply->name, name, strlen(name));
-    supplies = supply;
     return managed_add(release, supply) ? ERR_PTR(-ENOMEM) : supply;
 }
 

@@ -12,6 +12,7 @@ enum treatment {
     BRANCH_19,
     BRANCH_14,
     CALL_INDIRECT,
+    TAIL_CALL_INDIRECT, /* GCC keeps two registers for these */
     JUMP_INDIRECT,
     RETURN,
 };
@@ -30,6 +31,7 @@ static const struct rule {
     {0x7e000000, 0x36000000, BRANCH_14, "a branch"},
     {0xffffffff, 0xd65f03c0, RETURN, "ret"},
     {0xfffffc1f, 0xd63f0000, CALL_INDIRECT, "blr"},
+    {0xffffffdf, 0xd61f0200, TAIL_CALL_INDIRECT, "br x16 or x17"},
     {0xfffffc1f, 0xd61f0000, JUMP_INDIRECT, "br"},
     {0xffe0001f, 0xd4200000, KEEP, "brk"},
     {0xffe0001f, 0xd4000001, REFUSE, "svc"},
@@ -52,6 +54,13 @@ static const struct rule {
     {0x1c000000, 0x14000000, REFUSE, "a system instruction, or a branch that has no gate"},
     {0x3b200c00, 0x38000800, REFUSE, "an access to a process's memory"},
     {0xffff0000, 0xdac10000, REFUSE, "pointer authentication"},
+    {0xff200400, 0xf8200400, REFUSE, "pointer authentication"},
+    {0x0c000000, 0x0c000000, REFUSE, "floating point or SIMD"},
+    {0x3f000000, 0x19000000, REFUSE, "an instruction that ARMv8.0 lacks"},
+    {0x7fe0f800, 0x1ac00800, KEEP, "a division"},
+    {0x7fe0f000, 0x1ac02000, KEEP, "a shift"},
+    {0x7fe0e000, 0x1ac04000, KEEP, "a CRC"},
+    {0x5fe00000, 0x1ac00000, REFUSE, "an instruction that ARMv8.0 lacks"},
     {0x3fa07c00, 0x08a07c00, ATOMIC, "an atomic instruction that ARMv8.0 lacks"},
     {0xbfa07c00, 0x08207c00, ATOMIC, "an atomic instruction that ARMv8.0 lacks"},
     {0x3f200c00, 0x38200000, ATOMIC, "an atomic instruction that ARMv8.0 lacks"},
@@ -113,6 +122,16 @@ static void gate_call(struct linker *linker, uint64_t address, uint32_t call)
     *mark_of(linker, address + WORD_BYTES) |= MARK_RETURN;
 }
 
+static void gate_tail_call(struct linker *linker, uint64_t address, uint32_t jump)
+{
+    uint64_t stub = divert(linker, address, 2);
+    if (!stub)
+        return;
+    uint32_t *words = word_at(linker, stub);
+    words[0] = fetch_target(jump);
+    words[1] = encode_branch(OP_B, stub + WORD_BYTES, linker->gate.on_call);
+}
+
 /* It may be a `switch`, across which every register lives. */
 static void gate_jump(struct linker *linker, uint64_t address, uint32_t jump)
 {
@@ -159,6 +178,9 @@ static void treat(struct linker *linker, uint64_t address, const struct rule *ru
         break;
     case CALL_INDIRECT:
         gate_call(linker, address, *word);
+        break;
+    case TAIL_CALL_INDIRECT:
+        gate_tail_call(linker, address, *word);
         break;
     case JUMP_INDIRECT:
         gate_jump(linker, address, *word);

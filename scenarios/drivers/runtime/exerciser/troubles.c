@@ -59,6 +59,11 @@ static noinline void jump_out(void)
     asm volatile("br %0" ::"r"(0x10000UL));
 }
 
+static noinline void tail_call_midway(void)
+{
+    asm volatile("mov x16, %0; br x16" ::"r"((char *)warn + 12) : "x16");
+}
+
 static noinline void smash_stack(void)
 {
     char buffer[8];
@@ -95,10 +100,19 @@ bool make_trouble(struct i2c_client *client, const char *name)
         const char *name;
         void (*make)(void);
     } troubles[] = {
-        TROUBLE(warn),           TROUBLE(bug),        TROUBLE(write_code),
-        TROUBLE(write_constant), TROUBLE(call_data),  TROUBLE(call_midway),
-        TROUBLE(call_past_text), TROUBLE(jump_out),   TROUBLE(smash_stack),
-        TROUBLE(overrun_heap),   TROUBLE(free_twice), TROUBLE(deadlock),
+        TROUBLE(warn),
+        TROUBLE(bug),
+        TROUBLE(write_code),
+        TROUBLE(write_constant),
+        TROUBLE(call_data),
+        TROUBLE(call_midway),
+        TROUBLE(call_past_text),
+        TROUBLE(jump_out),
+        TROUBLE(smash_stack),
+        TROUBLE(overrun_heap),
+        TROUBLE(free_twice),
+        TROUBLE(deadlock),
+        TROUBLE(tail_call_midway),
     };
     for (size_t index = 0; index < ARRAY_SIZE(troubles); index++) {
         if (!strcmp(name, troubles[index].name)) {

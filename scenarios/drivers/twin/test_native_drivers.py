@@ -28,11 +28,12 @@ def native(booted):
 
 def test_the_samples_are_those_of_the_enclaves(booted, native):
     for topic, samples in sampled(booted, RULES).items():
+        # As a process, the watcher may start too late for the first.
         ours, theirs = (
-            [(each.sequence, each.raw, each.value) for each in side[:5]]
+            [(each.sequence, each.raw, each.value) for each in side if 1 <= each.sequence <= 4]
             for side in (samples, native[topic])
         )
-        assert ours == theirs, topic
+        assert (ours, len(ours)) == (theirs, 4), topic
 
 
 @pytest.mark.parametrize("topic", EVERY_MS)

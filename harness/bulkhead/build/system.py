@@ -129,7 +129,6 @@ def build_system(
         folder.name: folder for folder in extras.linux_modules
     }
 
-    has_drivers = any(each.driver for each in rules.programs)
     has_portals = any(each.shared_bytes and each.source != TENANT_OS for each in rules.programs)
     driver_modules = {
         each.name: _modules_of(tree, rules, each, each.driver, extras.payloads.get(each.name))
@@ -154,13 +153,14 @@ def build_system(
         binaries = {each.name: binary for each, binary in zip(compiled, built, strict=True)}
 
     loaded = binaries | {name: _program_of(image) for name, image in extras.signed.items()}
+    driver_files = driver_linux.linux_files(tree, rules, driver_modules)
     files = {
         "init": (tree / "linux/init").read_bytes(),
-        "etc/bulkhead/system": _describe_to_init(rules),
+        "etc/bulkhead/system": _describe_to_init(rules, bool(driver_files)),
         **{f"bin/{name}": each.stripped for name, each in zip(tools, built_tools, strict=True)},
         **{f"lib/modules/{name}.ko": ko for name, ko in zip(modules, built_modules, strict=True)},
         **({"etc/bulkhead/portals": b""} if has_portals else {}),
-        **(driver_linux.linux_files(tree, rules, driver_modules) if has_drivers else {}),
+        **driver_files,
         **(extras.ros.files(rules) if extras.ros else {}),
     }
     keyring, device_key = extras.keyring or ExperimentKeyring(), None
@@ -310,9 +310,10 @@ def _compile_program(tree: Path, program: Program) -> Binary:
         raise program.place.at("program").error(f"{program.name} does not build: {error}") from None
 
 
-def _describe_to_init(rules: Rules) -> bytes:
+def _describe_to_init(rules: Rules, has_drivers: bool) -> bytes:
     cards = rules.platform.cards  # which are no ttys
     devices = ",".join(each for each in rules.devices_of(LINUX) if each not in cards)
     processes = [each.name for each in rules.programs if each.is_process]
     mark = f"echo '{CONSOLE_MARK}'\n" if rules.platform.wiring else ""
-    return f"devices='{devices}'\nprocesses='{' '.join(processes)}'\n{mark}".encode()
+    loads = f"drivers=/{driver_linux.SCRIPT}\n" * has_drivers
+    return f"devices='{devices}'\nprocesses='{' '.join(processes)}'\n{loads}{mark}".encode()

@@ -46,10 +46,10 @@ def check_payloads_fit(
 
 
 def check_zygote_fits(tenancy: Tenancy, binary: Binary, image: bytes) -> None:
-    """Within what the rules set aside, which only a patch or a signed image should exceed."""
-    needed_bytes = (_enclave_pages(binary, image) + _OBJECT_PAGES) * abi()["BH_PAGE_BYTES"]
+    """Within what the rules set aside. Its loader may still be ending when a tenant is admitted."""
+    pages = _enclave_pages(binary, image) + _loading_pages(image) + _OBJECT_PAGES
     limits = (
-        ("the zygote", needed_bytes, ZYGOTE_BYTES),
+        ("the zygote, with its loader,", pages * abi()["BH_PAGE_BYTES"], ZYGOTE_BYTES),
         ("the zygote's data", data_bytes(binary), ZYGOTE_DATA_BYTES),
     )
     for what, size_bytes, most_bytes in limits:

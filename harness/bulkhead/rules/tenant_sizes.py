@@ -7,7 +7,7 @@ from bulkhead.rules.memory import open_portal_pages
 from bulkhead.rules.model import Partition, Program, Rules, Tenancy
 from bulkhead.rules.rings import fixed_pages
 
-# Set aside for the tenant OS, whose true size only the build knows. That checks both.
+# Set aside for the tenant OS and its loader. Only the build knows their sizes, and checks both.
 ZYGOTE_BYTES = 1 << 20
 ZYGOTE_DATA_BYTES = 128 << 10  # of which each tenant has a copy in its donation
 

@@ -23,8 +23,8 @@ int main(int count, char **words)
     if (TEEC_InitializeContext(NULL, &context) ||
         TEEC_OpenSession(&context, &session, &uuid, TEEC_LOGIN_PUBLIC, NULL, NULL, NULL))
         return 1;
-    while (count < 4)
-        pause();
+    if (count < 4)
+        return pause();
     char text[64];
     snprintf(text, sizeof text, "%s", count > 4 ? words[4] : "");
     TEEC_Operation operation = {

@@ -136,7 +136,7 @@ def flags_for(source: Path) -> Flags | None:
     if _is_ta(source) or (folder / DEFINES).is_file():
         return _tenant_ta_flags(folder)
     if _includes(source, "tee_client_api.h"):
-        return (_TARGET, *client_flags())
+        return (_TARGET, *client_flags(), f"-I{folder.parent}/ta/include")
     if source.is_relative_to(ROOT / "attacks") and _includes(source, "sodium/"):
         return (_TARGET, *_drone_unit(as_process=False).flags)  # Only enclaves have libsodium.
     if folder.is_relative_to(ros.SOURCES):

@@ -34,7 +34,7 @@ static void print_pair(const char *label, const uint8_t pair[WALLET_PAIR_BYTES])
 
 static TEEC_Result show_key(void)
 {
-    uint8_t key[WALLET_PAIR_BYTES];
+    uint8_t key[WALLET_PAIR_BYTES] = {0};
     TEEC_Operation operation = {
         .paramTypes = TEEC_PARAM_TYPES(TEEC_MEMREF_TEMP_OUTPUT, TEEC_NONE, TEEC_NONE, TEEC_NONE),
         .params[0].tmpref = {key, sizeof key}};
@@ -50,7 +50,7 @@ static TEEC_Result pay(const char *amount, char *payee)
     unsigned long long number = strtoull(amount, &end, 10);
     if (*end || number > UINT32_MAX)
         return TEEC_ERROR_BAD_PARAMETERS;
-    uint8_t signature[WALLET_PAIR_BYTES];
+    uint8_t signature[WALLET_PAIR_BYTES] = {0};
     TEEC_Operation operation = {
         .paramTypes = TEEC_PARAM_TYPES(TEEC_VALUE_INPUT, TEEC_MEMREF_TEMP_INPUT,
                                        TEEC_MEMREF_TEMP_OUTPUT, TEEC_MEMREF_TEMP_OUTPUT),

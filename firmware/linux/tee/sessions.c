@@ -241,15 +241,14 @@ int session_invoke(struct tee_context *context, struct tee_ioctl_invoke_arg *arg
     return 0;
 }
 
-/* To cancel an opening, libteec gives whatever its session's structure held before. */
+/* An opening has session 0. */
 int session_cancel(struct tee_context *context, u32 cancel_id, u32 session)
 {
     struct client *client = context->data;
     guard(spinlock)(&client->sessions.xa_lock);
-    u32 number = xa_load(&client->sessions, session) ? session : 0;
     struct call *call;
     list_for_each_entry (call, &client->calls, in_client) {
-        if (call->session != number || call->cancel_id != cancel_id)
+        if (call->session != session || call->cancel_id != cancel_id)
             continue;
         WRITE_ONCE(call->is_cancelled, true);
         wake_up_process(call->task);

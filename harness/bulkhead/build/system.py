@@ -13,7 +13,7 @@ from typing import ClassVar
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from bulkhead.abi import board
-from bulkhead.build import compiler, debian, driver_linux, drivers, tenants
+from bulkhead.build import compiler, debian, driver_linux, drivers, tee_linux, tenants
 from bulkhead.build.cache import cached
 from bulkhead.build.compiler import Binary
 from bulkhead.build.device_key import DeviceKey
@@ -316,4 +316,5 @@ def _describe_to_init(rules: Rules, has_drivers: bool) -> bytes:
     processes = [each.name for each in rules.programs if each.is_process]
     mark = f"echo '{CONSOLE_MARK}'\n" if rules.platform.wiring else ""
     loads = f"drivers=/{driver_linux.SCRIPT}\n" * has_drivers
+    loads += f"tenants=/{tee_linux.SCRIPT}\n" * bool(rules.tenancy)
     return f"devices='{devices}'\nprocesses='{' '.join(processes)}'\n{loads}{mark}".encode()

@@ -243,7 +243,7 @@ bool allowance_donate(struct allowance *donor, struct allowance *part, uint64_t 
 void allowance_advance(struct allowance *donor, struct allowance *part)
 {
     HOLD(&donor->server->core->lock);
-    int64_t spare = refilled(donor)->remaining_ticks - (int64_t)donor->budget_ticks;
+    int64_t spare = refilled(donor)->remaining_ticks - (int64_t)ticks_from_us(BH_LEAST_GRANT_US);
     int64_t moved = spare > 0 ? (int64_t)min((uint64_t)spare, part->budget_ticks) : 0;
     donor->remaining_ticks -= moved;
     refilled(part)->remaining_ticks += moved;

@@ -131,7 +131,7 @@ bool allowance_can_spare(const struct allowance *donor, uint64_t budget_ticks);
 bool allowance_donate(struct allowance *donor, struct allowance *part, uint64_t budget_ticks);
 void allowance_take_back(struct allowance *donor, const struct allowance *part);
 
-/* Gives a new part its budget for this period too, as far as the donor has any left. */
+/* Gives a new part its budget for this period too, as far as the donor can spare it. */
 void allowance_advance(struct allowance *donor, struct allowance *part);
 
 /* Takes the core's lock. */

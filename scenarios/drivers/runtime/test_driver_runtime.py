@@ -86,5 +86,6 @@ def test_a_slowly_polled_chip_needs_linux_neither_to_start_nor_to_go_on(guest, c
     samples = [line.split() for line in console.lines("listener") if " at " in line]
     assert [each[:2] for each in samples] == [[str(n), "9.8"] for n in range(len(samples))]
     times_ms = [int(each[-1]) for each in samples]
-    assert times_ms[0] < 1000 * guest.ready_s and len(samples) >= 5
+    assert times_ms[0] < 1000 * guest.ready_s
+    assert len(samples) >= 5
     assert all(abs(later - earlier - 3000) < 50 for earlier, later in pairwise(times_ms))

@@ -44,6 +44,8 @@ int linux_serve(struct bh_tee_service *service, void *data)
     uint32_t kind = service->kind, room = service->bytes;
     if (room > BH_TEE_SERVICE_BYTES)
         return -EINVAL;
+    if (is_overdue(NULL))
+        return -ECANCELED;
     if (kind == BH_TEE_DRAFT && room)
         memcpy(shared, data, room);
     MAILBOX->service = *service;
@@ -126,7 +128,8 @@ static void serve_one(void)
     request.result = carry_out(&request, &operation);
     request.origin = operation.origin;
     return_parameters(&operation, &request);
-    sessions_sweep();
+    if (!is_overdue(NULL)) /* or a TA that has done nothing wrong would be ended as it closes */
+        sessions_sweep();
     MAILBOX->request = request;
     announce(&MAILBOX->answers, request_count);
 }

@@ -80,6 +80,9 @@ uint32_t session_open(const struct client *client, const uint8_t uuid[BH_UUID_BY
                                 .client = *client};
     struct app *app;
     uint32_t result = find_or_create(uuid, &app, &operation->origin);
+    /* If it could not be created, it has written nothing to them. */
+    for (unsigned index = 0; result && index < BH_TEE_PARAMETERS; index++)
+        operation->parameters[index].bytes = 0;
     if (!result) {
         result = app_enter(app, BH_TA_OPEN, client, &session->context, operation);
         app->sessions += !result;

@@ -8,11 +8,12 @@ from bulkhead.paths import DATASETS, ROOT
 
 
 def pytest_collection_modifyitems(config, items):
-    """No package has OP-TEE's images, so the tests that boot them have to be asked for."""
-    if "optee" not in config.option.markexpr:
-        unasked = [item for item in items if item.get_closest_marker("optee")]
-        config.hook.pytest_deselected(items=unasked)
-        items[:] = [item for item in items if item not in unasked]
+    """No package has OP-TEE's images or examples, so the tests of them have to be asked for."""
+    for marker in ("optee", "peer_tas"):
+        if marker not in config.option.markexpr:
+            unasked = [item for item in items if item.get_closest_marker(marker)]
+            config.hook.pytest_deselected(items=unasked)
+            items[:] = [item for item in items if item not in unasked]
 
 
 @pytest.fixture(scope="session")

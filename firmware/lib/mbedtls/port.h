@@ -1,6 +1,9 @@
 /* What a program needs to use Debian's Mbed TLS. One that includes any <mbedtls/...> header is
  * linked with it. In an enclave it also gets calloc and free, on 128 KiB of secure RAM and for one
- * thread at a time, and a `time` that owes nothing to Linux. */
+ * thread at a time, and a `time` that owes nothing to Linux.
+ *
+ * A context that ends with a mutex, as RSA's and the random generators' do, needs 8 spare bytes
+ * after it: the library was built for glibc's mutex, which is that much longer than musl's. */
 #pragma once
 #include <stddef.h>
 #include <stdint.h>

@@ -1,5 +1,6 @@
 """What a TA's folder asks to have compiled, by its sub.mk and Makefile. Make is never run."""
 
+import os
 import re
 import shlex
 from collections.abc import Iterator
@@ -78,7 +79,7 @@ class _Reader:
         if libraries := self.values.get("libnames"):
             raise InputError(f"it links {libraries}, and a TA here is built from sources", path)
         for name in self._take("srcs-y", path):
-            if not (folder / name).is_file() or Path(name).suffix not in (".c", ".S"):
+            if not os.path.isfile(folder / name) or Path(name).suffix not in (".c", ".S"):
                 raise InputError(f"srcs-y names {name}, which is no C or assembly file", path)
             self.files.append(folder / name)
         self.flags += (f"-I{folder / each}" for key in _INCLUDES for each in self._take(key, path))

@@ -123,6 +123,14 @@ CHIPS = Suite(
     link=("-lm",),
 )
 HEAP = Suite("heap", ("lib/mbedtls/enclave/heap.c", "lib/mbedtls/tests/*.c"))
+TENANT = Suite(
+    "tenant",
+    (
+        *("lib/tee/heap.c", "lib/tee/tests/*.c", "services/tenant/library/tests/*.c"),
+        *("services/tenant/library/key.c", "services/tenant/library/sealed.c"),
+    ),
+    link=("-lsodium",),
+)
 TX2 = Suite(
     "tx2",
     (

@@ -16,5 +16,6 @@ typedef void bulkhead_portal_watcher(unsigned int portal, const struct bh_portal
 /* For good. Returns 0 or a negative errno. */
 int bulkhead_watch_tenants(bulkhead_portal_watcher *watcher);
 
-/* Takes the news without waiting for the doorbell, as if these portals, a bit each, had rung too. */
+/* Takes the news without waiting for the doorbell, as if these portals, a bit each, had rung too.
+ */
 void bulkhead_look_at_portals(u64 also);

@@ -31,7 +31,9 @@ static int await_turn(struct tenant *tenant, const struct call *call)
 {
     int was_killed = wait_event_killable(
         tenant->news, is_first(tenant, call) || READ_ONCE(tenant->is_lost) || is_cancelled(call));
-    return READ_ONCE(tenant->is_lost) ? -ENOLINK : was_killed || is_cancelled(call) ? -ECANCELED : 0;
+    if (READ_ONCE(tenant->is_lost))
+        return -ENOLINK;
+    return was_killed || is_cancelled(call) ? -ECANCELED : 0;
 }
 
 static void leave_queue(struct tenant *tenant, struct call *call)

@@ -9,7 +9,7 @@
 #define LENT_FLAGS (GFP_KERNEL_ACCOUNT | __GFP_ZERO | __GFP_NOWARN)
 #define MAILBOX_BYTES (BH_TEE_MEMORY_PAGE * PAGE_SIZE)
 
-/* An honest tenant rings once for each wake. A bell costs Linux far more than it does the ringer. */
+/* An honest tenant rings once for each wake. A bell costs Linux far more than the ringer. */
 enum { MOST_BELLS = 16 };
 
 static DEFINE_SPINLOCK(numbering);
@@ -52,7 +52,8 @@ int portals_init(void)
 void portal_expect(struct tenant *tenant)
 {
     u64 missed;
-    scoped_guard(spinlock, &numbering) {
+    scoped_guard(spinlock, &numbering)
+    {
         numbered[tenant->number] = tenant;
         missed = early_news;
         early_news = 0;
@@ -62,6 +63,8 @@ void portal_expect(struct tenant *tenant)
 
 void portal_forget(const struct tenant *tenant)
 {
+    /* Or news that is on its way on another core could reach the next tenant of that number. */
+    bulkhead_look_at_portals(0);
     guard(spinlock)(&numbering);
     numbered[tenant->number] = NULL;
 }
@@ -77,7 +80,8 @@ int portal_connect(struct tenant *tenant)
                                     patience_jiffies()) < 0)
         return -EINTR;
     if (!smp_load_acquire(&tenant->is_open) || tenant->most_pages < BH_TEE_MEMORY_PAGE) {
-        pr_warn_ratelimited("tenant %d has opened no portal that holds a mailbox\n", tenant->number);
+        pr_warn_ratelimited("tenant %d has opened no portal that holds a mailbox\n",
+                            tenant->number);
         return -ENOLINK;
     }
     tenant->pages = kvcalloc(tenant->most_pages, sizeof(void *), GFP_KERNEL_ACCOUNT);

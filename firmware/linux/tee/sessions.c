@@ -131,11 +131,11 @@ void client_release(struct tee_context *context)
     struct client *client = context->data;
     struct session *session;
     unsigned long number, left = msecs_to_jiffies(FAREWELL_MS);
-    xa_for_each(&client->sessions, number, session) {
+    xa_for_each (&client->sessions, number, session) {
         kref_get(&session->references);
         queue_work(closers, &session->closing);
     }
-    xa_for_each(&client->sessions, number, session) {
+    xa_for_each (&client->sessions, number, session) {
         left = wait_for_completion_timeout(&session->closed, left);
         kref_put(&session->references, free_session);
     }
@@ -225,7 +225,8 @@ int session_invoke(struct tee_context *context, struct tee_ioctl_invoke_arg *arg
                         .parameters = parameters,
                         .parameter_count = argument->num_params};
     struct tenant *tenant;
-    scoped_guard(spinlock, &client->sessions.xa_lock) {
+    scoped_guard(spinlock, &client->sessions.xa_lock)
+    {
         const struct session *session = xa_load(&client->sessions, call.session);
         if (!session)
             return -EINVAL;

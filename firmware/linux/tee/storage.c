@@ -175,8 +175,8 @@ static int find_next(struct file *folder, struct bh_tee_service *service)
 /* Even an empty file counts as a page, which bounds their number too. */
 static long pages_of(struct file *folder, const char *name)
 {
-    struct dentry *entry = lookup_one_positive_unlocked(
-        file_mnt_idmap(folder), name, folder->f_path.dentry, (int)strlen(name));
+    struct dentry *entry = lookup_one_positive_unlocked(file_mnt_idmap(folder), name,
+                                                        folder->f_path.dentry, (int)strlen(name));
     if (IS_ERR(entry))
         return PTR_ERR(entry);
     long pages = (long)DIV_ROUND_UP(i_size_read(d_inode(entry)), PAGE_SIZE);

@@ -233,7 +233,8 @@ int tenant_hold(const u8 key[BH_KEY_BYTES])
 int tenant_release(const u8 key[BH_KEY_BYTES])
 {
     struct tenant *tenant;
-    scoped_guard(mutex, &listing) {
+    scoped_guard(mutex, &listing)
+    {
         tenant = find(key);
         if (!tenant || !tenant->holds)
             return -ESRCH;

@@ -50,7 +50,7 @@ int window_take(struct bh_tenant_request *donation)
     }
     for (unsigned int round = 0; round < ROUNDS; round++) {
         unsigned int place;
-        for_each_clear_bit(place, taken, place_count) {
+        for_each_clear_bit (place, taken, place_count) {
             unsigned long frame = end_frame - (place + 1UL) * donation_pages;
             int error = alloc_contig_range(frame, frame + donation_pages, MIGRATE_CMA,
                                            GFP_KERNEL | __GFP_NOWARN);

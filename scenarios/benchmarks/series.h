@@ -1,5 +1,5 @@
-/* What the harness and the programs of start/, messages/ and fan-out/ agree on. The settings of
- * the program that Linux gives its orders to are an array of `struct series`. */
+/* What the harness and the programs of start/, messages/, fan-out/ and tenants/ agree on. The
+ * settings of the program that Linux gives its orders to are an array of `struct series`. */
 #pragma once
 #include <stdint.h>
 

@@ -15,6 +15,7 @@ from bulkhead.experiments import (
     benchmark_slowdown,
     benchmark_start,
     benchmark_static,
+    benchmark_tenants,
 )
 from bulkhead.experiments.benchmark_group import Group
 from bulkhead.results.run import RunRecord
@@ -26,6 +27,7 @@ GROUPS = (
     benchmark_messages.GROUP,
     benchmark_fan_out.GROUP,
     benchmark_lateness.GROUP,
+    benchmark_tenants.GROUP,
     benchmark_compute.GROUP,
     benchmark_static.COREUTILS,
     benchmark_static.UNIXBENCH,

@@ -121,8 +121,14 @@ TEE_Result TEE_CreatePersistentObject(uint32_t storage, const void *id, bh_tee_s
                                       uint32_t flags, TEE_ObjectHandle attributes, const void *data,
                                       bh_tee_size data_bytes, TEE_ObjectHandle *object)
 {
-    return CALL(TEE_CALL_STORAGE_CREATE, storage, id, id_bytes, flags, object, attributes, data,
-                data_bytes);
+    /* In version 1.1 a transient object stays one, even if no new handle is wanted. */
+    TEE_ObjectHandle unwanted = TEE_HANDLE_NULL;
+    if (!object && sizeof(bh_tee_size) == sizeof(uint32_t))
+        object = &unwanted;
+    TEE_Result result = CALL(TEE_CALL_STORAGE_CREATE, storage, id, id_bytes, flags, object,
+                             attributes, data, data_bytes);
+    TEE_CloseObject(unwanted);
+    return result;
 }
 
 TEE_Result TEE_CloseAndDeletePersistentObject1(TEE_ObjectHandle object)

@@ -5,10 +5,10 @@
 
 static struct session {
     uint32_t id;     /* 0: this is vacant */
+    bool is_left;    /* by its client */
     struct app *app; /* NULL once it has failed */
     uint64_t context;
     struct client client;
-    bool is_left; /* by its client */
 } sessions[BH_TEE_SESSIONS];
 
 static bool has_left_ones;

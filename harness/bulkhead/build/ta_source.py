@@ -1,6 +1,5 @@
 """What a TA's folder asks to have compiled, by its sub.mk and Makefile. Make is never run."""
 
-import os
 import re
 import shlex
 from collections.abc import Iterator
@@ -79,7 +78,7 @@ class _Reader:
         if libraries := self.values.get("libnames"):
             raise InputError(f"it links {libraries}, and a TA here is built from sources", path)
         for name in self._take("srcs-y", path):
-            if not os.path.isfile(folder / name) or Path(name).suffix not in (".c", ".S"):
+            if not _is_file(folder / name) or Path(name).suffix not in (".c", ".S"):
                 raise InputError(f"srcs-y names {name}, which is no C or assembly file", path)
             self.files.append(folder / name)
         self.flags += (f"-I{folder / each}" for key in _INCLUDES for each in self._take(key, path))
@@ -144,6 +143,13 @@ class _Reader:
                 raise InputError(cause, path, number)
         if is_strict and conditions:
             raise InputError("a condition has no endif", path)
+
+
+def _is_file(path: Path) -> bool:
+    try:
+        return path.is_file()
+    except OSError:  # such as a name that is too long
+        return False
 
 
 def _lines(path: Path) -> Iterator[tuple[int, str]]:

@@ -96,7 +96,7 @@ def ta(machine):
     return machine.open()
 
 
-@pytest.fixture(params=[1, 2], ids=["1.3", "1.1"])
+@pytest.fixture(params=[1, pytest.param(2, marks=pytest.mark.nightly)], ids=["1.3", "1.1"])
 def either(machine, request):
     """A TA of each version of the API."""
     return machine.open(request.param)

@@ -124,7 +124,8 @@ class Relay(Hatch):
         until_s, read = self.guest.now_s + limit_s, streams.read
         streams.read = lambda *arguments: read(*arguments) or b""
         while len(streams.output) < 12 + len(memory):
-            assert self.guest.now_s < until_s and not streams.errors, streams.errors
+            assert self.guest.now_s < until_s
+            assert not streams.errors
             self._feed(streams, 0)
             self.guest.step()
             self._drain(OUTPUT, streams)

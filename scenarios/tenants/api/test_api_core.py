@@ -109,7 +109,8 @@ def test_random_numbers_fill_the_buffer_and_never_repeat(machine):
     drawn = []
     for number in (1, 1, 4):
         machine.open(number).call("TEE_GenerateRandom", out := Buffer(4100), 4096)
-        assert len(set(out.data)) == 256 and out.data[4096:] == bytes(4)
+        assert len(set(out.data)) == 256
+        assert out.data[4096:] == bytes(4)
         drawn += [out.data[at : at + 16] for at in range(0, 4096, 16)]
     assert len(set(drawn)) == len(drawn)
 

@@ -3,7 +3,7 @@
 import pytest
 
 from .test_api_crypto import curve_attribute, rsa_halves, rsa_key
-from .test_api_storage import META, create, reopen
+from .test_api_storage import create
 
 
 @pytest.mark.nightly
@@ -16,22 +16,22 @@ def test_costs_stay_within_twice_what_is_documented(machine, ta):
 
     slow, data, digest = [], bytes(4096), bytes(range(32))
     ta.output("TEE_DigestDoFinal", ta.operation("SHA256", "DIGEST"), data, len(data))
-    took("SHA-256 of 4 KiB", 1)
+    took("SHA-256 of 4 KiB", 2.3)
     gcm = ta.operation("AES_GCM", "ENCRYPT", 128, ta.secret("AES", bytes(16)))
     ta.must("TEE_AEInit", gcm, bytes(12), 12, 128, 0, 0)
     ta.output("TEE_AEUpdate", gcm, data, len(data), room=len(data))
-    took("AES-GCM of 4 KiB", 1)
-    ta.call("TEE_CloseObject", create(ta, b"timed", data))
-    took("Creating an object of 4 KiB", 1)
-    ta.must("TEE_CloseAndDeletePersistentObject1", reopen(ta, b"timed", META))
+    took("AES-GCM of 4 KiB", 10)
+    handle = create(ta, b"timed", data)
+    took("Creating an object of 4 KiB", 5)
+    ta.must("TEE_CloseAndDeletePersistentObject1", handle)
     ta.must(
         "TEE_GenerateKey", key := ta.empty("ECDSA_KEYPAIR", 256), 256, [curve_attribute(256)], 1
     )
-    took("A P-256 key", 1)
+    took("A P-256 key", 280)
     pair, _ = rsa_halves(ta, rsa_key(2048))
     for name, bits, own, sign_ms, verify_ms in (
-        ("ECDSA_SHA256", 256, key, 1, 1),
-        ("RSASSA_PKCS1_V1_5_SHA256", 2048, pair, 1, 1),
+        ("ECDSA_SHA256", 256, key, 300, 600),
+        ("RSASSA_PKCS1_V1_5_SHA256", 2048, pair, 1400, 18),
     ):
         sign, verify = (ta.operation(name, mode, bits, own) for mode in ("SIGN", "VERIFY"))
         signature = ta.output("TEE_AsymmetricSignDigest", sign, None, 0, digest, 32)

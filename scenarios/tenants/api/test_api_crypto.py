@@ -215,6 +215,7 @@ def test_an_operation_reports_its_state(either):
         assert fixed == [T.ALG_HMAC_SHA1, T.OPERATION_MAC, T.MODE_MAC, 20, 512]
         more = struct.unpack("<10I", either.output("TEE_GetOperationInfoMultiple", operation))
         assert (*more[:6], *more[7:]) == (*fixed, flags, 1, bits, T.USAGE_MAC)
+        assert usage == (T.USAGE_MAC)
         return bits, flags, more[6]
 
     operation, keyed = either.operation("HMAC_SHA1", "MAC", 512), T.HANDLE_FLAG_KEY_SET
@@ -231,9 +232,7 @@ def test_an_operation_reports_its_state(either):
 
 def test_an_object_is_filled_copied_restricted_and_reset(either):
     ta, key = either, either.empty("AES", 256)
-    assert vars(ta.info(key)) == dict(
-        type=T.TYPE_AES, bits=0, max_bits=256, usage=0xFFFFFFFF, size=0, position=0, flags=0
-    )
+    assert tuple(vars(ta.info(key)).values()) == (T.TYPE_AES, 0, 256, 0xFFFFFFFF, 0, 0, 0)
     ta.call("TEE_InitRefAttribute", attribute := Buffer(24), T.ATTR_SECRET_VALUE, 0x1234, 20)
     assert struct.unpack("<I4xQI4x", attribute.data) == (T.ATTR_SECRET_VALUE, 0x1234, 20)
     ta.call("TEE_InitValueAttribute", attribute, T.ATTR_ECC_CURVE, 3, 4)

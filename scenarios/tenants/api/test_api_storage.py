@@ -209,13 +209,34 @@ def test_a_write_that_cannot_be_kept_changes_nothing(machine, ta):
     assert listed(ta) == [(b"id", 4)]
 
 
+def test_a_rename_that_cannot_remove_the_old_file_keeps_the_new(machine, ta):
+    path = put_file(ta, b"old", b"data")
+    handle = reopen(ta, b"old", ALL)
+    machine.shell(f"rm {path} && mkdir {path}")
+    assert ta.TEE_RenamePersistentObject(handle, b"new", 3) == "STORAGE_NOT_AVAILABLE"
+    ta.must("TEE_WriteObjectData", handle, b"D", 1)
+    ta.call("TEE_CloseObject", handle)
+    assert get(ta, b"new") == b"Data"
+
+
+def test_with_no_place_for_a_handle_a_transient_key_becomes_the_object_since_1_3(either):
+    key, converts = either.secret("AES", bytes(range(16))), either.size_bytes == 8
+    either.must("TEE_CreatePersistentObject", 1, b"id", 2, READ, key, b"data", 4, None)
+    assert bool(either.info(key).flags & T.HANDLE_FLAG_PERSISTENT) == converts
+    assert either.attribute(key, "SECRET_VALUE") == bytes(range(16))
+    assert get(either, b"id") == ("ACCESS_CONFLICT" if converts else b"data")
+    either.call("TEE_CloseObject", key)
+    assert get(either, b"id") == b"data"
+
+
 def test_linux_sees_neither_id_nor_data_nor_a_repeat(machine, ta):
     name, data = b"a telling name", b"a telling secret"
     path = put_file(ta, name, data)
     first = content(machine, path)
     put(ta, name, data)
     second = content(machine, path)
-    assert re.fullmatch("[0-9a-f]{72}", path.rpartition("/")[2]) and name.hex()[:8] not in path
+    assert re.fullmatch("[0-9a-f]{72}", path.rpartition("/")[2])
+    assert name.hex()[:8] not in path
     assert (first[:8], len(first)) == (b"BHSO\1\0\0\0", OVERHEAD_BYTES + len(data))
     assert b"telling" not in first
     assert sum(a == b for a, b in zip(first[8:], second[8:], strict=True)) < 8

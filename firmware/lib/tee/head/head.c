@@ -13,7 +13,7 @@
 #define TA_DESCRIPTION ""
 #endif
 
-#define FLAG(name) (&(const bool){((TA_FLAGS)&TA_FLAG_##name) != 0})
+#define FLAG(name) (&(const bool){((TA_FLAGS) | TA_FLAG_##name) == (TA_FLAGS)})
 
 /* A struct bh_ta_properties, once the build has put the UUID in the order of its text. */
 __attribute__((used, section(".ta_properties"))) static const struct {

@@ -111,11 +111,11 @@ TEE_Result file_read(const struct file_name *name, struct record *record, uint8_
 TEE_Result file_write(const struct record *record)
 {
     struct file_name name = file_name_of(&record->id);
-    uint8_t nonce[SEALED_NONCE_BYTES], *file = calloc(1, sealed_bytes(record));
+    uint8_t salt[SEALED_NONCE_BYTES], *file = calloc(1, sealed_bytes(record));
     if (!file)
         return TEE_ERROR_OUT_OF_MEMORY;
-    bh_random(nonce, sizeof nonce);
-    sealed_make(file, callers_keys(), record, nonce);
+    bh_random(salt, sizeof salt);
+    sealed_make(file, callers_keys(), record, salt);
     TEE_Result result = move(BH_TEE_DRAFT, NULL, file, sealed_bytes(record));
     free(file);
     if (!result)

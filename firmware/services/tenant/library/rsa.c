@@ -18,7 +18,7 @@ static int load(mbedtls_rsa_context *rsa, const struct key *key, const struct al
 {
     bool is_v21 = algorithm && algorithm->scheme == RSA_V21;
     mbedtls_rsa_init(rsa, is_v21 ? MBEDTLS_RSA_PKCS_V21 : MBEDTLS_RSA_PKCS_V15,
-                     is_v21 ? algorithm->hash : MBEDTLS_MD_NONE);
+                     is_v21 ? (int)algorithm->hash : MBEDTLS_MD_NONE);
     size_t bytes[5];
     const uint8_t *n = key_find(key, TEE_ATTR_RSA_MODULUS, &bytes[0]);
     const uint8_t *p = key_find(key, TEE_ATTR_RSA_PRIME1, &bytes[1]);

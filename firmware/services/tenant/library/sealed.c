@@ -43,6 +43,7 @@ void sealed_derive(struct sealed_keys *keys, const uint8_t secret[SEALED_KEY_BYT
 {
     hash(keys->names, sizeof keys->names, secret, 'n', uuid, SEALED_UUID_BYTES);
     hash(keys->contents, sizeof keys->contents, secret, 'c', uuid, SEALED_UUID_BYTES);
+    hash(keys->nonces, sizeof keys->nonces, secret, 'o', uuid, SEALED_UUID_BYTES);
     hash_to_digits(keys->prefix, SEALED_PREFIX_DIGITS, secret, 'p', uuid, SEALED_UUID_BYTES);
 }
 
@@ -55,13 +56,13 @@ void sealed_name(char name[SEALED_NAME_DIGITS + 1], const struct sealed_keys *ke
 }
 
 void sealed_make(uint8_t *file, const struct sealed_keys *keys, const struct record *record,
-                 const uint8_t nonce[SEALED_NONCE_BYTES])
+                 const uint8_t salt[SEALED_NONCE_BYTES])
 {
     const struct key *key = &record->key;
     struct outer outer = {MAGIC, SEALED_VERSION, {0}};
     struct inner inner = {record->id, key->type,  key->bits,
                           key->usage, key->bytes, record->data_bytes};
-    memcpy(outer.nonce, nonce, sizeof outer.nonce);
+    memcpy(outer.nonce, salt, sizeof outer.nonce);
     memcpy(file, &outer, sizeof outer);
     uint8_t *body = memcpy(file + sizeof outer, &inner, sizeof inner);
     if (key->bytes)
@@ -69,9 +70,12 @@ void sealed_make(uint8_t *file, const struct sealed_keys *keys, const struct rec
     if (record->data_bytes)
         memcpy(body + sizeof inner + key->bytes, record->data, record->data_bytes);
     size_t body_bytes = sealed_bytes(record) - sizeof outer - TAG_BYTES;
+    crypto_generichash_blake2b(outer.nonce, sizeof outer.nonce, file, sizeof outer + body_bytes,
+                               keys->nonces, sizeof keys->nonces);
+    memcpy(file, &outer, sizeof outer);
     crypto_aead_xchacha20poly1305_ietf_encrypt_detached(body, body + body_bytes, NULL, body,
-                                                        body_bytes, file, sizeof outer, NULL, nonce,
-                                                        keys->contents);
+                                                        body_bytes, file, sizeof outer, NULL,
+                                                        outer.nonce, keys->contents);
 }
 
 /* A tag says who made a file, not that it is well formed. */

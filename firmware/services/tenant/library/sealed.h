@@ -21,7 +21,7 @@ enum {
 };
 
 struct sealed_keys {
-    uint8_t names[SEALED_KEY_BYTES], contents[SEALED_KEY_BYTES];
+    uint8_t names[SEALED_KEY_BYTES], contents[SEALED_KEY_BYTES], nonces[SEALED_KEY_BYTES];
     char prefix[SEALED_PREFIX_DIGITS + 1];
 };
 
@@ -48,8 +48,10 @@ static inline size_t sealed_bytes(const struct record *record)
     return (size_t)SEALED_OVERHEAD_BYTES + record->key.bytes + record->data_bytes;
 }
 
+/* The nonce is a keyed hash of the salt and the contents. The keys outlast a boot, so the salt
+ * alone would not do on a machine whose random numbers repeat. */
 void sealed_make(uint8_t *file, const struct sealed_keys *keys, const struct record *record,
-                 const uint8_t nonce[SEALED_NONCE_BYTES]);
+                 const uint8_t salt[SEALED_NONCE_BYTES]);
 
 /* Decrypts the file where it lies, and points the record into it. Gives TEE_ERROR_CORRUPT_OBJECT,
  * or TEE_ERROR_STORAGE_NOT_AVAILABLE for another version, which a TA should not write over. */

@@ -173,7 +173,8 @@ static TEE_Result check_vacant(const struct object_id *id, bool may_overwrite)
 TEE_Result on_storage_create(const uint64_t x[8])
 {
     static const struct key no_key = {.type = TEE_TYPE_DATA, .usage = UINT32_MAX};
-    struct record record = {id_at(x + 1), x[5] ? *object_filled(x[5])->key : no_key, x[7],
+    struct object *source = x[5] ? object_filled(x[5]) : NULL;
+    struct record record = {id_at(x + 1), source ? *source->key : no_key, x[7],
                             (uint8_t *)readable(x[6], x[7])};
     uint32_t flags = flags_of(x[3]);
     uint8_t *place = x[4] ? handle_place(x[4]) : NULL;
@@ -182,14 +183,20 @@ TEE_Result on_storage_create(const uint64_t x[8])
     if (x[7] > SEALED_MAX_DATA_BYTES)
         return TEE_ERROR_STORAGE_NO_SPACE;
     TEE_Result result = check_vacant(&record.id, flags & TEE_DATA_FLAG_OVERWRITE);
-    if (result || !place)
+    bool converts = !place && source && !source->stored;
+    if (result || !(place || converts))
         return result ? result : file_write(&record);
     struct object *object = open_first(&record, flags);
     if (object && (result = file_write(&record))) {
         handle_free(object);
         return result;
     }
-    return handle_give(place, object);
+    if (!object || !converts)
+        return handle_give(place, object);
+    /* With no place for a new handle, the transient object's becomes it. */
+    object->handle.number = source->handle.number;
+    handle_free(source);
+    return TEE_SUCCESS;
 }
 
 TEE_Result on_storage_delete(const uint64_t x[8])
@@ -200,7 +207,8 @@ TEE_Result on_storage_delete(const uint64_t x[8])
     return result == TEE_ERROR_ITEM_NOT_FOUND ? TEE_SUCCESS : result;
 }
 
-/* The id is in the file, so this takes two steps. After the first there are two objects. */
+/* The id is in the file, so this takes two steps. If the second fails, the old file may be
+ * gone all the same, so the new one stays and the handle is to that. */
 TEE_Result on_storage_rename(const uint64_t x[8])
 {
     struct stored *stored = persistent(x[0], META)->stored;
@@ -211,13 +219,9 @@ TEE_Result on_storage_rename(const uint64_t x[8])
     if (result || (result = file_write(&changed)))
         return result;
     result = file_remove(&stored->name);
-    if (result && result != TEE_ERROR_ITEM_NOT_FOUND) {
-        file_remove(&name);
-        return result;
-    }
     stored->record = changed;
     stored->name = name;
-    return TEE_SUCCESS;
+    return result == TEE_ERROR_ITEM_NOT_FOUND ? TEE_SUCCESS : result;
 }
 
 TEE_Result on_storage_read(const uint64_t x[8])

@@ -166,3 +166,24 @@ TEST(a_malformed_file_with_a_good_tag_is_refused_or_stays_in_bounds)
     }
     assert_in_range(accepted, 2000, 8000);
 }
+
+TEST(a_salt_that_repeats_gives_other_contents_another_nonce)
+{
+    static const uint8_t salt[SEALED_NONCE_BYTES];
+    for (int round = 0; round < 200; round++) {
+        struct sample sample;
+        uint8_t other[sizeof sample.file];
+        draw(&sample);
+        sample.record.data_bytes = sizeof sample.data;
+        sealed_make(sample.file, &sample.keys, &sample.record, salt);
+        if (round % 2)
+            sample
+                .data[round % 4 == 1 ? sizeof sample.data - 1 : random_below(sizeof sample.data)] ^=
+                1;
+        else
+            sample.record.key.usage ^= 1;
+        sealed_make(other, &sample.keys, &sample.record, salt);
+        assert_memory_not_equal(sample.file + NONCE_START, other + NONCE_START, sizeof salt);
+        key_free(&sample.record.key);
+    }
+}

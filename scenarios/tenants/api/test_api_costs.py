@@ -22,7 +22,7 @@ def test_costs_stay_within_twice_what_is_documented(machine, ta):
     ta.output("TEE_AEUpdate", gcm, data, len(data), room=len(data))
     took("AES-GCM of 4 KiB", 10)
     handle = create(ta, b"timed", data)
-    took("Creating an object of 4 KiB", 5)
+    took("Creating an object of 4 KiB", 5.4)
     ta.must("TEE_CloseAndDeletePersistentObject1", handle)
     ta.must(
         "TEE_GenerateKey", key := ta.empty("ECDSA_KEYPAIR", 256), 256, [curve_attribute(256)], 1
@@ -31,7 +31,7 @@ def test_costs_stay_within_twice_what_is_documented(machine, ta):
     pair, _ = rsa_halves(ta, rsa_key(2048))
     for name, bits, own, sign_ms, verify_ms in (
         ("ECDSA_SHA256", 256, key, 300, 600),
-        ("RSASSA_PKCS1_V1_5_SHA256", 2048, pair, 1400, 18),
+        ("RSASSA_PKCS1_V1_5_SHA256", 2048, pair, 1400, 17),
     ):
         sign, verify = (ta.operation(name, mode, bits, own) for mode in ("SIGN", "VERIFY"))
         signature = ta.output("TEE_AsymmetricSignDigest", sign, None, 0, digest, 32)

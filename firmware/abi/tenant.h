@@ -21,7 +21,7 @@ enum {
     BH_MAX_WINDOW_PAGES = 32768,
     BH_MAX_DONATED_PAGES = 8192, /* to one tenant */
     BH_FENCE_STEP_PAGES = 32,
-    BH_WIPE_STEP_PAGES = 4,
+    BH_WIPE_STEP_PAGES = 3,
     BH_TRUSTED_BAUD = 115200, /* of the trusted device, for a tenant that has set no other */
 };
 

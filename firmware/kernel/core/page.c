@@ -121,6 +121,11 @@ void page_free(struct account *payer, void *page)
 {
     if (payer->wipes)
         arch_zero_page(page);
+    page_free_as_is(payer, page);
+}
+
+void page_free_as_is(struct account *payer, void *page)
+{
     HOLD(&pool.lock);
     if (page_is_fenced(page)) {
         refund(payer, 0, 1);

@@ -13,6 +13,9 @@ void *page_alloc_fenced(struct account *payer);
 
 void page_free(struct account *payer, void *page);
 
+/* For a page that has held no secret, and so is never wiped. */
+void page_free_as_is(struct account *payer, void *page);
+
 static inline bool page_is_fenced(const void *page)
 {
     return arch_physical(page) - board->fenced_address < board->fenced_bytes;

@@ -111,7 +111,7 @@ static void close_portal(void *object)
         beacon_raise(&portal->woken); /* or another thread could sleep on it for ever */
     }
     for (uint32_t i = 0; i < portal->table_count; i++)
-        page_free(task->account, portal->tables[i]);
+        page_free_as_is(task->account, portal->tables[i]);
     page_free(task->account, portal->blank);
     task->portal = NULL;
     __atomic_store_n(&portal->is_taken, false, __ATOMIC_RELEASE);

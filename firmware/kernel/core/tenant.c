@@ -9,6 +9,7 @@ static struct {
     struct tenant *all[BH_MAX_TENANTS];
     const struct space *zygote; /* NULL until it has frozen */
     uint64_t entry;
+    uint32_t turn; /* in a restart of Linux */
 } tenants;
 
 static struct server *host_server(void)
@@ -60,6 +61,16 @@ static bool overlaps(const struct tenant *tenant, const struct bh_tenant_request
            tenant->address < request->address + request->pages * PAGE_BYTES;
 }
 
+/* Unrolled, as comparing every tenant's is most of one of the kernel's longest steps. */
+static bool has_key(const struct tenant *tenant, const uint8_t key[BH_KEY_BYTES])
+{
+    uint64_t differs = 0;
+#pragma GCC unroll 4
+    for (size_t at = 0; at < BH_KEY_BYTES; at += sizeof differs)
+        differs |= name_word(tenant->key.text, at) ^ name_word((const char *)key, at);
+    return !differs;
+}
+
 /* The number of a vacant record. */
 static int check_request(const struct bh_tenant_request *request)
 {
@@ -74,7 +85,7 @@ static int check_request(const struct bh_tenant_request *request)
             vacant = (int)number;
         else if (overlaps(other, request))
             return BH_E_ADDRESS;
-        else if (name_is(&other->key, (const char *)request->key))
+        else if (has_key(other, request->key))
             return BH_E_DENIED;
     }
     return vacant;
@@ -223,10 +234,15 @@ int tenant_unload(uint64_t number)
     return 0;
 }
 
+/* By turns, so that they all end at once, each on its own budget. */
 bool tenants_unload_step(void)
 {
-    for (uint32_t number = 0; number < rules->tenancy.count; number++)
-        if (tenant_unload(number) != BH_E_NOT_FOUND)
+    for (uint32_t tried = 0; tried < rules->tenancy.count; tried++) {
+        tenants.turn = (tenants.turn + 1) % rules->tenancy.count;
+        if (taken(tenants.turn)) {
+            tenant_unload(tenants.turn);
             return true;
+        }
+    }
     return false;
 }

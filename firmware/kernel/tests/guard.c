@@ -10,6 +10,7 @@ enum { OBJECT_ALIGN = 16, JUNK = 0xdb };
 // NOLINTBEGIN(bugprone-reserved-identifier): the linker chooses these names
 void __real_arch_zero_page(void *page);
 void __real_page_free(struct account *payer, void *page);
+void __real_page_free_as_is(struct account *payer, void *page);
 void *__real_slab_alloc(struct account *payer, size_t bytes);
 void __real_slab_free(void *object);
 
@@ -33,16 +34,26 @@ void __wrap_arch_zero_page(void *page)
     __real_arch_zero_page(page);
 }
 
+/* The first word links the free pages. */
+static void poison(void *page)
+{
+    ASAN_POISON_MEMORY_REGION((void **)page + 1, PAGE_BYTES - sizeof(void *));
+    window_note_freeing(page);
+}
+
 void __wrap_page_free(struct account *payer, void *page)
 {
-    /* The first word links the free pages. Once one is listed, another core may take it. */
-    bool wipes = payer->wipes;
-    if (wipes)
-        __real_page_free(payer, page);
-    ASAN_POISON_MEMORY_REGION((void **)page + 1, PAGE_BYTES - sizeof(void *));
-    if (!wipes)
-        __real_page_free(payer, page);
-    window_note_freeing(page);
+    poison(page);
+    __real_page_free(payer, page);
+    /* Wiping lifts the poison. No test of tenants has a second host thread to take the page. */
+    if (payer->wipes)
+        poison(page);
+}
+
+void __wrap_page_free_as_is(struct account *payer, void *page)
+{
+    poison(page);
+    __real_page_free_as_is(payer, page);
 }
 
 void *__wrap_slab_alloc(struct account *payer, size_t bytes)

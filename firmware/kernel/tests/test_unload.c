@@ -46,7 +46,8 @@ TEST(pages_come_back_in_steps_and_only_once_the_tenant_is_gone)
         assert_int_equal(window_fenced_pages(), MOST_DONATED);
         assert_null(kernel_step());
     }
-    for (int left = MOST_DONATED - BH_WIPE_STEP_PAGES; left >= 0; left -= BH_WIPE_STEP_PAGES) {
+    for (uint64_t left = MOST_DONATED; left;) {
+        left -= min(left, BH_WIPE_STEP_PAGES);
         assert_int_equal(count_events(LINUX, BH_EVENT_RETURN), 0);
         assert_int_equal(CALL(linux_task, TENANT_UNLOAD, 0), left);
         assert_int_equal(window_fenced_pages(), left);
@@ -315,4 +316,15 @@ TEST(a_restart_of_linux_does_not_keep_a_spent_tenant_in_debt)
     boot_with_tenant();
     run_until(2 * MS);
     assert_restarts();
+}
+
+TEST(a_tenant_that_is_slow_to_end_does_not_put_off_the_end_of_the_others)
+{
+    boot_with_tenant();
+    run_until(2 * MS);
+    CALL(new_tenant(1), WAIT, 0, 0, NEVER);
+    assert_true(restart_begin(linux_task));
+    run_until(PERIOD - MS);
+    assert_int_equal(window_fenced_pages(), MOST_DONATED);
+    assert_true(window_is_fenced(window_page(0)));
 }

@@ -84,7 +84,8 @@ def _build(suite: Suite, tree: Path) -> Path:
     return cached("hosted", command, lambda to: run([*command, to / suite.name])) / suite.name
 
 
-_GUARDED = ("arch_zero_page", "page_free", "slab_alloc", "slab_free")  # by kernel/tests/guard.c
+# By kernel/tests/guard.c.
+_GUARDED = ("arch_zero_page", "page_free", "page_free_as_is", "slab_alloc", "slab_free")
 
 KERNEL = Suite(
     "kernel",

@@ -155,7 +155,7 @@ FAULTS = {
         "(struct bh_envelope){now, (uint32_t)bytes, port->partition->id}",
         "claimed",
     ),
-    "fuzzer_pages_kept": ("kernel/core/sched.c", "ticks_from_us(BH_LEAST_GRANT_US)", "1"),
+    "fuzzer_pages_kept": ("kernel/core/sched.c", "= ticks_from_us(BH_LEAST_GRANT_US)", "= 1"),
     "fuzzer_calls_unreached": ("kernel/core/futex.c", "return waiting;", "return -1 - waiting;"),
 }
 

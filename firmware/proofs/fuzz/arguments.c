@@ -70,6 +70,19 @@ uint64_t staged_request(struct task *task, unsigned place, uint8_t value)
     return stage(task, place, &request, sizeof request);
 }
 
+uint64_t staged_donation(struct task *task, unsigned place, uint8_t value)
+{
+    static const int8_t shifts[] = {0, 0, 0, 0, -1, 1, -MOST_DONATED / 2, MOST_DONATED - 2};
+    static const uint8_t sizes[] = {MOST_DONATED,    MOST_DONATED, 3, DATA_PAGES, 1, 0, 8,
+                                    MOST_DONATED + 1};
+    struct bh_tenant_request request = {
+        .key = {(value + value / 128) % 4},
+        .address = window_page(value % 4 * MOST_DONATED + shifts[value / 4 % 8]),
+        .pages = sizes[value / 32],
+    };
+    return stage(task, place, &request, sizeof request);
+}
+
 /* Only an admission has a second name, and chance alone would seldom match it. */
 uint64_t staged_any_name(struct task *task, unsigned place, uint8_t value)
 {
@@ -80,7 +93,8 @@ uint64_t staged_any_name(struct task *task, unsigned place, uint8_t value)
 /* Mostly the latest, and else the one before. */
 uint64_t staged_ticket(uint8_t value)
 {
-    return latest_ticket(value % PORTALS) - (value >= 224 ? BH_MAX_PORTALS : 0);
+    unsigned portals = PORTALS + table->tenancy.count;
+    return latest_ticket(value % portals) - (value >= 224 ? BH_MAX_PORTALS : 0);
 }
 
 /* At the start of each table, and about the end of the first. */
@@ -105,6 +119,8 @@ enum kind {
     POWER,
     TICKET,
     IN_PORTAL,
+    DONATION,
+    IN_ZYGOTE,
     SOON,
     KINDS,
 };
@@ -150,6 +166,10 @@ uint64_t argument_value(struct task *task, unsigned place, struct argument argum
     case IN_PORTAL: /* or about a card's page, which calls must pass over in the same way */
         return value < 128 ? portal_address(value)
                            : CARD_START + value % 2 * PAGE_BYTES - value / 2 % 2;
+    case DONATION:
+        return staged_donation(task, place, value);
+    case IN_ZYGOTE:
+        return CODE + value % 6 * PAGE_BYTES;
     default:
         return host.now_ticks + value * MS / 16;
     }

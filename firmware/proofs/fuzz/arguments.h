@@ -19,6 +19,10 @@ uint64_t staged_variant(struct task *task, unsigned place, uint8_t value);
 uint64_t staged_request(struct task *task, unsigned place, uint8_t value);
 uint64_t staged_grant(struct task *task, unsigned place, uint8_t value);
 uint64_t staged_ticket(uint8_t value);
+
+/* Values below TENANTS are sound, and go together. */
+uint64_t staged_donation(struct task *task, unsigned place, uint8_t value);
+
 uint64_t portal_address(uint8_t value);
 
 /* One of a few, which threads use as futexes and as their struct bh_thread_words. */

@@ -1,5 +1,6 @@
 #include "audit.h"
 
+#include "donations.h"
 #include "fuzz.h"
 #include "kernel/core/call.h"
 #include "kernel/core/page.h"
@@ -13,7 +14,7 @@ struct use {
     uint32_t secure, fenced;
 };
 
-static struct use at_boot[PARTITIONS];
+static struct use at_boot[ALL_PARTITIONS];
 
 /* The name by which each port was last opened. */
 static struct opened {
@@ -29,7 +30,7 @@ static struct use use_of(unsigned id)
 void audit_begin(void)
 {
     memset(opened, 0, sizeof opened);
-    for (unsigned id = 0; id < PARTITIONS; id++)
+    for (unsigned id = 0; id < table->partition_count; id++)
         at_boot[id] = use_of(id);
 }
 
@@ -91,27 +92,42 @@ void audit_portal(const struct task *task, bool linux_is_new)
 int64_t audit_call(struct thread *caller, unsigned number, const uint64_t *arguments)
 {
     struct task *task = caller->task;
-    struct use before[PARTITIONS];
-    for (unsigned id = 0; id < PARTITIONS; id++)
+    struct use before[ALL_PARTITIONS];
+    for (unsigned id = 0; id < table->partition_count; id++)
         before[id] = use_of(id);
     struct name name;
     bool opens = number == BH_CALL_TOPIC_OPEN && !task->ending &&
                  task_read(task, &name, (user_addr){arguments[0]}, sizeof name) == BH_OK;
 
-    if (number == BH_CALL_CLOSE && handle_object(task, arguments[0], HANDLE_PORTAL))
+    struct bh_tenant_request asked = {0};
+    if (number == BH_CALL_TENANT_LOAD)
+        task_read(task, &asked, (user_addr){arguments[0]}, sizeof asked);
+    bool is_guest = task->kind == TASK_GUEST;
+
+    if (number == BH_CALL_CLOSE && !is_guest && handle_object(task, arguments[0], HANDLE_PORTAL))
         audit_portal(task, false);
 
     int64_t result = call_dispatch(caller, number, arguments);
     arch_set_result(&caller->context, result);
 
-    for (unsigned id = 0; id < PARTITIONS; id++) {
+    REQUIRE(!is_guest || result < 0, "a guest can make no call");
+    bool admits = task == linux_task && number == BH_CALL_TENANT_LOAD && result >= 0;
+    if (admits)
+        donations_audit_admission(&asked, (uint64_t)result);
+    if (task == linux_task && number == BH_CALL_TENANT_UNLOAD)
+        donations_audit_unloading(arguments[0], result);
+    if (result >= 0)
+        donations_audit(task);
+
+    for (unsigned id = 0; id < table->partition_count; id++) {
         const struct bh_partition_rule *rule = &table->partitions[id];
         struct use now = use_of(id);
         REQUIRE(now.secure <= rule->quota_pages && now.fenced <= rule->fenced_pages,
                 "no quota is exceeded");
         REQUIRE((now.secure <= before[id].secure && now.fenced <= before[id].fenced) ||
-                    id == task->partition->id || (task->kind == TASK_LOADER && result == BH_OK),
-                "only a finished load charges another partition");
+                    id == task->partition->id || (task->kind == TASK_LOADER && result == BH_OK) ||
+                    (admits && id == HOSTING),
+                "only a finished load or a tenant's admission charges another partition");
     }
     REQUIRE(task->kind != TASK_ENCLAVE ||
                 task->thread_count <= table->programs[task->program].threads,
@@ -151,7 +167,7 @@ static void audit_free_lists(void)
 {
     uint8_t *pages[MAX_PAGES];
     size_t count = 0;
-    for (unsigned id = 0; id < PARTITIONS; id++) {
+    for (unsigned id = 0; id < table->partition_count; id++) {
         struct account *account = &partitions[id].account;
         while ((pages[count] = page_alloc(account)) || (pages[count] = page_alloc_fenced(account)))
             count++;
@@ -162,12 +178,12 @@ static void audit_free_lists(void)
 
 void audit_end(void)
 {
-    for (unsigned id = 0; id < PARTITIONS; id++) {
+    for (unsigned id = 0; id < table->partition_count; id++) {
         audit_servers(id);
         REQUIRE(use_of(id).secure == at_boot[id].secure && use_of(id).fenced == at_boot[id].fenced,
                 "every quota comes back");
     }
-    for (unsigned portal = 0; portal < PORTALS; portal++)
+    for (unsigned portal = 0; portal < PORTALS + (table->tenancy.count ? TENANTS + 1 : 0); portal++)
         REQUIRE(CALL(linux_task, PORTAL_INFO, portal, linux_page(0)) == BH_E_GONE,
                 "no portal outlives its enclave");
     image_share = share_pages(1, SHARED_PAGES);

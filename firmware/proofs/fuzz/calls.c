@@ -18,7 +18,7 @@ struct move {
     struct argument arguments[CHOSEN_ARGUMENTS];
 };
 
-static unsigned long made[TASK_LINUX + 1][BH_CALL_COUNT], succeeded[TASK_LINUX + 1][BH_CALL_COUNT];
+static unsigned long made[TASK_GUEST + 1][BH_CALL_COUNT], succeeded[TASK_GUEST + 1][BH_CALL_COUNT];
 
 static bool call(struct thread *caller, const struct move *move)
 {
@@ -31,7 +31,7 @@ static bool call(struct thread *caller, const struct move *move)
     /* Chance alone would seldom draw two names. */
     for (unsigned i = 0; i < 2 && number == BH_CALL_LOAD_ADMIT && move->number >= 128; i++)
         arguments[i] = staged_any_name(task, i, move->arguments[i].value);
-    bool ends = task->ending; /* Any call is then an exit. */
+    bool ends = task->ending && task->has_threads; /* Any call is then an exit. */
     int64_t result = audit_call(caller, number, arguments);
     if (ends)
         return true;
@@ -111,12 +111,23 @@ static void stop(struct thread *thread, bool crashes)
 #define AUDITED(caller, number, ...)                                                               \
     audit_call(caller, BH_CALL_##number, (uint64_t[ARGUMENTS]){__VA_ARGS__})
 
+/* False if it is an image's loader. */
+static bool clone_all(struct thread *loader)
+{
+    int64_t status = BH_OK;
+    for (uint64_t at = CODE; status >= 0; at += PAGE_BYTES)
+        while ((status = AUDITED(loader, LOAD_CLONE, at)) == BH_E_BUSY)
+            ;
+    return status != BH_E_FORMAT;
+}
+
 /* All that a true loader does, as far as the kernel lets it. */
 static void load(struct thread *loader, unsigned program)
 {
     const struct bh_program_rule *rule = &table->programs[program];
-    AUDITED(loader, LOAD_ADMIT, staged_name(loader->task, 0, rule->name),
-            staged_name(loader->task, 1, table->partitions[rule->partition].name));
+    if (!clone_all(loader))
+        AUDITED(loader, LOAD_ADMIT, staged_name(loader->task, 0, rule->name),
+                staged_name(loader->task, 1, table->partitions[rule->partition].name));
     AUDITED(loader, LOAD_GIVE, SCRATCH, SCRATCH, READ_WRITE);
     AUDITED(loader, EXIT, AUDITED(loader, LOAD_FINISH, BH_PROGRAM_START));
 }
@@ -157,6 +168,60 @@ static void use_portal(struct thread *caller, const struct move *move)
     }
 }
 
+static void manage_tenants(struct thread *linux_thread, const struct move *move)
+{
+    uint8_t value = move->arguments[0].value;
+    if (move->number % 4 == 0)
+        AUDITED(linux_thread, TENANT_INTERRUPT, value % TENANTS);
+    else if (move->number % 4 == 1)
+        AUDITED(linux_thread, TENANT_LOAD, staged_donation(linux_task, 0, value));
+    else
+        for (unsigned left = move->number / 4; left; left--)
+            AUDITED(linux_thread, TENANT_UNLOAD, value % TENANTS);
+}
+
+/* What a tenant's OS does with its guests and the device. */
+static void manage_guests(struct thread *tenant, const struct move *move)
+{
+    uint64_t guest = move->arguments[0].value % 3, page = move->arguments[1].value % 64;
+    uint64_t address = SCRATCH + (1 + move->arguments[2].value % 3) * PAGE_BYTES;
+    switch (move->number % 8) {
+    case 0:
+        AUDITED(tenant, MAP, address, READ_WRITE);
+        AUDITED(tenant, GUEST_GIVE, guest, address, address, BH_READ | BH_EXECUTE);
+        break;
+    case 1:
+        for (unsigned left = move->number / 8; left; left--)
+            AUDITED(tenant, GUEST_DESTROY, guest);
+        break;
+    case 2:
+        AUDITED(tenant, SET_HANDLER, HANDLER, TRAP_FRAME);
+        task_write(tenant->task, (user_addr){TRAP_FRAME + offsetof(struct bh_trap_frame, syndrome)},
+                   &guest, sizeof guest);
+        upcall_resume(tenant);
+        break;
+    case 3:
+    case 4:
+        AUDITED(tenant, DEVICE_CONTROL, 0, guest ? BH_DEVICE_CLAIM : BH_DEVICE_RELEASE);
+        AUDITED(tenant, DEVICE_PUSH, 0, SCRATCH, page);
+        break;
+    default:
+        AUDITED(tenant, GUEST_MAP, guest, address, page, move->number / 64);
+    }
+}
+
+static void use_tenancy(struct thread *caller, const struct move *move)
+{
+    if (caller->task == linux_task)
+        manage_tenants(caller, move);
+    else if (caller->task->kind == TASK_GUEST)
+        kernel_fault(caller, 0, 0, 0);
+    else if (caller->task->tenant)
+        manage_guests(caller, move);
+    else
+        grow(caller, move);
+}
+
 /* An `svc #2`, or the `svc #0` of a thread that has a use for one. */
 static void trap(struct thread *thread)
 {
@@ -179,7 +244,9 @@ enum action {
     PORTAL,
     TRAP,
     GROW,
-    LAST_GROW = GROW + 3
+    LAST_GROW = GROW + 3,
+    TENANCY, /* where the rules have tenants */
+    LAST_TENANCY = TENANCY + 5,
 };
 enum { ACTION_VALUES = 32, INSISTS = 32, ON_SECOND_CORE = 64, REPEATS = 128 };
 
@@ -227,7 +294,9 @@ static void play(const struct move *move)
         grow(caller, move);
         break;
     default:
-        if (move->action & INSISTS)
+        if (table->tenancy.count && move->action % ACTION_VALUES <= LAST_TENANCY)
+            use_tenancy(caller, move);
+        else if (move->action & INSISTS)
             insist(caller, *move, move->action & REPEATS ? MANY : 1);
         else
             call(caller, move);
@@ -237,8 +306,10 @@ static void play(const struct move *move)
 
 static void report(void)
 {
-    static const char *const names[] = {
-        [TASK_ENCLAVE] = "enclave", [TASK_LOADER] = "loader", [TASK_LINUX] = "linux"};
+    static const char *const names[] = {[TASK_ENCLAVE] = "enclave",
+                                        [TASK_LOADER] = "loader",
+                                        [TASK_LINUX] = "linux",
+                                        [TASK_GUEST] = "guest"};
     for (size_t kind = 0; kind < ARRAY_COUNT(names); kind++)
         for (unsigned number = 0; names[kind] && number < BH_CALL_COUNT; number++)
             printf("call %s %u %lu %lu\n", names[kind], number, made[kind][number],
@@ -255,7 +326,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes)
 {
     if (!bytes)
         return 0;
-    system_begin(data[0] / 2 % OPENINGS, data[0] % 2 ? BH_POLICY_EDF : BH_POLICY_FIXED_PRIORITY);
+    system_begin(data[0] / 2 % OPENINGS, data[0] % 2 ? BH_POLICY_EDF : BH_POLICY_FIXED_PRIORITY,
+                 data[0] / 128);
     const struct move *moves = (const struct move *)(data + 1);
     for (size_t i = 0; i < min((bytes - 1) / sizeof *moves, MAX_MOVES); i++)
         play(&moves[i]);

@@ -2,7 +2,9 @@
 
 #include <sanitizer/asan_interface.h>
 
+#include "arguments.h"
 #include "audit.h"
+#include "donations.h"
 #include "fuzz.h"
 #include "kernel/core/restart.h"
 
@@ -11,6 +13,7 @@ enum {
     RING_PAGE = 1, /* of Linux's: the first of image_share */
     INFO_OFFSET = 64,
     WIND_UP_PERIODS = 4,
+    RESTART_PERIODS = 8 * TENANTS,
 };
 
 /* Who was left running on each core. NULL: the core is idle, or in the kernel. */
@@ -19,6 +22,8 @@ static struct thread *current[CORES];
 /* Those that have run. One may be asleep for good, and then no list of the kernel's has it. */
 static struct task *tasks[MAX_TASKS];
 static unsigned task_count;
+
+static struct bh_tenancy_rule tenancy;
 
 static unsigned place_of(const struct task *task)
 {
@@ -31,7 +36,7 @@ static unsigned place_of(const struct task *task)
 static void audit_portals(bool linux_is_new)
 {
     for (unsigned i = 0; i < task_count; i++)
-        if (tasks[i]->portal && !tasks[i]->ending)
+        if (tasks[i]->portal && !tasks[i]->ending && tasks[i]->kind != TASK_GUEST)
             audit_portal(tasks[i], linux_is_new);
 }
 
@@ -43,6 +48,8 @@ void __wrap_task_free(struct task *task)
     unsigned place = place_of(task);
     if (place < task_count)
         tasks[place] = tasks[--task_count];
+    if (task == zygote)
+        zygote = NULL;
     __real_task_free(task);
 }
 
@@ -51,6 +58,7 @@ void __real_arch_boot_linux(void);
 void __wrap_arch_boot_linux(void)
 {
     audit_portals(true);
+    donations_audit_restart();
     __real_arch_boot_linux();
 }
 // NOLINTEND(bugprone-reserved-identifier)
@@ -89,13 +97,41 @@ static void add_core_and_threads(void)
     table->programs[REMOTE] = table->programs[PILOT];
     memcpy(table->programs[REMOTE].name, "remote", sizeof "remote");
     table->programs[REMOTE].core = 1;
+}
+
+static void add_hosting(void)
+{
+    table->partitions[HOSTING] = (struct bh_partition_rule){
+        "tenants", .budget_us = TENANTS * TENANT_TICKS / 2 + BH_LEAST_GRANT_US, .period_us = PERIOD,
+        .quota_pages = (TENANTS + 1) * TENANT_PAGES, .cores = 1};
+    table->programs[ZYGOTE] = table->programs[LOGGER];
+    memcpy(table->programs[ZYGOTE].name, "zygote", sizeof "zygote");
+    table->programs[ZYGOTE].partition = HOSTING;
+    add_tenancy(ZYGOTE);
+    table->tenancy.budget_us = TENANT_TICKS / 2;
+    tenancy = table->tenancy;
+    table->partition_count = ALL_PARTITIONS;
     table->program_count = ALL_PROGRAMS;
+}
+
+/* Without it Linux is the lowest partition, which the scheduler treats differently. */
+static void choose_hosting(bool has_tenants, unsigned core)
+{
+    table->tenancy = has_tenants ? tenancy : (struct bh_tenancy_rule){0};
+    table->partition_count = has_tenants ? ALL_PARTITIONS : PARTITIONS;
+    table->program_count = has_tenants ? ALL_PROGRAMS : ZYGOTE;
+    table->partitions[HOSTING].cores = BIT(core);
+    table->programs[ZYGOTE].core = core;
+    host_board.pool_bytes = 0;
+    for (unsigned id = 0; id < table->partition_count; id++)
+        host_board.pool_bytes += table->partitions[id].quota_pages * PAGE_BYTES;
 }
 
 void system_init(void)
 {
     add_patterns();
     add_core_and_threads();
+    add_hosting();
     for (unsigned id = 0; id < PARTITIONS; id++)
         table->partitions[id].shares[AUTOPILOT] = (struct bh_device_share){20000, 3000};
     table->partitions[SAFETY].flags &= ~BH_PARTITION_MAY_SHUTDOWN;
@@ -121,10 +157,13 @@ static void reboot(enum bh_policy policy)
     memset(arch_virtual(board->linux_address), 0, board->linux_bytes);
     ASAN_POISON_MEMORY_REGION(arch_virtual(board->pool_address), board->pool_bytes);
     ASAN_POISON_MEMORY_REGION(arch_virtual(board->fenced_address), board->fenced_bytes);
+    window_reset(window_page(0), WINDOW_PAGES);
     memset(current, 0, sizeof current);
     task_count = host_core = 0;
+    zygote = NULL;
     linux_task = kernel_init(board);
     audit_begin();
+    donations_begin();
     image_share = share_pages(RING_PAGE, SHARED_PAGES);
 }
 
@@ -169,8 +208,37 @@ static void open_portal(struct task *task)
             "a portal opens as the rules say");
 }
 
-void system_begin(enum opening opening, enum bh_policy policy)
+static struct task *ask_for_clone(uint8_t developer)
 {
+    REQUIRE(audit_call(linux_task->thread, BH_CALL_TENANT_LOAD,
+                       (uint64_t[4]){staged_donation(linux_task, 0, developer)}) >= 0,
+            "a tenant is admitted as the rules say");
+    return loader_in(LINUX);
+}
+
+/* Returns who is to have core 0 first. */
+static struct task *begin_tenancy(enum opening opening)
+{
+    struct task *first = linux_task;
+    bool shares_core = table->programs[ZYGOTE].core == 0;
+    start_zygote();
+    if (opening == AS_ZYGOTE)
+        return shares_core ? zygote : first;
+    CALL(zygote, FREEZE, CLONE_ENTRY);
+    for (uint8_t developer = 0; developer < 2; developer++) {
+        struct task *loader = ask_for_clone(developer);
+        REQUIRE(clone_zygote(loader) == BH_OK, "a tenant is loaded as the rules say");
+        end(loader, BH_OK);
+        struct task *tenant = ready_task(HOSTING, TASK_ENCLAVE);
+        open_device(tenant, TRUSTED);
+        first = shares_core ? tenant : first;
+    }
+    return opening == AS_CLONING_LOADER ? ask_for_clone(2) : first;
+}
+
+void system_begin(enum opening opening, enum bh_policy policy, unsigned tenants_core)
+{
+    choose_hosting(opening >= AS_ZYGOTE, tenants_core);
     reboot(policy);
     struct task *pilot = start_with_topics(PILOT, POSE, GOALS);
     struct task *survey = start_with_topics(SURVEY, GOALS, POSE);
@@ -182,7 +250,9 @@ void system_begin(enum opening opening, enum bh_policy policy)
     open_device(linux_task, SHELL);
 
     struct task *first = opening == AS_PILOT ? pilot : opening == AS_SURVEY ? survey : linux_task;
-    if (opening >= AS_LOADER)
+    if (opening >= AS_ZYGOTE)
+        first = begin_tenancy(opening);
+    else if (opening >= AS_LOADER)
         first = linux_begins_load();
     if (opening == AS_ADMITTED_LOADER)
         REQUIRE(admit(first, LOGGER) == BH_OK, "a load is admitted as the rules say");
@@ -226,7 +296,8 @@ struct thread *system_caller(unsigned core)
         choose_on(0);
     while (!current[host_core]) {
         system_tick(host.now_ticks + MS);
-        thread_start(linux_task->thread); /* as its own timer would */
+        if (linux_task->thread->state == THREAD_WAITING)
+            thread_start(linux_task->thread); /* as its own timer would */
         choose_on(0);
     }
     struct task *task = current[host_core]->task;
@@ -253,12 +324,19 @@ static void crash(struct thread *thread)
     REQUIRE(thread->task->ending, "a fault in a handler ends the enclave");
 }
 
+/* A frozen zygote goes last, as its clones have its pages. */
+static bool is_spared(const struct task *task)
+{
+    return task == linux_task || task->tenant ||
+           (task == zygote && task->thread->state == THREAD_HALTED);
+}
+
 static bool crash_whoever_runs(void)
 {
     settle();
     for (host_core = 0; host_core < CORES; host_core++) {
         struct thread *thread = current[host_core];
-        if (thread && thread->task != linux_task) {
+        if (thread && !is_spared(thread->task)) {
             crash(thread);
             return true;
         }
@@ -266,19 +344,35 @@ static bool crash_whoever_runs(void)
     return false;
 }
 
+static void restart_linux(void)
+{
+    host_core = 0;
+    unsigned boots = host.linux_boots;
+    if (linux_task->thread->state != THREAD_RESTARTING)
+        restart_begin(linux_task);
+    for (uint64_t until = host.now_ticks + RESTART_PERIODS * PERIOD; host.linux_boots == boots;) {
+        REQUIRE(host.now_ticks < until, "nothing holds up a restart of Linux");
+        system_tick(until);
+    }
+}
+
 void system_end(void)
 {
     audit_portals(false);
     for (unsigned i = 0; i < task_count; i++) {
         host_core = core_of(tasks[i]->thread->server);
-        if (!tasks[i]->ending)
+        if (!tasks[i]->ending && !is_spared(tasks[i]))
             crash(tasks[i]->thread);
     }
     /* Those that have yet to run come up within a period, or two if their partition is in debt. */
     for (uint64_t until = host.now_ticks + WIND_UP_PERIODS * PERIOD; host.now_ticks < until;)
         if (!crash_whoever_runs())
             system_tick(until);
+    restart_linux();
+    if (zygote) {
+        host_core = core_of(zygote->thread->server);
+        end(zygote, 0);
+    }
     host_core = 0;
-    restart_begin(linux_task);
     run_until_running(linux_task);
 }

@@ -21,8 +21,11 @@ CALLS = Suite(
     "calls",
     (
         *("kernel/core/*.c", "kernel/arch/host/*.c", "lib/ring/*.c"),
-        *("kernel/tests/fixture.c", "kernel/tests/guard.c"),
-        *(f"proofs/fuzz/{name}.c" for name in ("calls", "arguments", "audit", "system")),
+        *("kernel/tests/fixture.c", "kernel/tests/guard.c", "kernel/tests/tenancy.c"),
+        *(
+            f"proofs/fuzz/{name}.c"
+            for name in ("calls", "arguments", "audit", "donations", "system")
+        ),
     ),
     # The kernel compares host addresses, which would steer each run differently.
     flags=(*KERNEL.flags, "-fno-sanitize-coverage=trace-cmp"),
@@ -71,8 +74,9 @@ def fuzz_calls(folder, runs, seed):
     names, successes = abi().enum("bh_call"), Counter()
     for line in result.stdout.splitlines():
         _, caller, number, made, succeeded = line.split()
-        assert int(made) > 0, f"no {caller} made {names[int(number)]}"
+        assert int(made) or caller == "guest", f"no {caller} made {names[int(number)]}"
         successes.update({caller: int(succeeded), names[int(number)]: int(succeeded)})
+        successes["refused to guests"] += int(made) if caller == "guest" else 0
     print(successes)
     return successes
 
@@ -86,7 +90,8 @@ def test_any_calls_leave_every_quota_as_it_was(tmp_path):
 def test_a_long_search_gets_every_call_to_succeed(tmp_path):
     successes = fuzz_calls(tmp_path, 20_000, seed=2)
     # No partition has the right to shut down, which would end the search.
-    assert {name for name, count in successes.items() if not count} == {"BH_CALL_SHUTDOWN"}
+    never = {name for name, count in successes.items() if not count}
+    assert never == {"BH_CALL_SHUTDOWN", "guest"}
 
 
 @nightly
@@ -166,7 +171,7 @@ CALL_FAULTS = {
         "kernel/core/portal.c",
         "linux_memory(address, pages * PAGE_BYTES)",
         "linux_memory(address, PAGE_BYTES)",
-        "broken: only Linux's own pages are lent",
+        "the fence: a page is mapped before it is fenced",  # The window comes next.
     ),
     "portal-not-revoked": Fault(
         "kernel/core/portal.c",
@@ -186,7 +191,31 @@ CALL_FAULTS = {
         "    if (pieces->first && pieces->first_bytes < bytes && task->kind == TASK_LINUX)\n"
         "        pieces->second = pieces->first + pieces->first_bytes;\n"
         "    else if (pieces->first_bytes < bytes)\n",
-        "AddressSanitizer: heap-buffer-overflow",
+        "AddressSanitizer: use-after-poison",  # in the window
+    ),
+    "donations-overlap": Fault(
+        "kernel/core/tenant.c",
+        "tenant->address < request->address + request->pages * PAGE_BYTES",
+        "tenant->address <= request->address",
+        "broken: a page is donated to one tenant",
+    ),
+    "guest-beyond-the-donation": Fault(
+        "kernel/core/tenant.h",
+        "index < tenant->pages ?",
+        "index < tenant->pages || (!tenant->number && index < 2 * tenant->pages) ?",
+        "broken: a tenant maps only its own donation",
+    ),
+    "guest-left-behind": Fault(
+        "kernel/core/tenant.c",
+        "unsigned guest = 1;",
+        "unsigned guest = 2;",
+        "the kernel stopped: ",  # at the fence, or at the grant's return
+    ),
+    "tenant-not-woken": Fault(
+        "kernel/core/tenant.c",
+        "    thread_interrupt(tenant->task->thread);",
+        "",
+        "broken: nothing holds up a restart of Linux",
     ),
 }
 

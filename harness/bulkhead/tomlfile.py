@@ -178,7 +178,8 @@ class _Scanner:
     """Finds the line of every key and list item in valid TOML, as neither parser keeps them."""
 
     _STRING = r""""(?:[^"\\]|\\.)*+"|'[^']*+'"""
-    _LONG_STRING = r'"""(?:[^"\\]|\\.|"(?!""))*+"{3,5}' + r"|'''.*?'{3,5}"
+    # Not possessive: Python 3.11.2 then loses its place after the lookahead.
+    _LONG_STRING = r'"""(?:[^"\\]|\\.|"(?!""))*"{3,5}' + r"|'''.*?'{3,5}"
     _KEY = re.compile(rf"(?:[\w. \t-]|{_STRING})++")
     _SCALAR = re.compile(rf"{_LONG_STRING}|{_STRING}|[^,\]}}#\n]+", re.DOTALL)
     _GAP = re.compile(r"(?:[\s,=]|#[^\n]*)*+")

@@ -107,6 +107,11 @@ x = 1
     assert str(file.error("too tall", "a", 0)) == f"{file.path}:4: too tall"
 
 
+def test_lines_go_on_after_a_long_string(tmp_path):
+    file = load(tmp_path, 'a = """\\\n  b = "c" \\\n  d"""\ne = ["f"]\n', Anything)
+    assert file.line("e") == 4
+
+
 def key_paths(value, path=()):
     if isinstance(value, dict | list):
         for key, item in value.items() if isinstance(value, dict) else enumerate(value):

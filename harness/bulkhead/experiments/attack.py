@@ -68,6 +68,13 @@ class Image(_Table):
     signed_by: str  # the partition whose key the adversary holds
 
 
+class OfferedTa(_Table):
+    """A TA for Linux to offer, which the rules would refuse."""
+
+    source: str
+    developer: _HeaderName  # whose key the adversary holds
+
+
 class Flood(_Table):
     """Noise that the rig sends down a device's wire."""
 
@@ -89,6 +96,7 @@ class Payload(_Table):
     flood: Flood | None = None
     implant: Implant | None = None
     images: dict[str, Image] = {}
+    tas: dict[_HeaderName, OfferedTa] = {}
     rules: tuple[str, ...] = ()
     programs: tuple[str, ...] = ()
     modules: tuple[str, ...] = ()

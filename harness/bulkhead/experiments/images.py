@@ -1,4 +1,4 @@
-"""What an attack brings into a system: enclave images, an implant, and a map of the world."""
+"""What an attack brings into a system: enclave images, TAs, an implant, and a map of the world."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -6,6 +6,8 @@ from dataclasses import replace
 from bulkhead.build import compiler
 from bulkhead.build.signing import sign_image, signing_key
 from bulkhead.build.system import build_image
+from bulkhead.build.ta import build_ta
+from bulkhead.build.tenants import developer_key
 from bulkhead.errors import InputError
 from bulkhead.experiments.attack import Attack, Image
 from bulkhead.flight.plan import FlightPlan
@@ -22,6 +24,9 @@ def attack_images(attacks: Iterable[Attack], rules: Rules) -> dict[str, bytes]:
                 cause = f"{name} is signed by {image.signed_by}, which the rules do not have"
                 raise InputError(cause, attack.folder / "attack.toml")
             files[f"lib/bulkhead/{name}.img"] = _signed(attack, image, rules)
+        for name, app in attack.spec.payload.tas.items():
+            signed = build_ta(FIRMWARE, attack.folder / app.source, developer_key(app.developer))
+            files[f"lib/bulkhead/{name}.ta"] = signed.content
     return files
 
 

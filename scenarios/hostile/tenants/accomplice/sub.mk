@@ -1,0 +1,2 @@
+srcs-y += ../intruder/intruder.c ../intruder/payload.c
+global-incdirs-y += ../../../../firmware

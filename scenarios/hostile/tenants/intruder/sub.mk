@@ -1,0 +1,2 @@
+srcs-y += intruder.c payload.c
+global-incdirs-y += ../../../../firmware

@@ -1,0 +1,7 @@
+#pragma once
+#include "../apps.h"
+
+#define TA_UUID APP_UUID(VAULT)
+#define TA_FLAGS (TA_FLAG_SINGLE_INSTANCE | TA_FLAG_MULTI_SESSION | TA_FLAG_INSTANCE_KEEP_ALIVE)
+#define TA_STACK_SIZE (4 * 1024)
+#define TA_DATA_SIZE (4 * 1024)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Linux's kernel against its tenants. The parameter `act` chooses how. */
+#include <linux/mm.h>
 #include <linux/module.h>
 #include <linux/string.h>
 
@@ -26,6 +27,8 @@ static int __init begin(void)
         return overlap();
     if (strcmp(act, "search") != 0)
         return -EINVAL;
+    /* Or Linux itself would zero the pages on their way to the next tenant. */
+    static_branch_disable(&init_on_alloc);
     if (sweep(victim_address, victim_pages) == victim_pages)
         note(NOTE_SWEPT, victim_pages);
     return 0;

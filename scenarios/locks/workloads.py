@@ -1,8 +1,8 @@
 """Drives an instrumented kernel down each lock's longest paths, and collects what it measured."""
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -17,9 +17,9 @@ from bulkhead.experiments.conduct import Watcher, run_experiments, together
 from bulkhead.experiments.experiment import Experiment
 from bulkhead.results.tables import only
 from bulkhead.results.trace import decode
-from bulkhead.rig.guest import boot
+from bulkhead.rig.guest import Guest, boot
 from bulkhead.rig.recording import read_trace
-from bulkhead.rules import load_rules
+from bulkhead.rules import ZYGOTE, load_rules
 
 HERE = Path(__file__).resolve().parent
 SPANS_PATCH = HERE / "spans.patch"
@@ -43,7 +43,11 @@ class Span:
 
 
 def measure(folder: Path, patches: Sequence[Path] = ()) -> list[Span]:
-    jobs = [partial(crowded_spans, folder / policy, policy, patches) for policy in POLICIES]
+    jobs = [
+        partial(workload, folder / f"{workload.__name__}-{policy}", policy, patches)
+        for workload in (crowded_spans, tenant_spans)
+        for policy in POLICIES
+    ]
     spans = [span for found in together(jobs, Watcher()) for span in found]
     attacked = [
         Experiment(folder, attacks=(find_attack(name),), patches=(SPANS_PATCH, *patches))
@@ -64,12 +68,7 @@ def crowded_spans(folder: Path, policy: str, patches: Sequence[Path] = ()) -> li
     system = build_system(rules, Extras(patches=(SPANS_PATCH, *patches)))
 
     with boot(system, folder) as guest:
-
-        def run(command: str) -> None:
-            status, output = guest.shell(command)
-            if status:
-                raise guest.failure(f"`{command}` exited with {status}: {output}")
-
+        run = partial(_run, guest)
         run("bulkhead-proxy listen wide 1000 1000 >/dev/null &")
         run("bulkhead-proxy start /lib/bulkhead/weaver.img")
         for _ in range(12):
@@ -83,8 +82,63 @@ def crowded_spans(folder: Path, policy: str, patches: Sequence[Path] = ()) -> li
         guest.run_for(2)
 
     events = decode(read_trace(folder), rules.to_json(), guest.window.ticks_per_second)
-    _check_reached(events)
+    due = {
+        ("start", "sleeper"): abi()["BH_MAX_PARTITION_ENCLAVES"],
+        ("exit", "heir"): abi()["BH_MAX_GRANT_DEPTH"],
+        ("fault", "weaver"): 1,
+        ("start", "linux"): 1,
+    }
+    _check_reached(events, due)
     return list(_spans(events, system.firmware, guest.window.dropped()))
+
+
+def tenant_spans(folder: Path, policy: str, patches: Sequence[Path] = ()) -> list[Span]:
+    """Linux unloads the last tenant and loads it again, and its restart unloads them all."""
+    folder.mkdir(parents=True)
+    idle = "".join(
+        f'[partition.idle-{number}]\nmemory = "64KiB"\n'
+        f'cpu = {{ budget = "0.2ms", period = "20ms", priority = {number + 3} }}\n'
+        for number in range(abi()["BH_MAX_PARTITIONS"] - 3)
+    )
+    written = (HERE / "tenants.toml").read_text()
+    (folder / "rules.toml").write_text(f'[scheduler]\npolicy = "{policy}"\n{written}{idle}')
+    rules = load_rules(folder / "rules.toml")
+    rules = replace(rules, programs=(replace(rules.program(ZYGOTE), source=HERE / "tenant.c"),))
+    system = build_system(rules, Extras(patches=(SPANS_PATCH, *patches)))
+
+    count = abi()["BH_MAX_TENANTS"]
+    with boot(system, folder) as guest:
+
+        def ask(verb: str, key: int) -> None:
+            """Keys differ only at their ends, so that comparing them takes longest."""
+            guest.send("aux", bytes(300))
+            _run(guest, f"echo {key:064x} >/sys/class/tee/tee0/{verb}")
+
+        for key in range(count):
+            ask("load", key)
+        guest.run_for(2)
+        ask("unload", count - 1)
+        ask("load", count)
+        guest.run_for(0.5)
+        guest.send("shell", b"reboot -f\n")
+        guest.run_for(3)
+
+    events = decode(read_trace(folder), rules.to_json(), guest.window.ticks_per_second)
+    loads = count + 1
+    due = {
+        ("return", "linux"): loads,
+        ("note", ZYGOTE): 2 * loads,
+        ("exit", ZYGOTE): 0,
+        ("start", "linux"): 1,
+    }
+    _check_reached(events, due)
+    return list(_spans(events, system.firmware, guest.window.dropped()))
+
+
+def _run(guest: Guest, command: str) -> None:
+    status, output = guest.shell(command)
+    if status:
+        raise guest.failure(f"`{command}` exited with {status}: {output}")
 
 
 def _filling() -> Iterator[str]:
@@ -105,14 +159,8 @@ def _filling() -> Iterator[str]:
         yield f'program = "{HERE}/listener.c"\nstarted_by = ["busy"]'
 
 
-def _check_reached(events: pa.Table) -> None:
+def _check_reached(events: pa.Table, due: Mapping[tuple[str, str], int]) -> None:
     """A workload that stopped short would report holds that are too good."""
-    due = {
-        ("start", "sleeper"): abi()["BH_MAX_PARTITION_ENCLAVES"],
-        ("exit", "heir"): abi()["BH_MAX_GRANT_DEPTH"],
-        ("fault", "weaver"): 1,
-        ("start", "linux"): 1,
-    }
     for (event, program), count in due.items():
         found = len(only(events, event).filter(pc.field("program") == program))
         if found != count:

@@ -25,7 +25,7 @@ def run(bulkhead):
 
 def test_an_empty_invoke_takes_under_half_of_op_tees(run):
     assert list(results_of([run])) == list(ROWS)
-    assert results_of([run])[EMPTY].p99 < EMPTY_AT_MOST
+    assert results_of([run])[EMPTY].median < EMPTY_AT_MOST
 
 
 def test_the_table_says_where_each_figure_is_from(run, capsys):

@@ -106,11 +106,13 @@ static bool is_settled(const struct tenant *tenant)
     return has_answered(tenant) || READ_ONCE(tenant->is_lost);
 }
 
+/* No client can cancel a closing, so that is given only so long. */
 static void follow(struct tenant *tenant, const struct call *call)
 {
     unsigned long deadline = jiffies + patience_jiffies();
     while (!is_settled(tenant) && !is_cancelled(call)) {
-        long left = call->is_unattended ? jiffies_until(deadline) : MAX_SCHEDULE_TIMEOUT;
+        long left =
+            call->request.order == BH_TEE_CLOSE ? jiffies_until(deadline) : MAX_SCHEDULE_TIMEOUT;
         if (!left)
             return;
         if (wants_service(tenant))
@@ -164,7 +166,6 @@ static int exchange(struct tenant *tenant, struct call *call)
     call->request.session = answer.session;
     call->request.result = answer.result;
     call->request.origin = answer.origin == ORIGIN_TA ? ORIGIN_TA : ORIGIN_TEE;
-    /* If no TA has run, the memory still holds an earlier client's data. */
     if (answer.origin == ORIGIN_TA)
         parameters_receive(tenant, call, &answer);
     return 0;

@@ -53,7 +53,6 @@ struct call {
     struct task_struct *task;
     u32 session, cancel_id; /* as the client knows them */
     bool is_cancelled;
-    bool is_unattended; /* Nobody could cancel it, so it is cancelled after `patience`. */
     struct bh_tee_request request;
     struct tee_param *parameters;
     unsigned int parameter_count;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Clients' memory, and its copies in a tenant's portal. A portal cannot give a page back, so a
  * client's own pages are never lent. */
+#include <linux/highmem.h>
 #include <linux/mm.h>
 
 #include "driver.h"
@@ -69,6 +70,15 @@ static void copy(const struct tenant *tenant, size_t at, const struct tee_param_
     }
 }
 
+/* A TA that has failed may leave an output as it is, and an earlier client's data was there. */
+static void clear(const struct tenant *tenant, size_t at, size_t bytes)
+{
+    for (size_t step; bytes; at += step, bytes -= step) {
+        step = min(bytes, PAGE_SIZE - offset_in_page(at));
+        memzero_page(tenant->pages[at / PAGE_SIZE], offset_in_page(at), step);
+    }
+}
+
 static int send_memory(struct tenant *tenant, const struct tee_param *from,
                        struct bh_tee_parameter *to, u64 *used_bytes)
 {
@@ -82,9 +92,13 @@ static int send_memory(struct tenant *tenant, const struct tee_param *from,
         return -EINVAL;
     *used_bytes += ALIGN(memory->size, MEMORY_ALIGN);
     int error = portal_make_room(tenant, *used_bytes);
-    if (!error && from->attr & TYPE_INPUT)
+    if (error)
+        return error;
+    if (from->attr & TYPE_INPUT)
         copy(tenant, to->a, memory, memory->size, true);
-    return error;
+    else
+        clear(tenant, to->a, memory->size);
+    return 0;
 }
 
 int parameters_send(struct tenant *tenant, struct call *call)

@@ -86,10 +86,9 @@ static void free_session(struct kref *references)
     kfree(container_of(references, struct session, references));
 }
 
-static int send_close(const struct session *session, bool is_unattended)
+static int send_close(const struct session *session)
 {
-    struct call call = {.is_unattended = is_unattended,
-                        .request = {.order = BH_TEE_CLOSE, .session = session->id}};
+    struct call call = {.request = {.order = BH_TEE_CLOSE, .session = session->id}};
     return call_tenant(session->tenant, &call);
 }
 
@@ -103,13 +102,13 @@ static void finish(struct session *session)
 static void close_unattended(struct work_struct *work)
 {
     struct session *session = container_of(work, struct session, closing);
-    send_close(session, true);
+    send_close(session);
     finish(session);
 }
 
 static void close_now(struct session *session)
 {
-    if (send_close(session, false) == -ECANCELED)
+    if (send_close(session) == -ECANCELED)
         queue_work(closers, &session->closing);
     else
         finish(session);

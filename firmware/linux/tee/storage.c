@@ -13,7 +13,7 @@
 #define DRAFT "draft"
 
 struct full_name {
-    char text[sizeof(FOLDERS "/") + 2 * BH_KEY_BYTES + BH_TEE_FILE_NAME_BYTES];
+    char text[sizeof(FOLDERS "/") + 2UL * BH_KEY_BYTES + BH_TEE_FILE_NAME_BYTES];
 };
 
 struct listing {
@@ -198,7 +198,7 @@ static int check_room(struct file *folder, const char *replaced)
         if (error)
             return error;
         for (unsigned int index = 0; index < listing.count; index++)
-            if (strcmp(names[index], replaced))
+            if (strcmp(names[index], replaced) != 0)
                 pages += max(pages_of(folder, names[index]), 0L);
     } while (listing.has_moved);
     return pages > most_pages() ? -ENOSPC : 0;

@@ -184,7 +184,7 @@ def boot_tenants(tmp_path_factory):
         """`edits` are replacements in the rules' text, and `os` takes the tenant OS's place."""
         folder = tmp_path_factory.mktemp("tenants")
         text = (HERE / "rules.toml").read_text()
-        places = {'"probe.c"': f'"{HERE}/probe.c"', '"ta"': f'"{HERE}/ta"'}
+        places = {'"probe.c"': f'"{HERE}/probe.c"'}
         for old, new in (places | (edits or {})).items():
             assert old in text
             text = text.replace(old, new)

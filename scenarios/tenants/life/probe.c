@@ -14,7 +14,7 @@
 #include <unistd.h>
 
 #include "abi/tee.h"
-#include "probe.h"
+#include "ta/probe.h"
 
 enum { SESSIONS = 40, NUMBERS = 4, ROOM = 1 << 20, PAGE = BH_PAGE_BYTES, UNTOUCHED = 0xa5 };
 enum kind { TEMPORARY, ALLOCATED, REGISTERED, NULL_OUTPUT };
@@ -176,6 +176,19 @@ static void on_mirror(void)
         TEEC_ReleaseSharedMemory(&memory);
 }
 
+/* bytes: offers an output, with a command that writes none -> its size, and the bytes not zero */
+static void on_peek(void)
+{
+    uint8_t *data = fresh_memory(n[0]);
+    prepare(0, 0, TEEC_MEMREF_TEMP_OUTPUT, TEEC_NONE);
+    operation.params[1].tmpref = (TEEC_TempMemoryReference){data, n[0]};
+    TEEC_Result result = TEEC_InvokeCommand(session, PROBE_ADD, &operation, &origin);
+    uint32_t written = 0;
+    for (size_t at = 0; at < n[0]; at++)
+        written += data[at] != 0;
+    say(result, (uint32_t)operation.params[1].tmpref.size, written);
+}
+
 /* For rogue.c. kind, offset, bytes:name -> the status and the total. Then a line with the name. */
 static void on_serve(void)
 {
@@ -307,7 +320,7 @@ static const struct {
     {"call", on_call},   {"cancel", on_cancel}, {"die", on_die},       {"mirror", on_mirror},
     {"serve", on_serve}, {"cycle", on_cycle},   {"add", on_add},       {"fill", on_fill},
     {"count", on_count}, {"pin", on_pin},       {"demote", on_demote}, {"sh", on_shell},
-    {"sleep", on_sleep}, {"splice", on_splice},
+    {"sleep", on_sleep}, {"splice", on_splice}, {"peek", on_peek},
 };
 
 static void take(char *words)

@@ -27,7 +27,9 @@ def linux_use(machine):
         )
     rows = map(str.split, machine.shell("cat /proc/slabinfo").splitlines()[2:])
     objects = Counter({name: int(active) for name, active, *_ in rows})
-    return objects, machine.meminfo_kib("MemFree") // 4, machine.meminfo_kib("CmaFree") // 4
+    on_cores = machine.shell("grep ' count:' /proc/zoneinfo").split()[1::2]  # free, but kept ready
+    free = machine.meminfo_kib("MemFree") // 4 + sum(map(int, on_cores))
+    return objects, free, machine.meminfo_kib("CmaFree") // 4
 
 
 def test_a_thousand_loads_and_unloads_leak_nothing(boot_tenants):
@@ -42,8 +44,8 @@ def test_a_thousand_loads_and_unloads_leak_nothing(boot_tenants):
         assert at_boot.keys() == {"linux", "tenants"}
         assert len(machine.events("donate")) == len(machine.events("return")) == 1020
         assert max((objects_after - objects).values(), default=0) < SLAB_NOISE
-        assert free - free_after < PAGE_NOISE
-        assert free_cma - free_cma_after < PAGE_NOISE
+        assert abs(free - free_after) < PAGE_NOISE
+        assert abs(free_cma - free_cma_after) < PAGE_NOISE
         assert machine.complaints() == []
 
 

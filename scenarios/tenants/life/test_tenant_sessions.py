@@ -5,6 +5,8 @@ from uuid import UUID
 
 import pytest
 
+from bulkhead.build.tee_linux import patience_ms
+
 PAGE = 4096
 LOGIN_USER, LOGIN_GROUP, LOGIN_APPLICATION = 1, 2, 4
 LINUX_CLIENTS = UUID("58ac9ca0-2086-4683-a1b8-ec4bc08e01b6")  # the TEE subsystem's name space
@@ -220,6 +222,15 @@ def test_a_ta_that_never_closes_does_not_hold_its_client(machine):
     assert machine.counts() == {"alice": (1, 0)}
     machine.guest.run_for(1)
     assert machine.complaints() == []
+
+
+def test_nor_its_tenant_when_the_client_waits_for_it(machine):
+    *_, closed, other = machine.succeed(
+        "open=alice call=ADD,7 open=alice2 call=AT_CLOSE,SPIN close use=0 call=ADD"
+    )
+    tenancy = machine.rules.tenancy
+    assert 0 < closed.ms - patience_ms(machine.rules, tenancy) - tenancy.grace_us / 1000 < 100
+    assert other.a == 7
 
 
 def test_a_long_call_holds_up_its_own_tenant_alone(machine):

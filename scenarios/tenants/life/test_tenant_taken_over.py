@@ -82,6 +82,11 @@ def test_a_size_beyond_the_buffer_copies_nothing(machine):
     assert (lied.a, lied.b) == (2**32 - 1, 0)
 
 
+def test_an_output_that_it_leaves_alone_has_nothing_of_an_earlier_client(machine):
+    *_, peeked = machine.probe("open=alice mirror=ALLOCATED,9000,0 open=alice peek=9000")
+    assert (peeked.outcome, peeked.a, peeked.b) == ("SUCCESS from ta", 9000, 0)
+
+
 @pytest.mark.parametrize("command", ["SILENCE", "PESTER"])
 def test_one_that_ignores_a_cancellation_is_unloaded_by_force(machine, command):
     *_, cancelled, other_session, other_tenant, again = machine.probe(

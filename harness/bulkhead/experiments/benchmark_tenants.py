@@ -183,6 +183,8 @@ GROUP = Group(
     _table,
     check_counted,
     firmware_only=tuple(name for name, row in ROWS.items() if row.kind == "RELAY"),
-    # As for an enclave's start, the time to check a signature depends on it.
-    chance=dict.fromkeys(("session-open", "session"), (20_000, 0)),
+    # The time to check a signature depends on it. And in some boots, some calls from Linux take
+    # 2,800 more, as they do under OP-TEE.
+    chance=dict.fromkeys(("session-open", "session"), (20_000, 0))
+    | {name: (0, 3_000) for name in ROWS if name.startswith("invoke")},
 )

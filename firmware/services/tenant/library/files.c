@@ -38,8 +38,7 @@ struct file_name file_name_first(void)
 
 static TEE_Result ask(struct bh_tee_service *service, const struct file_name *name, void *data)
 {
-    if (name)
-        memcpy(service->name, name->digits, sizeof name->digits);
+    memcpy(service->name, name->digits, sizeof name->digits);
     switch (-linux_serve(service, data)) {
     case 0:
         return TEE_SUCCESS;
@@ -116,7 +115,7 @@ TEE_Result file_write(const struct record *record)
         return TEE_ERROR_OUT_OF_MEMORY;
     bh_random(salt, sizeof salt);
     sealed_make(file, callers_keys(), record, salt);
-    TEE_Result result = move(BH_TEE_DRAFT, NULL, file, sealed_bytes(record));
+    TEE_Result result = move(BH_TEE_DRAFT, &name, file, sealed_bytes(record));
     free(file);
     if (!result)
         result = ask(&(struct bh_tee_service){.kind = BH_TEE_COMMIT}, &name, NULL);

@@ -43,7 +43,7 @@ static void discard(struct stored *stored)
 
 static uint8_t *copy_of(const uint8_t *data, size_t bytes, size_t new_bytes)
 {
-    uint8_t *copy = calloc(1, new_bytes);
+    uint8_t *copy = calloc(1, new_bytes ? new_bytes : 1);
     if (copy && bytes)
         memcpy(copy, data, bytes < new_bytes ? bytes : new_bytes);
     return copy;

@@ -64,6 +64,7 @@ def test_memory_is_compared_and_its_owner_is_known(ta):
     assert results == ["SUCCESS", "ACCESS_DENIED", "SUCCESS", "ACCESS_DENIED"]
 
 
+@pytest.mark.nightly
 def test_instances_are_apart_unless_the_flags_say_otherwise(machine):
     for number, seen, sessions in ((1, 0, 1), (3, 1234, 2)):
         first, second = machine.open(number), machine.open(number)
@@ -95,6 +96,7 @@ def seconds(ta, name):
     return whole + ms / 1000
 
 
+@pytest.mark.nightly
 def test_one_clock_is_the_secure_worlds_and_the_other_linuxs(machine, ta):
     before = seconds(ta, "TEE_GetSystemTime")
     machine.shell("date -s @1700000000")
@@ -156,6 +158,7 @@ def test_a_client_in_linux_has_the_identity_that_it_logged_in_with(machine):
     assert identity.data == b"\1\0\0\0" + UUID(uuid).bytes_le
 
 
+@pytest.mark.nightly
 def test_properties_are_enumerated(machine):
     ta = machine.open(3)
     each, found, result = ta.handle("TEE_AllocatePropertyEnumerator"), {}, "SUCCESS"

@@ -52,6 +52,7 @@ def copied(ta, operation, *allocation):
     return copy
 
 
+@pytest.mark.nightly
 def test_digests(either, draw):
     for name in ("MD5", *SHAS):
         data, operation = draw.randbytes(1000), either.operation(name, "DIGEST")
@@ -74,6 +75,7 @@ def mac_of(algorithm, key, data):
     return mac.finalize()
 
 
+@pytest.mark.nightly
 def test_macs(ta, draw):
     sizes = {"HMAC_MD5": 8, "HMAC_SHA1": 64, "HMAC_SHA224": 14, "HMAC_SHA256": 128}
     for name, size in (sizes | {"HMAC_SHA384": 33, "HMAC_SHA512": 128, "AES_CMAC": 24}).items():
@@ -112,6 +114,7 @@ def test_ciphers(ta, draw, name, bits):
         assert made + ta.output("TEE_CipherDoFinal", operation, *sized(last)) == expected
 
 
+@pytest.mark.nightly
 def test_input_and_output_may_overlap(either, draw):
     secret, plain = draw.randbytes(16), draw.randbytes(96)
     expected = Cipher(algorithms.AES(secret), modes.CBC(bytes(16))).encryptor().update(plain)
@@ -182,6 +185,7 @@ def test_authenticated_ciphers(
             assert (result, out.data) == ("MAC_INVALID", bytes(600))
 
 
+@pytest.mark.nightly
 def test_what_is_not_supported_is_refused(ta):
     for algorithm, mode, bits in (
         (T.ALG_AES_XTS, T.MODE_ENCRYPT, 128),
@@ -208,6 +212,7 @@ def test_what_is_not_supported_is_refused(ta):
     assert supported == [True, True, False, False]
 
 
+@pytest.mark.nightly
 def test_an_operation_reports_its_state(either):
     def state():
         either.call("TEE_GetOperationInfo", operation, info := Buffer(32))
@@ -411,6 +416,7 @@ def test_an_rsa_key_whose_parts_do_not_agree_is_refused(ta):
 
 
 @pytest.mark.parametrize(("bits", "exponent"), [(512, 17), pytest.param(1536, None, marks=nightly)])
+@pytest.mark.nightly
 def test_rsa_keys_are_generated(ta, bits, exponent):
     key = ta.empty("RSA_KEYPAIR", bits)
     even = [(T.ATTR_RSA_PUBLIC_EXPONENT, b"\4")]

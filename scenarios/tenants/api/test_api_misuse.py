@@ -286,6 +286,7 @@ def test_a_handle_means_nothing_in_another_instance(booted, bystander):
     ta.close()
 
 
+@pytest.mark.nightly
 def test_all_that_a_ta_held_comes_back_when_it_ends(booted, bystander):
     counts = []
     for ending in ("close", "panic", "close"):

@@ -87,6 +87,7 @@ def listed(ta):
     return sorted(found[:-1], key=str)
 
 
+@pytest.mark.nightly
 def test_a_stream_behaves_as_a_file_does(either):
     draw, ta = random.Random(either.size_bytes), either
     model, at = bytearray(b"first"), 0
@@ -137,6 +138,7 @@ def test_data_and_keys_outlast_their_tenant(machine, ta):
         ta.attribute(handle, "SECRET_VALUE")
 
 
+@pytest.mark.nightly
 def test_objects_are_created_renamed_listed_and_deleted(machine, either):
     ta = either
     assert (listed(ta), get(ta, b"one")) == ([], "ITEM_NOT_FOUND")
@@ -191,6 +193,7 @@ def test_one_instance_reads_what_another_writes_and_an_ended_one_lets_go(machine
     assert get(other, b"id") == b"news"
 
 
+@pytest.mark.nightly
 def test_a_write_that_cannot_be_kept_changes_nothing(machine, ta):
     handle = create(ta, b"id", b"kept")
     assert ta.TEE_TruncateObjectData(handle, MOST_BYTES + 1) == "STORAGE_NO_SPACE"
@@ -209,6 +212,7 @@ def test_a_write_that_cannot_be_kept_changes_nothing(machine, ta):
     assert listed(ta) == [(b"id", 4)]
 
 
+@pytest.mark.nightly
 def test_a_rename_that_cannot_remove_the_old_file_keeps_the_new(machine, ta):
     path = put_file(ta, b"old", b"data")
     handle = reopen(ta, b"old", ALL)
@@ -242,6 +246,7 @@ def test_linux_sees_neither_id_nor_data_nor_a_repeat(machine, ta):
     assert sum(a == b for a, b in zip(first[8:], second[8:], strict=True)) < 8
 
 
+@pytest.mark.nightly
 def test_a_changed_file_is_refused(machine, ta):
     path = put_file(ta, b"id", b"data")
     put(ta, b"whole", b"")
@@ -267,6 +272,7 @@ def test_a_file_of_another_object_or_ta_is_refused(machine, ta):
     assert get(ta, b"id") == b"anew"
 
 
+@pytest.mark.nightly
 def test_another_tenants_file_is_refused_even_with_the_same_uuid_and_id(machine, ta):
     alices, installed = put_file(ta, b"id", b"alice's"), f"/{TA_FOLDER}/{uuid_of(1)}.ta"
     ta.close()

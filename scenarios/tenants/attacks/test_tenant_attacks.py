@@ -20,7 +20,7 @@ TAKEN_OVER = {
         ("tenant-takeover", "porous", TAKEN_OVER),
         ("tenant-wrong-key", "any-body", {"altered_runs"}),
         ("donation-reclaim", "early-return", {"secret_read"}),
-        ("tenant-bomb", "one-budget", {"tenant_short"}),
+        ("tenant-bomb", "unbilled", {"tenant_short"}),
     ],
 )
 def test_a_defence_that_the_control_keeps_is_on_trial_too(rig, aside, name, patch, broken):

@@ -144,9 +144,9 @@ def test_a_clock_is_linuxs(linux):
 
 def test_runtime_power_follows_the_driver(linux):
     status = f"cat {TWINS}/puppet/power/runtime_status"
-    assert linux.run(status) == "suspended"
-    assert (order(linux, "power on"), linux.run(status)) == (0, "active")
+    assert linux.run(status) == "active"  # as it is sampled, and here the driver gives that up
     assert (order(linux, "power off"), linux.run(status)) == (0, "suspended")
+    assert (order(linux, "power on"), linux.run(status)) == (0, "active")
 
 
 @pytest.mark.parametrize("mishap", ["crash", "hang"])

@@ -307,8 +307,8 @@ TEST(a_restart_of_linux_unloads_every_tenant_first)
     assert_true(CALL(linux_task, TENANT_UNLOAD, 1) > 0);
     assert_int_equal(ask_for_tenant(2, window_page(WINDOW_PAGES - 3), 3), 2);
     assert_restarts();
-    for (uint8_t developer = 0; developer < TENANTS; developer++)
-        new_tenant(developer);
+    for (unsigned developer = 0; developer < TENANTS; developer++)
+        new_tenant((uint8_t)developer);
 }
 
 TEST(a_restart_of_linux_does_not_keep_a_spent_tenant_in_debt)

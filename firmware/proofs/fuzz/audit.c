@@ -92,7 +92,7 @@ void audit_portal(const struct task *task, bool linux_is_new)
 int64_t audit_call(struct thread *caller, unsigned number, const uint64_t *arguments)
 {
     struct task *task = caller->task;
-    struct use before[ALL_PARTITIONS];
+    struct use before[ALL_PARTITIONS] = {0};
     for (unsigned id = 0; id < table->partition_count; id++)
         before[id] = use_of(id);
     struct name name;

@@ -31,6 +31,11 @@ static bool call(struct thread *caller, const struct move *move)
     /* Chance alone would seldom draw two names. */
     for (unsigned i = 0; i < 2 && number == BH_CALL_LOAD_ADMIT && move->number >= 128; i++)
         arguments[i] = staged_any_name(task, i, move->arguments[i].value);
+    /* Or a page to give, with an access. */
+    if ((number == BH_CALL_LOAD_GIVE || number == BH_CALL_GUEST_GIVE) && move->number >= 128) {
+        arguments[number == BH_CALL_LOAD_GIVE ? 0 : 2] = SCRATCH;
+        arguments[number == BH_CALL_LOAD_GIVE ? 2 : 3] = BH_READ;
+    }
     bool ends = task->ending && task->has_threads; /* Any call is then an exit. */
     int64_t result = audit_call(caller, number, arguments);
     if (ends)

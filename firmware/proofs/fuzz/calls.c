@@ -20,6 +20,35 @@ struct move {
 
 static unsigned long made[TASK_GUEST + 1][BH_CALL_COUNT], succeeded[TASK_GUEST + 1][BH_CALL_COUNT];
 
+/* Chance alone would seldom get all of these calls' arguments right, so two are given. */
+static void make_likelier(struct task *task, unsigned number, const struct move *move, uint64_t *x)
+{
+    switch (number) {
+    case BH_CALL_LOAD_ADMIT:
+        for (unsigned i = 0; i < 2; i++)
+            x[i] = staged_any_name(task, i, move->arguments[i].value);
+        break;
+    case BH_CALL_LOAD_GIVE:
+        x[0] = SCRATCH;
+        x[2] = BH_READ;
+        break;
+    case BH_CALL_GUEST_GIVE:
+        x[2] = SCRATCH;
+        x[3] = BH_READ;
+        break;
+    case BH_CALL_GUEST_MAP:
+        x[0] = move->arguments[0].value % (BH_TENANT_GUESTS + 2);
+        x[3] = READ_WRITE;
+        break;
+    case BH_CALL_PORTAL_LEND:
+        x[0] = staged_ticket(move->arguments[0].value);
+        x[2] = 1 + move->arguments[2].value % 4;
+        break;
+    default:
+        break;
+    }
+}
+
 static bool call(struct thread *caller, const struct move *move)
 {
     struct task *task = caller->task;
@@ -28,14 +57,8 @@ static bool call(struct thread *caller, const struct move *move)
         arguments[i] =
             argument_value(task, i % CHOSEN_ARGUMENTS, move->arguments[i % CHOSEN_ARGUMENTS]);
     unsigned number = move->number % (BH_CALL_COUNT + 1);
-    /* Chance alone would seldom draw two names. */
-    for (unsigned i = 0; i < 2 && number == BH_CALL_LOAD_ADMIT && move->number >= 128; i++)
-        arguments[i] = staged_any_name(task, i, move->arguments[i].value);
-    /* Or a page to give, with an access. */
-    if ((number == BH_CALL_LOAD_GIVE || number == BH_CALL_GUEST_GIVE) && move->number >= 128) {
-        arguments[number == BH_CALL_LOAD_GIVE ? 0 : 2] = SCRATCH;
-        arguments[number == BH_CALL_LOAD_GIVE ? 2 : 3] = BH_READ;
-    }
+    if (move->number >= 128)
+        make_likelier(task, number, move, arguments);
     bool ends = task->ending && task->has_threads; /* Any call is then an exit. */
     int64_t result = audit_call(caller, number, arguments);
     if (ends)

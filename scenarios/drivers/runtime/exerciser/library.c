@@ -77,8 +77,7 @@ static void map_registers(struct i2c_client *client, int bits)
     i2c_smbus_write_word_data(client, 0x46, 0x9abc);
     regmap_read(map, 0x42, &cached);
     regmap_read(map, 0x46, &live);
-    REPORT("map %d: %x %x %x, beyond %d", bits, preset, cached, live,
-           regmap_write(map, 0x50, 1));
+    REPORT("map %d: %x %x %x, beyond %d", bits, preset, cached, live, regmap_write(map, 0x50, 1));
     regmap_update_bits_check(map, 0x42, 0x0f, 0x02, &has_changed[0]);
     regmap_update_bits_check(map, 0x42, 0xf0, 0x4f, &has_changed[1]);
     int error = regmap_bulk_read(map, 0x46, several, 2);

@@ -120,7 +120,7 @@ static void review(struct tenant *tenant)
     mutex_unlock(&listing);
     if (ends) {
         unload(tenant);
-        kref_put(&tenant->references, free_tenant); /* the list's */
+        refcount_dec(&tenant->references.refcount); /* the list's, and the caller's remains */
     }
     tenant_put(tenant);
 }

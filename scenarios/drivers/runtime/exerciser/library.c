@@ -150,7 +150,8 @@ static void wait(void)
     times_ns[2] = ktime_get_ns();
     msleep(30);
     times_ns[3] = ktime_get_ns();
-    REPORT("waits %d %d %d", in_range(times_ns[1] - times_ns[0], 299 * 1000, 20 * NSEC_PER_MSEC),
+    REPORT("waits %d %d %d",
+           in_range(times_ns[1] - times_ns[0], 299 * NSEC_PER_USEC, 20 * NSEC_PER_MSEC),
            in_range(times_ns[2] - times_ns[1], 2 * NSEC_PER_MSEC, 30 * NSEC_PER_MSEC),
            in_range(times_ns[3] - times_ns[2], 30 * NSEC_PER_MSEC, 60 * NSEC_PER_MSEC));
 }

@@ -64,7 +64,7 @@ static void search_page(uint64_t address, bool alters)
 /* A call that reads a name tells a page that is there from one that would fault. */
 static void search_own_space(void)
 {
-    for (uint64_t address = 0; address < BH_RINGS_END; address += BH_PAGE_BYTES)
+    for (uint64_t address = BH_PAGE_BYTES; address < BH_RINGS_END; address += BH_PAGE_BYTES)
         if (call(BH_CALL_DEVICE_OPEN, address, 0, 0, 0) != BH_E_ADDRESS)
             search_page(address, false);
 }

@@ -58,6 +58,7 @@ def assert_sound_pair(name, result):
     assert metrics["deadline_misses"] == 0
 
 
+@pytest.mark.nightly
 def test_a_forced_disarm_from_linux_and_ground_control(attack):
     result = attack("forced-disarm", values={"mode": 2}, **STAGES)
     assert_sound_pair("forced-disarm", result)

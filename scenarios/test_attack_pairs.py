@@ -94,6 +94,7 @@ def test_on_the_bench(attack, name):
 
 
 @pytest.mark.needs(clock="lockstep")
+@pytest.mark.nightly
 def test_each_period_has_the_valid_order_or_else_the_back_up(rig, aside):
     run = rig.run(attacks="withheld-completion", runs=aside)
     assert run.record.verdict == "held"
@@ -143,6 +144,7 @@ def test_during_a_flight(attack, hop_flight, name):
     assert failed(result.control) & (BROKEN_IN_CONTROL[name] | {"landing"})
 
 
+@pytest.mark.nightly
 def test_a_flight_holds_under_two_attacks_at_once(flight, hop_flight):
     record = flight(**hop_flight, attacks=["ipc-block", "malicious-elf"]).record
     assert record.verdict == "held"

@@ -39,10 +39,12 @@ def test_as_linux_processes_the_same_flight_is_stranded_in_the_air(survey):
     assert "never landed" in landing.sentence
 
 
+@pytest.mark.nightly
 def test_as_linux_processes_it_holds_when_not_attacked(survey):
     assert survey(system="linux").record.verdict == "held"
 
 
+@pytest.mark.nightly
 def test_an_objective_from_linux_reaches_the_planner(flight):
     run = flight()
     assert run.record.verdict == "held"

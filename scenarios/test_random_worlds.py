@@ -36,6 +36,7 @@ def assert_held(run):
     assert record.metrics["deadline_misses"] == 0
 
 
+@pytest.mark.nightly
 def test_a_random_flight_holds_and_keeps_files_that_fly_again(tmp_path):
     run = fly(7, tmp_path)
     assert_held(run)

@@ -48,6 +48,7 @@ def test_one_seed_gives_one_digest_on_a_loaded_host(
     assert [each["digest"] for each in again] == [first["digest"]] * times
 
 
+@pytest.mark.nightly
 def test_another_seed_gives_another(bulkhead, flight, first):
     assert bulkhead(*flight, "--seed", 8)["digest"] != first["digest"]
 

@@ -36,6 +36,7 @@ def build_that_runs(lab, name):
     return lab.desk.run([sys.executable, "-c", script, url]).stdout.strip()
 
 
+@pytest.mark.nightly
 def test_a_new_lab_is_prepared_and_flashed_and_a_second_time_nothing_changes(make_lab):
     lab = make_lab("pi-net")
     first = lab.farm("flash", "pi-net")["pi-net"]

@@ -51,6 +51,7 @@ def short(tmp_path_factory):
     return soaked(tmp_path_factory.mktemp("soak"), 4000)
 
 
+@pytest.mark.nightly
 def test_a_short_soak_holds_and_each_part_of_its_verdict_can_fail(short):
     def again(run, acts):
         return judge_soak(run, list(map(find_attack, ATTACK_NAMES)), acts, period_us=1000)

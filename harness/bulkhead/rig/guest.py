@@ -25,6 +25,7 @@ SHELL = "shell"
 _STATUS = "bulkhead: status "
 _BACKLOG_BYTES = 1 << 16  # beyond this a wire that nobody reads loses bytes, as a real one would
 _POLL_S = 0.1
+_LAST_TURN_S = 3.0  # A run that is stopped in the middle of a turn would not replay the same.
 _POWER = abi()["BH_EVENT_POWER"]
 _LINES_SHOWN = 15
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f]")
@@ -86,7 +87,7 @@ class Guest:
             elif (now_s := self.machine.next_turn(_POLL_S)) is not None:
                 self._zero_s = time.monotonic() - now_s
                 return now_s
-            elif self.stop.is_set():
+            elif self.stop.is_set() and time.monotonic() - began > _LAST_TURN_S:
                 raise self.failure("the run was interrupted")
             elif time.monotonic() - began > self.patience_s:
                 self._collect(ending=True)

@@ -204,6 +204,7 @@ def test_the_build_names_the_line_of_a_module_that_it_cannot_have(bulkhead):
     assert bulkhead("sign compass", 2).startswith("rules.toml:4: Debian's Linux ")
 
 
+@pytest.mark.nightly
 def test_a_driver_that_is_signed_elsewhere_gives_the_same_firmware_under_the_same_rules(bulkhead):
     bulkhead("sign compass sensors")
     bulkhead("verify signed/compass.img signed/sensors.img")

@@ -60,7 +60,7 @@ BROKEN_IN_CONTROL = {
     "topic-flood": {"honest_messages_read"},
     "topic-name-flood": {"reporter_refusals", "reports"},
     "topic-spoof": {"false_senders", "false_times"},
-    "withheld-call": {"driver_ends", "driver_gaps", "driver_samples"},
+    "withheld-call": {"driver_gaps", "driver_samples"},
     "withheld-completion": {"late_orders", "silent_periods", "timely_orders"},
     "wrong-key": {"impostor_runs", "updates_started"},
 }

@@ -74,6 +74,7 @@ enum bh_call {
     BH_CALL_GUEST_UNMAP,      /* (guest, address) */
     BH_CALL_GUEST_GIVE,       /* (guest, address, a secure page of the caller's, access) */
     BH_CALL_GUEST_DESTROY,    /* (guest) -> BH_E_BUSY until it is gone */
+    BH_CALL_CLIENT_RUN,       /* (channel, address of the exchange) -> enum bh_client_stop */
     BH_CALL_COUNT,
 };
 

@@ -26,6 +26,7 @@ enum {
     BH_PRIORITIES = 32,             /* of threads within a partition, 0 the lowest */
     BH_MAX_PORTALS = 64,            /* one for each instance that may borrow from Linux */
     BH_MAX_PORTAL_PAGES = 4096,
+    BH_MAX_CHANNELS = 4,
     BH_MAX_MESSAGE_BYTES = 4096,
     BH_DEVICE_QUEUE_PAGES = 2, /* one each way, out of the owner's quota */
 };
@@ -120,6 +121,12 @@ struct bh_tenancy_rule {
     uint8_t device_key[BH_KEY_BYTES];
 };
 
+/* abi/channel.h. Both are programs, of one partition, whose key thus signs the client too. */
+struct bh_channel_rule {
+    uint32_t client;  /* that only Linux may start, with no stored image */
+    uint32_t enclave; /* of one instance. Its `shared_pages` are the channel's */
+};
+
 enum bh_policy { BH_POLICY_FIXED_PRIORITY, BH_POLICY_EDF };
 
 struct bh_rules {
@@ -136,6 +143,9 @@ struct bh_rules {
     uint32_t linux_restarts;
     struct bh_linux_part linux_parts[BH_LINUX_PARTS];
     struct bh_tenancy_rule tenancy;
+    uint32_t has_jar; /* abi/jar.h */
+    uint32_t channel_count;
+    struct bh_channel_rule channels[BH_MAX_CHANNELS];
     char device_names[BH_MAX_DEVICES][BH_NAME_BYTES];
     struct bh_partition_rule partitions[BH_MAX_PARTITIONS];
     struct bh_program_rule programs[BH_MAX_PROGRAMS];

@@ -1,5 +1,6 @@
 #include "kernel/core/call.h"
 
+#include "kernel/core/channel.h"
 #include "kernel/core/device.h"
 #include "kernel/core/directory.h"
 #include "kernel/core/futex.h"
@@ -414,6 +415,11 @@ HANDLER(on_guest_destroy)
     return guest_destroy(task, x[0]);
 }
 
+HANDLER(on_client_run)
+{
+    return channel_run(x[0], x[1]);
+}
+
 enum {
     CLIENTS = TASK_ENCLAVE | TASK_LINUX,
     SECURE = TASK_ENCLAVE | TASK_LOADER,
@@ -485,6 +491,7 @@ static const struct {
     [BH_CALL_GUEST_UNMAP] = {on_guest_unmap, TASK_ENCLAVE},
     [BH_CALL_GUEST_GIVE] = {on_guest_give, TASK_ENCLAVE},
     [BH_CALL_GUEST_DESTROY] = {on_guest_destroy, TASK_ENCLAVE},
+    [BH_CALL_CLIENT_RUN] = {on_client_run, TASK_LINUX},
 };
 
 static APART int refuse(const struct thread *caller, uint64_t number, int result)

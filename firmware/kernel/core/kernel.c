@@ -1,6 +1,7 @@
 #include "kernel/core/kernel.h"
 
 #include "abi/image.h"
+#include "kernel/core/channel.h"
 #include "kernel/core/delivery.h"
 #include "kernel/core/device.h"
 #include "kernel/core/directory.h"
@@ -26,6 +27,7 @@ struct task *kernel_init(const struct board *described)
     directory_init();
     devices_init();
     portals_init();
+    channels_init();
     tenants_init();
     struct task *linux_task =
         task_create(TASK_LINUX, linux_partition()->server, NULL, BH_PROGRAM_LINUX, 0);

@@ -1,6 +1,7 @@
 #include "kernel/core/load.h"
 
 #include "abi/image.h"
+#include "kernel/core/channel.h"
 #include "kernel/core/share.h"
 #include "kernel/core/tenant.h"
 #include "kernel/core/trace.h"
@@ -14,10 +15,12 @@ struct load {
     struct share *share;    /* the image is here, or else at `stored` */
     const uint8_t *stored;
     uint64_t bytes;
-    struct grant *grant;   /* on which the new enclave is to live */
-    struct tenant *tenant; /* that it is to be, in place of an image */
-    int program;           /* once admitted */
-    struct space *space;   /* the new enclave's, until it starts */
+    struct grant *grant;     /* on which the new enclave is to live */
+    struct tenant *tenant;   /* that it is to be, in place of an image */
+    struct channel *channel; /* whose client it is to be, once admitted */
+    bool is_done; /* the client has started, and its pages are no longer the loader's to write */
+    int program;  /* once admitted */
+    struct space *space; /* the new enclave's, until it starts */
 };
 
 static struct {
@@ -293,6 +296,9 @@ int load_admit(struct task *loader, const struct name *program_name, const struc
         if (!has_vacancy(program))
             return BH_E_LIMIT;
     }
+    load->channel = channel_of_client(program);
+    if (load->channel && channel_vacate(load->channel) < 0)
+        return BH_E_LIMIT;
     load->space = space_create(loader->account);
     return load->space ? BH_OK : BH_E_QUOTA;
 }
@@ -316,8 +322,11 @@ int load_seed(const struct task *loader, user_addr source, user_addr birth)
 
 int load_give(struct task *loader, user_addr page, user_addr address, uint64_t access)
 {
-    struct space *space = loader->load->space;
-    return space ? space_give(loader->space, page, space, address, access) : BH_E_INVALID;
+    const struct load *load = loader->load;
+    if (!load->space || load->is_done)
+        return BH_E_INVALID;
+    return load->channel ? channel_take_page(load->channel, loader->space, page, address, access)
+                         : space_give(loader->space, page, load->space, address, access);
 }
 
 static bool take_vacancy(int program)
@@ -368,8 +377,13 @@ static int start_enclave(struct task *loader, uint64_t entry, uint64_t settings_
 /* Every partition needs the programs' lock, so it is not held while objects are made or freed. */
 int load_finish(struct task *loader, uint64_t entry, uint64_t settings_bytes)
 {
-    if (!loader->load->space)
+    if (!loader->load->space || loader->load->is_done)
         return BH_E_INVALID;
+    if (loader->load->channel) {
+        loader->load->is_done = true;
+        channel_start(loader->load->channel, entry, settings_bytes);
+        return BH_OK;
+    }
     if (!take_vacancy(loader->load->program))
         return BH_E_LIMIT;
     int status = start_enclave(loader, entry, settings_bytes);

@@ -1,7 +1,7 @@
 /* All that the core asks of an architecture and a board.
  *
- * The architecture's arch.h adds `struct arch_context`, `struct arch_core` and these, which it may
- * inline:
+ * The architecture's arch.h adds `struct arch_context`, `struct arch_core`, `struct arch_client`
+ * and these, which it may inline:
  *   arch_own()                       the `arch` of this core's struct core
  *   arch_core()                      this core's number
  *   arch_now()                       the counter that every partition shares
@@ -41,6 +41,15 @@ void arch_change_space(const struct arch_context *context, const uint64_t *root,
 /* For pages of the window. Once closed, no core of Linux's reaches them. */
 void arch_fence_close(uint64_t address, uint32_t pages);
 void arch_fence_open(uint64_t address);
+
+/* A client's first registers, and its turn: Linux's thread on this core goes on in its view. */
+struct channel;
+void arch_client_init(struct arch_client *client, uint64_t entry, uint64_t stack,
+                      uint64_t argument);
+void arch_open_view(struct channel *channel, unsigned number);
+
+/* Drops what every core has cached of the views, Linux's own included. */
+void arch_forget_views(void);
 
 /* None of these waits. */
 struct serial_driver {

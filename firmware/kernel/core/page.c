@@ -149,6 +149,17 @@ void *pages_reserve(struct account *payer, uint32_t count)
     return first;
 }
 
+/* None has been freed yet, so they follow each other. */
+void *pages_reserve_fenced(struct account *payer, uint32_t count)
+{
+    if (!count || !fits(&payer->fenced, count))
+        panic("a partition's fenced memory is too small for its channels");
+    void *first = page_alloc_fenced(payer);
+    for (uint32_t page = 1; page < count; page++)
+        page_alloc_fenced(payer);
+    return first;
+}
+
 bool pages_recharge(struct account *from, struct account *to, uint32_t count)
 {
     if (from == to)

@@ -23,6 +23,7 @@ static inline bool page_is_fenced(const void *page)
 
 /* Contiguous, zeroed and never freed. Only during boot, as its work is not bounded. */
 void *pages_reserve(struct account *payer, uint32_t count);
+void *pages_reserve_fenced(struct account *payer, uint32_t count);
 
 /* Moves the charge for secure pages in use. False, and nothing moves, if they do not fit. */
 bool pages_recharge(struct account *from, struct account *to, uint32_t count);

@@ -22,6 +22,7 @@ struct portal {
     uint32_t table_count, lent_pages;
     uint64_t *tables[TABLES];
     void *blank;
+    const uint8_t *channel; /* its pages, if they are a channel's and not Linux's */
     struct beacon woken;
 };
 
@@ -59,6 +60,13 @@ void portals_init(void)
     }
 }
 
+struct portal *portal_guard(uint8_t program, const void *pages)
+{
+    struct portal *portal = portals.all[portals.first[program]];
+    portal->channel = pages;
+    return portal;
+}
+
 static uint32_t most_pages(const struct portal *portal)
 {
     return rules->programs[portal->program].shared_pages;
@@ -77,6 +85,11 @@ static user_addr table_address(uint64_t index)
 static uint64_t *entry_at(const struct portal *portal, uint64_t page)
 {
     return &portal->tables[page / BH_PORTAL_TABLE_PAGES][page % BH_PORTAL_TABLE_PAGES];
+}
+
+static uint64_t lent_entry(uint64_t address)
+{
+    return pte_user_page(address, BH_READ | BH_WRITE, true) | PTE_NS;
 }
 
 /* Linux is interrupted once, however often this is called, until it has taken the news. */
@@ -175,6 +188,9 @@ int portal_grow(struct portal *portal)
     uint64_t *table = page_alloc(task->account);
     if (!table)
         return BH_E_QUOTA;
+    uint32_t present = portal->channel ? most_pages(portal) : 0; /* BH_MAX_CHANNEL_PAGES at most */
+    for (uint32_t i = 0; i < present; i++)
+        table[i] = lent_entry(arch_physical(portal->channel) + i * PAGE_BYTES);
     int status = space_link_table(task->space, table_address(portal->table_count), table);
     if (status < 0) {
         page_free(task->account, table);
@@ -182,6 +198,7 @@ int portal_grow(struct portal *portal)
     }
     HOLD(&portal->lock);
     portal->tables[portal->table_count++] = table;
+    portal->lent_pages += present;
     return (int)room_pages(portal);
 }
 
@@ -237,14 +254,15 @@ int portal_lend(const struct task *linux_task, uint64_t ticket, uint64_t address
         return BH_E_INVALID;
     if (address % PAGE_BYTES || !linux_memory(address, pages * PAGE_BYTES))
         return BH_E_ADDRESS;
+    if (portal->channel)
+        return BH_E_DENIED;
     HOLD(&portal->lock);
     if (!is_current(portal, ticket))
         return BH_E_GONE;
     if (portal->is_gone || pages > room_pages(portal) - portal->lent_pages)
         return BH_E_QUOTA;
     for (uint64_t i = 0; i < pages; i++)
-        pte_store(entry_at(portal, portal->lent_pages++),
-                  pte_user_page(address + i * PAGE_BYTES, BH_READ | BH_WRITE, true) | PTE_NS);
+        pte_store(entry_at(portal, portal->lent_pages++), lent_entry(address + i * PAGE_BYTES));
     trace(linux_task->partition, linux_task->program, BH_EVENT_LEND, portal->program, pages,
           address);
     return (int)portal->lent_pages;
@@ -255,6 +273,8 @@ int portal_wake(uint64_t ticket, bool leaves)
     struct portal *portal = portal_of(ticket);
     if (!portal)
         return BH_E_INVALID;
+    if (portal->channel)
+        return BH_E_DENIED;
     HOLD(&portal->lock);
     if (!is_current(portal, ticket))
         return BH_E_GONE;
@@ -278,6 +298,8 @@ bool portals_revoke_step(uint32_t step)
     if (step / TABLES >= portals.count)
         return false;
     struct portal *portal = portals.all[step / TABLES];
+    if (portal->channel)
+        return true;
     HOLD(&portal->lock);
     if (portal->holder && step % TABLES == 0) {
         portal->is_gone = true;

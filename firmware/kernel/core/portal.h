@@ -1,10 +1,14 @@
 /* Portals: abi/portal.h. Boot sets one aside for each instance of a program that the rules let
  * borrow from Linux. Its last-level tables are its own and only linked into the enclave's space, so
- * Linux's calls never touch that space. They hold nothing but Linux's pages and one blank page. */
+ * Linux's calls never touch that space. They hold nothing but Linux's pages and one blank page,
+ * or else a channel's pages. */
 #pragma once
 #include "kernel/core/task.h"
 
 void portals_init(void);
+
+/* At boot: the portal of a program of one instance is to hold these pages, and none of Linux's. */
+struct portal *portal_guard(uint8_t program, const void *pages);
 
 /* For an enclave, which has one open at most. Returns a handle. */
 int portal_open(struct task *task);

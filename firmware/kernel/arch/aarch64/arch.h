@@ -26,6 +26,21 @@ struct fp_registers {
     uint64_t fpsr, fpcr;
 };
 
+/* In the order in which monitor.S moves them. */
+struct el1_registers {
+    uint64_t sctlr, cpacr, ttbr0, ttbr1, tcr, mair, vbar, tpidr, mdscr, cntkctl, pmuserenr;
+    uint64_t tpidrro_el0, sp, tpidr_el0, elr, spsr, esr, far;
+};
+
+/* Each of the first two is the client's while its view is closed, and else Linux's. */
+struct arch_client {
+    struct registers general;
+    struct el1_registers el1;
+    struct fp_registers fp[2];         /* the client's, and Linux's */
+    uint64_t handler;                  /* of its `svc #0` */
+    uint64_t caller_pc, caller_pstate; /* of the one that it is handling */
+};
+
 struct arch_context {
     struct registers registers; /* entry.S saves here, so it comes first */
     uint64_t tpidr_el0;

@@ -8,7 +8,7 @@
 #include "world.h"
 
 extern char image_start[], text_end[], constants_end[], image_end[];
-extern char kernel_vectors[], monitor_vectors[], kernel_stacks[];
+extern char kernel_vectors[], monitor_vectors[], jar_vectors[], kernel_stacks[];
 
 struct world worlds[BH_MAX_CORES];
 uint64_t released_cores;
@@ -85,7 +85,7 @@ struct monitor_start monitor_init(unsigned core)
     }
     fence_enable();
 
-    WRITE_SYSREG(vbar_el3, monitor_vectors);
+    WRITE_SYSREG(vbar_el3, boot_rules()->has_jar ? jar_vectors : monitor_vectors);
     WRITE_SYSREG(cptr_el3, 0);
     WRITE_SYSREG(mdcr_el3, MDCR_EL3_SDD | MDCR_EL3_SPD32_OFF);
     WRITE_SYSREG(mair_el3, MAIR_NORMAL_DEVICE);

@@ -7,9 +7,6 @@
 
 _Static_assert(offsetof(struct bh_trap_frame, syndrome) == sizeof(struct registers), "they match");
 
-void fp_save(struct fp_registers *registers);
-void fp_load(const struct fp_registers *registers);
-
 void contexts_init(struct thread *linux_thread)
 {
     arch_own()->fp_owner = &linux_thread->context;

@@ -6,5 +6,8 @@
 /* Linux owns the floating-point registers at first. */
 void contexts_init(struct thread *linux_thread);
 
+void fp_save(struct fp_registers *registers);
+void fp_load(const struct fp_registers *registers);
+
 void context_claim_fp(struct arch_context *context);
 _Noreturn void context_resume(struct thread *thread);

@@ -7,10 +7,9 @@
 #include "pte.h"
 #include "sysregs.h"
 #include "tables.h"
+#include "world.h"
 
 #define OPCODE_SMC_0 0xd4000003U
-
-enum { GUEST_ADDRESS_BITS = 32 };
 
 #define DEVICE_ATTRIBUTES (PTE_S2_READ_WRITE | PTE_S2_DEVICE | PTE_S2_XN)
 
@@ -21,7 +20,7 @@ enum { GUEST_ADDRESS_BITS = 32 };
  */
 enum { WINDOW_ENTRIES_PAGE = 3 };
 
-static const struct bh_rules *boot_rules(void)
+const struct bh_rules *boot_rules(void)
 {
     return (const struct bh_rules *)platform_memory.rules_address;
 }
@@ -69,9 +68,12 @@ void arch_fence_close(uint64_t address, uint32_t pages)
 {
     for (uint32_t page = 0; page < pages; page++)
         __atomic_store_n(window_entry(address) + page, 0, __ATOMIC_RELAXED);
-    register uint64_t x1 __asm__("x1") = pages;
-    register uint64_t x2 __asm__("x2") = address / PAGE_BYTES;
-    __asm__ volatile("smc #0" : "+r"(x1), "+r"(x2)::"x0", "x3", "memory");
+    arch_forget_views(); /* all of them, as this core may have a client's loaded */
+}
+
+void arch_forget_views(void)
+{
+    monitor_ask(MONITOR_FORGET, 0);
 }
 
 void arch_fence_open(uint64_t address)
@@ -80,13 +82,18 @@ void arch_fence_open(uint64_t address)
               pte_table(address) | PTE_AF | PTE_SH_INNER | MEMORY_ATTRIBUTES);
 }
 
+uint64_t fence_tables(void)
+{
+    return platform_memory.fence_address + PAGE_BYTES;
+}
+
 void fence_enable(void)
 {
     WRITE_SYSREG(sctlr_el2, SCTLR_EL2_EL3_RES1);
     WRITE_SYSREG(vbar_el2, platform_memory.fence_address);
-    WRITE_SYSREG(vttbr_el2, platform_memory.fence_address + PAGE_BYTES);
+    WRITE_SYSREG(vttbr_el2, fence_tables());
     WRITE_SYSREG(vtcr_el2,
-                 VTCR_RES1 | VTCR_SL0_LEVEL1 | TCR_CACHED_WALKS | TCR_T0SZ(GUEST_ADDRESS_BITS));
+                 VTCR_RES1 | VTCR_SL0_LEVEL1 | TCR_CACHED_WALKS | TCR_T0SZ(FENCE_ADDRESS_BITS));
     WRITE_SYSREG(hcr_el2, HCR_RW | HCR_SWIO | HCR_VM);
     WRITE_SYSREG(cptr_el2, CPTR_EL2_RES1);
     WRITE_SYSREG(hstr_el2, 0);

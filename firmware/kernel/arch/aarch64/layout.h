@@ -13,13 +13,22 @@
 #define WORLD_SYNDROME 272
 #define WORLD_REASON 288
 #define WORLD_SCR 296
-#define WORLD_EL1 304
+#define WORLD_JAR_STACK 304
+#define WORLD_JAR_LANDING 312
+#define WORLD_EL1 320
 
 #define PSCI_BASE 0x84000000 /* the number of PSCI_VERSION */
 #define PSCI_1_0 0x10000
 
 #define ESR_EC_SHIFT 26
 #define EC_SMC64 0x17
+#define SCR_NS_BIT 0
+#define PSTATE_EL2_BIT 3
+
+/* What the kernel can ask of the monitor. 0 is the return to Linux. */
+#define MONITOR_FORGET 1     /* every core's non-secure translations and cached instructions */
+#define MONITOR_USE_TABLES 2 /* the argument is for VTTBR_EL2 */
+#define MONITOR_UNLOCK_JAR 3
 
 /* Why the monitor left Linux. */
 #define REASON_TRAP 0

@@ -1,5 +1,6 @@
 #include "linux.h"
 
+#include "client.h"
 #include "kernel/core/call.h"
 #include "kernel/core/kernel.h"
 #include "kernel/core/trace.h"
@@ -31,11 +32,30 @@ void linux_prepare(unsigned core, uint64_t entry, uint64_t argument)
     world->registers = (struct registers){.pc = entry};
     world->registers.x[0] = argument;
     world->registers.pstate = PSTATE_EL1H | PSTATE_DAIF;
-    world->linux_is_new = true;
+    world->errand = ERRAND_START_AFRESH;
     world->linux_el1.sctlr = SCTLR_EL1_RES1;
     /* With SCR_EL3.FIQ, nothing that Linux masks can hold off a secure interrupt. */
     world->linux_scr =
         SCR_RES1 | SCR_RW | SCR_SIF | SCR_NS | SCR_FIQ | (platform_traps_wfi() ? SCR_TWI : 0);
+}
+
+/* An earlier Linux may have been stopped with a view open, or with the core locked. */
+static void start_afresh(struct world *world)
+{
+    if (world->channel)
+        client_abandon(world);
+    if (rules->has_jar)
+        monitor_ask(MONITOR_UNLOCK_JAR, 0);
+    platform_reset_linux_core();
+}
+
+APART void linux_run_errand(struct world *world)
+{
+    if (world->errand == ERRAND_OPEN_VIEW)
+        client_enter(world);
+    else
+        start_afresh(world);
+    world->errand = ERRAND_NONE;
 }
 
 static INLINE void handle_smc(struct task *task, uint64_t x[])
@@ -70,8 +90,9 @@ static enum vector_offset vector_for(uint64_t pstate)
     return (pstate & PSTATE_MODE) == PSTATE_EL1T ? VECTOR_SAME_SP0 : VECTOR_SAME_SPX;
 }
 
-/* A forbidden access comes back as an external abort, and anything else as an undefined
- * instruction. Whatever state the trap reports, Linux resumes at EL1 in its own vector. */
+/* A forbidden access comes back as an external abort, a watchpoint as itself, and anything else as
+ * an undefined instruction. Whatever state the trap reports, Linux resumes at EL1 in its own
+ * vector. */
 static APART void reflect(struct task *task, struct world *world)
 {
     struct registers *registers = &world->registers;
@@ -81,6 +102,9 @@ static APART void reflect(struct task *task, struct world *world)
     if (kind == EC_DATA_ABORT_LOWER || kind == EC_INSTRUCTION_ABORT_LOWER) {
         kind += vector < VECTOR_LOWER_AARCH64;
         syndrome |= kind << ESR_EC_SHIFT | (world->syndrome & ESR_WNR) | ESR_FSC_EXTERNAL;
+        address = world->fault_address;
+    } else if (kind == EC_WATCHPOINT_LOWER) {
+        syndrome = world->syndrome + ((uint64_t)(vector < VECTOR_LOWER_AARCH64) << ESR_EC_SHIFT);
         address = world->fault_address;
     }
     trace(task->partition, BH_PROGRAM_LINUX, BH_EVENT_FENCE, (uint32_t)world->syndrome,
@@ -101,6 +125,8 @@ INLINE void linux_handle(struct thread *thread, struct world *world)
         handle_smc(task, world->registers.x);
     else if (world->reason == REASON_TRAP && ESR_EC(world->syndrome) == EC_WFX)
         handle_wfi(thread, world);
+    else if (world->view_is_open)
+        client_handle(world);
     else
         reflect(task, world);
 }

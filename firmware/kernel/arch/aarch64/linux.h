@@ -11,6 +11,9 @@ void linux_init(struct task *task);
 /* Makes a halted core begin at the entry, as the arm64 boot protocol and PSCI both ask. */
 void linux_prepare(unsigned core, uint64_t entry, uint64_t argument);
 
+/* Just before its thread runs, if the core has an errand. */
+void linux_run_errand(struct world *world);
+
 /* For REASON_TRAP and REASON_FENCE. */
 void linux_handle(struct thread *thread, struct world *world);
 

@@ -36,6 +36,21 @@
     b       \target
 .endm
 
+/* For EL3. The next level down is AArch64 in both worlds, so only two of them are taken. */
+.macro vector_table name, synchronous
+    .balign 0x800
+function \name
+    .rept 8
+    vector  monitor_park
+    .endr
+    vector  \synchronous
+    vector  monitor_park
+    vector  monitor_interrupt
+    .rept 5
+    vector  monitor_park
+    .endr
+.endm
+
 /* The barriers stop speculation past the return. */
 .macro exception_return
     eret

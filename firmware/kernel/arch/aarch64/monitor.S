@@ -6,8 +6,6 @@
 #define WORLD_KERNEL_EL1 (WORLD_EL1 + EL1_BYTES)
 #define WORLD_KERNEL_PC (WORLD_KERNEL_EL1 + EL1_BYTES)
 #define MPIDR_AFF0 0xff /* Only one cluster ever runs. */
-#define SCR_NS_BIT 0
-#define PSTATE_EL2_BIT 3
 #define PSTATE_AARCH32_BIT 4
 
     .section .text.reset, "ax"
@@ -56,9 +54,9 @@ join:
     mov     sp, x0
     b       enter_kernel
 
-park:
+function monitor_park
     wfi
-    b       park
+    b       monitor_park
     .ltorg
 
 /* Each moves the next two registers of a struct el1_registers at x2. */
@@ -92,20 +90,9 @@ park:
 .endm
 
     .text
-    .balign 0x800
-function monitor_vectors
-    .rept 8
-    vector  park
-    .endr
-    /* The next level down is AArch64 in both worlds, so only these are taken. */
-    vector  synchronous
-    vector  park
-    vector  interrupt
-    .rept 5
-    vector  park
-    .endr
+    vector_table monitor_vectors, monitor_synchronous
 
-synchronous:
+function monitor_synchronous
     msr     tpidr_el3, x0
     mrs     x0, scr_el3
     tbz     x0, #SCR_NS_BIT, enter_linux
@@ -132,7 +119,7 @@ psci_version:
     ldr     x1, [sp, #8]
     exception_return
 
-interrupt:
+function monitor_interrupt
     general_registers stp
     mov     x4, #REASON_INTERRUPT
 
@@ -167,25 +154,26 @@ enter_kernel:
     msr     scr_el3, x0
     exception_return
 
-/* The kernel has taken x1 pages, from number x2, away from Linux. Only EL3 can drop them from the
- * other world's TLBs, on every core. It changes x0 to x3. */
-forget_pages:
-    orr     x3, x0, #(1 << SCR_NS_BIT)
-    msr     scr_el3, x3
+/* What only EL3 can do to the other world, as monitor_ask has it. x0 holds SCR_EL3. */
+serve_kernel:
+    cmp     x1, #MONITOR_UNLOCK_JAR
+    b.eq    jar_unlock
+    cmp     x1, #MONITOR_FORGET
+    b.eq    1f
+    msr     vttbr_el2, x2
+    exception_return
+1:  orr     x1, x0, #(1 << SCR_NS_BIT)
+    msr     scr_el3, x1
     dsb     ishst
     isb
-1:  tlbi    ipas2e1is, x2
-    add     x2, x2, #1
-    subs    x1, x1, #1
-    b.ne    1b
-    dsb     ish
-    tlbi    vmalle1is
+    tlbi    alle1is
+    ic      ialluis
     dsb     ish
     msr     scr_el3, x0
     exception_return
 
 enter_linux:
-    cbnz    x1, forget_pages
+    cbnz    x1, serve_kernel
     add     x2, sp, #WORLD_EL1
     controls load
     scratch load

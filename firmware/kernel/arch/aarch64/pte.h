@@ -20,6 +20,7 @@
 
 #define PTE_S2_NORMAL (UINT64_C(0xf) << 2)
 #define PTE_S2_DEVICE (UINT64_C(0x1) << 2)
+#define PTE_S2_READ BIT(6)
 #define PTE_S2_READ_WRITE (BIT(6) | BIT(7))
 #define PTE_S2_XN BIT(54)
 

@@ -27,12 +27,14 @@
 #define TCR_CACHED_WALKS (BIT(8) | BIT(10) | BIT(12) | BIT(13))
 #define TCR_T0SZ(address_bits) (UINT64_C(64) - (address_bits))
 #define TCR_EL1_TTBR1_SHIFT 16
+#define TCR_EL1_EPD1 BIT(23)
 #define TCR_EL1_TG1_4K BIT(31)
 #define TCR_EL1_IPS_40_BITS BIT(33)
 #define TCR_EL1_AS BIT(36)
 #define TCR_EL3_PS_40_BITS BIT(17)
 #define TCR_EL3_RES1 (BIT(23) | BIT(31))
 #define TTBR_ASID_SHIFT 48
+#define VTTBR_VMID_SHIFT 48
 #define VTCR_SL0_LEVEL1 BIT(6)
 #define VTCR_RES1 BIT(31)
 
@@ -85,6 +87,7 @@ enum exception_class {
     EC_SVC64 = 0x15,
     EC_INSTRUCTION_ABORT_LOWER = 0x20, /* one more from the same level */
     EC_DATA_ABORT_LOWER = 0x24,        /* one more from the same level */
+    EC_WATCHPOINT_LOWER = 0x34,        /* one more from the same level */
 };
 
 enum vector_offset {

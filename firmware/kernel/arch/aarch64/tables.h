@@ -2,7 +2,7 @@
 #pragma once
 #include "kernel/core/base.h"
 
-enum { TABLE_ENTRIES = 512 };
+enum { TABLE_ENTRIES = 512, FENCE_ADDRESS_BITS = 32 };
 
 struct table_builder {
     uint64_t *root; /* at level 1 */
@@ -16,3 +16,8 @@ void tables_map(struct table_builder *builder, uint64_t address, uint64_t bytes,
 /* Builds the stage-2 tables and the EL2 vectors. Each core then turns them on for itself. */
 void fence_build(void);
 void fence_enable(void);
+
+/* VTTBR_EL2 for Linux's own view. */
+uint64_t fence_tables(void);
+
+const struct bh_rules *boot_rules(void);

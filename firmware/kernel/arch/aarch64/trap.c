@@ -22,10 +22,8 @@ HOT APART _Noreturn static void choose_and_leave(void)
             platform_interrupt();
         struct thread *thread = kernel_step();
         if (thread) {
-            if (thread->task->kind == TASK_LINUX && worlds[arch_core()].linux_is_new) {
-                worlds[arch_core()].linux_is_new = false;
-                platform_reset_linux_core();
-            }
+            if (thread->task->kind == TASK_LINUX && worlds[arch_core()].errand)
+                linux_run_errand(&worlds[arch_core()]);
             alarm_set(core->alarm_ticks);
             context_resume(thread);
         }

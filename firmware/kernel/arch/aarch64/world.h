@@ -6,11 +6,8 @@
 #include "arch.h"
 #include "kernel/core/base.h"
 
-/* In the order in which monitor.S moves them. */
-struct el1_registers {
-    uint64_t sctlr, cpacr, ttbr0, ttbr1, tcr, mair, vbar, tpidr, mdscr, cntkctl, pmuserenr;
-    uint64_t tpidrro_el0, sp, tpidr_el0, elr, spsr, esr, far;
-};
+/* What has to be done before Linux's thread next runs on a core. */
+enum errand { ERRAND_NONE, ERRAND_START_AFRESH, ERRAND_OPEN_VIEW };
 
 /* One for each core. The monitor's stack pointer always points at it. */
 struct world {
@@ -18,10 +15,14 @@ struct world {
     uint64_t syndrome, fault_address;
     uint64_t reason;
     uint64_t linux_scr;
+    uint64_t jar_stack, jar_landing;
     struct el1_registers linux_el1;
     struct el1_registers kernel_el1; /* only up to sp is loaded */
     uint64_t kernel_pc, kernel_pstate, kernel_scr;
-    bool linux_is_new; /* it has not run since linux_prepare */
+    enum errand errand;
+    bool view_is_open;
+    struct channel *channel; /* whose client has this core, or is about to */
+    uint64_t view_tables;    /* its VTTBR_EL2 */
 };
 
 _Static_assert(offsetof(struct registers, x[30]) == REGISTERS_X30, "layout.h");
@@ -29,6 +30,8 @@ _Static_assert(offsetof(struct registers, pc) == REGISTERS_PC, "layout.h");
 _Static_assert(offsetof(struct world, syndrome) == WORLD_SYNDROME, "layout.h");
 _Static_assert(offsetof(struct world, reason) == WORLD_REASON, "layout.h");
 _Static_assert(offsetof(struct world, linux_scr) == WORLD_SCR, "layout.h");
+_Static_assert(offsetof(struct world, jar_stack) == WORLD_JAR_STACK, "layout.h");
+_Static_assert(offsetof(struct world, jar_landing) == WORLD_JAR_LANDING, "layout.h");
 _Static_assert(offsetof(struct world, linux_el1) == WORLD_EL1, "layout.h");
 _Static_assert(sizeof(struct el1_registers) == 18 * sizeof(uint64_t), "monitor.S");
 _Static_assert(STACK_CORES == BH_MAX_CORES, "layout.h");
@@ -54,6 +57,13 @@ _Noreturn void trap_from_interrupt(void);
 _Noreturn void trap_from_kernel(void);
 
 _Noreturn void return_to_enclave(struct arch_context *context);
+
+static INLINE void monitor_ask(uint64_t request, uint64_t argument)
+{
+    register uint64_t x1 __asm__("x1") = request;
+    register uint64_t x2 __asm__("x2") = argument;
+    __asm__ volatile("smc #0" : "+r"(x1) : "r"(x2) : "x0", "memory");
+}
 
 _Noreturn static INLINE void return_to_linux(void)
 {

@@ -11,6 +11,10 @@ struct arch_context {
     uint8_t registers[768]; /* so that a thread takes as much of a slab as on AArch64 */
 };
 
+struct arch_client {
+    uint64_t entry, stack, argument;
+};
+
 struct arch_core {
     uint64_t unused;
 };

@@ -83,6 +83,21 @@ void arch_forget_space(uint16_t asid)
     arch_forget_page(asid, NEVER);
 }
 
+void arch_client_init(struct arch_client *client, uint64_t entry, uint64_t stack, uint64_t argument)
+{
+    *client = (struct arch_client){entry, stack, argument};
+}
+
+void arch_open_view(struct channel *channel, unsigned number)
+{
+    host.open_view = channel;
+}
+
+void arch_forget_views(void)
+{
+    host.views_forgotten++;
+}
+
 void arch_change_space(const struct arch_context *context, const uint64_t *root, uint16_t asid)
 {
     host.changed_root = root;

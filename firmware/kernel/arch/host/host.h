@@ -23,6 +23,8 @@ struct host {
     unsigned kicks[BH_MAX_CORES];
     unsigned retired_contexts;
     const void *published_code;
+    struct channel *open_view;
+    unsigned views_forgotten;
     uint64_t forgotten_address;
     uint16_t forgotten_asid;
     const uint64_t *changed_root; /* the space that a running thread was last moved to */

@@ -13,7 +13,7 @@ from typing import ClassVar
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from bulkhead.abi import board
-from bulkhead.build import compiler, debian, driver_linux, drivers, tee_linux, tenants
+from bulkhead.build import compiler, debian, driver_linux, drivers, guards, tee_linux, tenants
 from bulkhead.build.cache import cached
 from bulkhead.build.compiler import Binary
 from bulkhead.build.device_key import DeviceKey
@@ -129,7 +129,8 @@ def build_system(
         folder.name: folder for folder in extras.linux_modules
     }
 
-    has_portals = any(each.shared_bytes and each.source != TENANT_OS for each in rules.programs)
+    borrowers = (each for each in rules.programs if each.shared_bytes and each.source != TENANT_OS)
+    has_portals = any(not rules.channel_of(each.name) for each in borrowers)
     driver_modules = {
         each.name: _modules_of(tree, rules, each, each.driver, extras.payloads.get(each.name))
         for each in rules.programs
@@ -149,20 +150,24 @@ def build_system(
         built_tools = pool.map(compile_tool, tools.values())
         compiled = [each for each in rules.programs if not (each.is_process and each.static)]
         compiled = [each for each in compiled if each.name not in extras.signed]
-        built = pool.map(lambda program: _compile_program(tree, program), compiled)
+        built = pool.map(lambda program: _compile_program(tree, rules, program), compiled)
         binaries = {each.name: binary for each, binary in zip(compiled, built, strict=True)}
 
     loaded = binaries | {name: _program_of(image) for name, image in extras.signed.items()}
     driver_files = driver_linux.linux_files(tree, rules, driver_modules)
+    drivers_script = driver_linux.SCRIPT if driver_files else None
+    guard_files = guards.linux_files(tree, rules, drivers_script)
+    first_script = guards.SCRIPT if guard_files else drivers_script
     files = {
         "init": (tree / "linux/init").read_bytes(),
-        "etc/bulkhead/system": _describe_to_init(rules, bool(driver_files)),
+        "etc/bulkhead/system": _describe_to_init(rules, first_script),
         **{f"bin/{name}": each.stripped for name, each in zip(tools, built_tools, strict=True)},
         **{f"lib/modules/{name}.ko": ko for name, ko in zip(modules, built_modules, strict=True)},
         **({"etc/bulkhead/portals": b""} if has_portals else {}),
         **driver_files,
         **(extras.ros.files(rules) if extras.ros else {}),
     }
+    files |= guard_files
     keyring, device_key = extras.keyring or ExperimentKeyring(), None
     if tenancy := rules.tenancy:
         files |= tenants.tenant_files(tree, rules, tenancy, data_bytes(loaded[ZYGOTE]), files)
@@ -175,17 +180,17 @@ def build_system(
         if program.is_process and program.static:
             files |= static_process(program, program.static)
             continue
-        if program.is_process:
+        if not program.signer:
             files[f"lib/bulkhead/{name}"] = binaries[name].stripped
             files[f"etc/bulkhead/{name}.settings"] = settings
             continue
         if name in extras.signed:
             stored[name] = extras.signed[name].content
         else:
-            key = keyring.private(rules.partition(program.partition))
+            key = keyring.private(rules.partition(program.signer))
             payload = drivers.pack_payload(own_modules) or extras.payloads.get(name, b"")
             stored[name] = _signed(program, key, binaries[name], settings, payload)
-        if LINUX in program.started_by:
+        if program.guarded_by or LINUX in program.started_by:
             files[f"lib/bulkhead/{name}.img"] = stored[name]
     check_boot_fits(rules, loaded, stored)
     check_payloads_fit(rules, loaded, stored)
@@ -210,6 +215,7 @@ def build_system(
     parts |= {"TREE": linux_tree, "INITRD": initramfs} if restarts or wiring else {}
     pristine = {at[f"BOARD_LINUX_{place}"]: part for place, part in parts.items()}
     secret = device_key.secret if device_key else b""
+    stored = {name: image for name, image in stored.items() if not rules.program(name).guarded_by}
     table = pack_table(rules, public, stored, loader.result().flat, pristine, secret)
     if wiring:
         firmware = board_image(kernel.result().flat, table, linux.read_bytes(), platform, wiring)
@@ -240,11 +246,11 @@ def build_system(
 def build_image(
     rules: Rules, program: Program, key: Ed25519PrivateKey, settings: bytes = b""
 ) -> bytes:
-    """One enclave's, the same as a build of the whole system would store."""
+    """One enclave's or guarded client's, the same as a build of the whole system would store."""
     tree = compiler.patched_tree(())
     modules = _modules_of(tree, rules, program, program.driver) if program.driver else ()
     settings = _settings(rules, program, settings, map(len, modules))
-    binary = _compile_program(tree, program)
+    binary = _compile_program(tree, rules, program)
     return _signed(program, key, binary, settings, drivers.pack_payload(modules))
 
 
@@ -271,7 +277,7 @@ def _signed(
 ) -> bytes:
     if program.static:
         payload = payload_for(program, program.static)
-    return sign_image(key, program.name, program.partition, binary.stripped, settings, payload)
+    return sign_image(key, program.name, program.signer, binary.stripped, settings, payload)
 
 
 def _check_signed(image: Image, rules: Rules, settings: bytes) -> None:
@@ -293,7 +299,7 @@ def _program_of(image: Image) -> Binary:
     return Binary(cached("signed", [image.program], make) / "program.elf")
 
 
-def _compile_program(tree: Path, program: Program) -> Binary:
+def _compile_program(tree: Path, rules: Rules, program: Program) -> Binary:
     for package in ("musl-dev", "libsodium-dev"):
         debian.unpacked(package)  # so that a failed download is not blamed on the program
     compiler.compiler_version()
@@ -302,7 +308,12 @@ def _compile_program(tree: Path, program: Program) -> Binary:
     if program.source == TENANT_OS:
         return compiler.compile_unit(tree, os_unit(tree))
     try:
-        unit = compiler.program_unit(tree, program.source, program.is_process)
+        if rules.channel_of(program.name):
+            from bulkhead.build import client
+
+            unit = client.end_unit(tree, rules, program)
+        else:
+            unit = compiler.program_unit(tree, program.source, program.is_process)
         return compiler.compile_unit(tree, unit)
     except RigError as error:
         if program.source.is_relative_to(ROOT):
@@ -310,11 +321,12 @@ def _compile_program(tree: Path, program: Program) -> Binary:
         raise program.place.at("program").error(f"{program.name} does not build: {error}") from None
 
 
-def _describe_to_init(rules: Rules, has_drivers: bool) -> bytes:
+def _describe_to_init(rules: Rules, first_script: str | None) -> bytes:
     cards = rules.platform.cards  # which are no ttys
     devices = ",".join(each for each in rules.devices_of(LINUX) if each not in cards)
     processes = [each.name for each in rules.programs if each.is_process]
+    processes = [name for name in processes if not rules.channel_of(name)]
     mark = f"echo '{CONSOLE_MARK}'\n" if rules.platform.wiring else ""
-    loads = f"drivers=/{driver_linux.SCRIPT}\n" * has_drivers
+    loads = f"drivers=/{first_script}\n" if first_script else ""
     loads += f"tenants=/{tee_linux.SCRIPT}\n" * bool(rules.tenancy)
     return f"devices='{devices}'\nprocesses='{' '.join(processes)}'\n{loads}{mark}".encode()

@@ -100,8 +100,7 @@ def refusal(image: Image, rules: Rules) -> str | None:
         return f"{len(image.body):,} bytes follow its header, where {signed_bytes:,} were signed"
     if hashlib.blake2b(image.body, digest_size=32).digest() != image.hash:
         return "its contents have changed since it was signed"
-    enclaves = (each for each in rules.programs_in(partition.name) if not each.is_process)
-    if image.name not in (each.name for each in enclaves):
+    if image.name not in (each.name for each in rules.programs if each.signer == partition.name):
         return f"the rules have no enclave '{image.name}' in {partition.name}"
     if image.payload_bytes > abi()["BH_MAX_PAYLOAD_BYTES"]:
         return "its payload is larger than the loader takes"

@@ -133,7 +133,7 @@ def _signed_images(folders: list[Path]) -> dict[str, Image]:
 def _unlock(keyring: Keyring, rules: Rules, signed: Mapping[str, Image]) -> None:
     """Before the build, whose progress would draw over a prompt."""
     for program in rules.programs:
-        partition = rules.partition(program.partition)
-        if partition.key and not program.is_process and program.name not in signed:
+        partition = rules.partition(program.signer or program.partition)
+        if partition.key and program.signer and program.name not in signed:
             keyring.private(partition)
     keyring.check_all_used()

@@ -22,7 +22,9 @@ def add_parser(commands: common.Commands) -> None:
         "Example: bulkhead sign beat\n"
         "Example: bulkhead sign beat --key /media/vault/safety.pem --output update.img",
     )
-    parser.add_argument("enclaves", nargs="+", metavar="ENCLAVE", help="as the rules name it")
+    parser.add_argument(
+        "enclaves", nargs="+", metavar="ENCLAVE", help="as the rules name it; or a guarded client"
+    )
     signing_options.add_rules(parser)
     parser.add_argument(
         "--output",
@@ -41,7 +43,7 @@ def _sign(args: argparse.Namespace) -> int:
     rules, keyring = signing_options.rules_from(args), signing_options.keyring_from(args)
     programs = _destinations(rules, list(dict.fromkeys(args.enclaves)), args.output)
     settings = signing_options.settings_from(args, rules)
-    partitions = {path: rules.partition(each.partition) for path, each in programs.items()}
+    partitions = {path: rules.partition(each.signer) for path, each in programs.items()}
     for partition in partitions.values():
         if partition.key:
             keyring.private(partition)
@@ -55,7 +57,7 @@ def _sign(args: argparse.Namespace) -> int:
                 {
                     "file": str(path),
                     "enclave": program.name,
-                    "partition": program.partition,
+                    "partition": program.signer,
                     "fingerprint": fingerprint(key.public_key()),
                     "development": keyring.is_development(partitions[path]),
                 }
@@ -72,7 +74,7 @@ def _sign(args: argparse.Namespace) -> int:
 
 
 def _destinations(rules: Rules, names: list[str], output: Path) -> dict[Path, Program]:
-    enclaves = {each.name: each for each in rules.programs if not each.is_process}
+    enclaves = {each.name: each for each in rules.programs if each.signer}
     for name in names:
         if name not in enclaves:
             raise InputError(f"the rules have no enclave {name!r}{suggest(name, enclaves)}")

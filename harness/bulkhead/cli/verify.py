@@ -8,7 +8,7 @@ from bulkhead.build.keyring import Keyring
 from bulkhead.build.keys import fingerprint
 from bulkhead.build.verifying import Image, refusal, trusted_key
 from bulkhead.cli import common, signing_options
-from bulkhead.rules import Rules
+from bulkhead.rules import LINUX, Rules
 
 
 def add_parser(commands: common.Commands) -> None:
@@ -56,7 +56,7 @@ def _facts(image: Image, rules: Rules) -> dict[str, Any]:
     return facts | {
         "fingerprint": key and fingerprint(key),
         "development": Keyring().is_development(partition),
-        "started_by": program.started_by,
+        "started_by": (LINUX,) if program.guarded_by else program.started_by,
     }
 
 

@@ -5,7 +5,9 @@ from fractions import Fraction
 
 from bulkhead.abi import abi
 from bulkhead.rules import devices, memory, rings
+from bulkhead.rules.channels import channel_warnings
 from bulkhead.rules.driver_checks import driver_warnings
+from bulkhead.rules.jar import jar_warnings
 from bulkhead.rules.model import LINUX, Partition, Rules, Topic
 from bulkhead.rules.platforms import Platform
 from bulkhead.rules.schedule import response_time_us, rivals, worst_response_us
@@ -54,7 +56,8 @@ def check_linux_handles(rules: Rules) -> None:
 
 def warnings(rules: Rules) -> list[str]:
     """What sound rules still leave open to attack, or are unlikely to mean."""
-    return [*_dma_warnings(rules), *tenancy_warnings(rules), *driver_warnings(rules)]
+    kinds = (_dma_warnings, tenancy_warnings, driver_warnings, channel_warnings, jar_warnings)
+    return [warning for of_kind in kinds for warning in of_kind(rules)]
 
 
 def _dma_warnings(rules: Rules) -> list[str]:

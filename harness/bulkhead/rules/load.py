@@ -14,10 +14,12 @@ from bulkhead import tomlfile
 from bulkhead.errors import InputError
 from bulkhead.paths import FIRMWARE
 from bulkhead.rules import checks
+from bulkhead.rules.channels import with_channels
 from bulkhead.rules.devices import check_device_names, gather_shares
 from bulkhead.rules.driver_checks import check_drivers
 from bulkhead.rules.driver_topics import with_driver_topics
 from bulkhead.rules.drivers import bus_of, driver_of, own_source, with_driver_defaults
+from bulkhead.rules.jar import gather_jar
 from bulkhead.rules.memory import split_memory
 from bulkhead.rules.model import (
     BOOT,
@@ -68,7 +70,9 @@ def load_rules(
         cores=cores,
         shares=gather_shares(files, partitions, platform),
         simulations=gather_simulations(files, partitions.values(), platform),
+        jar=gather_jar(files),
     )
+    rules = with_channels(rules, files)
     check_drivers(rules)
     rules = with_tenancy(with_driver_topics(rules), files)
     check_tenancy(rules)

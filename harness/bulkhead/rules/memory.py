@@ -5,7 +5,7 @@ from dataclasses import replace
 from math import ceil
 
 from bulkhead.abi import abi
-from bulkhead.rules.model import Partition, Program, Rules
+from bulkhead.rules.model import LINUX, Channel, Partition, Program, Rules
 from bulkhead.rules.platforms import Platform
 from bulkhead.rules.rings import fixed_pages
 from bulkhead.rules.units import show_size
@@ -75,6 +75,30 @@ def check_memory(rules: Rules) -> None:
     _check_pool("secure", secure, platform.pool_bytes, platform)
     fenced = {each: each.fenced_bytes for each in rules.partitions if each.fenced_bytes}
     _check_pool("fenced", fenced, platform.fenced_bytes, platform)
+    free_bytes = platform.fenced_bytes - sum(fenced.values())
+    for channel in rules.guarded_channels:
+        needed_bytes = sum(channel_costs(rules, channel).values())
+        if needed_bytes > free_bytes:
+            raise channel.place.error(
+                f"channel '{channel.name}' and its client take {show_size(needed_bytes)} of fenced "
+                f"RAM, but {show_size(free_bytes)} is left of the "
+                f"{show_size(platform.fenced_bytes)} that {platform.name} has"
+            )
+        free_bytes -= needed_bytes
+
+
+def channel_costs(rules: Rules, channel: Channel) -> dict[str, int]:
+    """The bytes of fenced RAM that the kernel sets aside for a guarded one, by partition."""
+    return {
+        rules.program(channel.enclave).partition: channel.size_bytes,
+        LINUX: abi()["BH_CLIENT_PAGES"] * abi()["BH_PAGE_BYTES"],
+    }
+
+
+def fenced_quota_bytes(rules: Rules, partition: Partition) -> int:
+    """What channels cost comes on top of its `memory`, so that adding one starves nothing."""
+    costs = (channel_costs(rules, each) for each in rules.guarded_channels)
+    return partition.fenced_bytes + sum(each.get(partition.name, 0) for each in costs)
 
 
 def open_portal_pages(program: Program) -> int:

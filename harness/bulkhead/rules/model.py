@@ -144,6 +144,12 @@ class Program:
     critical: bool | None = None  # whether it is judged; None: as the experiment has it
     driver: Driver | None = None  # in a process, Linux's own kernel runs the modules
     bus: Bus | None = None
+    guarded_by: str = ""  # for a guarded channel's client: the partition of the channel's enclave
+
+    @property
+    def signer(self) -> str:
+        """The partition whose key signs its image. Empty for a process that has no image."""
+        return self.guarded_by if self.is_process else self.partition
 
     @property
     def total_threads(self) -> int:
@@ -256,6 +262,28 @@ class Tenancy:
 
 
 @dataclass(frozen=True)
+class Channel:
+    """Memory that one process and one enclave have in common: firmware/abi/channel.h."""
+
+    name: str
+    client: str
+    enclave: str
+    size_bytes: int
+    guarded: bool  # if not, it is an ordinary portal, and the client an ordinary process
+    at_boot: bool  # whether init runs the client
+    place: Place = field(compare=False)
+
+
+@dataclass(frozen=True)
+class Jar:
+    """Linux drivers that cannot write to the rest of its kernel: firmware/abi/jar.h."""
+
+    drivers: tuple[Path, ...]  # folders with a Kbuild, of distinct names
+    confined: bool
+    place: Place = field(compare=False)
+
+
+@dataclass(frozen=True)
 class Rules:
     """Each tuple is in the order of the kernel's table, whose indices the trace uses."""
 
@@ -268,6 +296,16 @@ class Rules:
     shares: tuple[Share, ...] = ()
     simulations: tuple[Simulation, ...] = ()
     tenancy: Tenancy | None = None
+    channels: tuple[Channel, ...] = ()
+    jar: Jar | None = None
+
+    @property
+    def guarded_channels(self) -> tuple[Channel, ...]:
+        """The kernel knows of these alone, and numbers them in this order."""
+        return tuple(channel for channel in self.channels if channel.guarded)
+
+    def channel_of(self, program: str) -> Channel | None:
+        return next((it for it in self.channels if program in (it.client, it.enclave)), None)
 
     def partition(self, name: str) -> Partition:
         return self.partitions[self.partition_index(name)]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Mapping
 
 from bulkhead.abi import abi
-from bulkhead.rules.model import Partition, Place, Program, Topic
+from bulkhead.rules.model import Channel, Partition, Place, Program, Topic
 from bulkhead.tomlfile import suggest
 
 
@@ -22,7 +22,7 @@ def check_new(
     kind: str,
     name: str,
     place: Place,
-    earlier: Mapping[str, Partition | Program | Topic],
+    earlier: Mapping[str, Channel | Partition | Program | Topic],
     limit: str,
 ) -> None:
     check_name(kind, name, place)

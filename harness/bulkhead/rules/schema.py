@@ -222,6 +222,12 @@ def _window(size_bytes: int) -> int:
     return size_bytes
 
 
+def _channel(size_bytes: int) -> int:
+    if size_bytes > (most := abi()["BH_MAX_CHANNEL_PAGES"] * abi()["BH_PAGE_BYTES"]):
+        raise ValueError(f"{show_size(size_bytes)} is over the limit of {show_size(most)}")
+    return size_bytes
+
+
 TimeUs = Annotated[int, BeforeValidator(_time)]
 PeriodUs = Annotated[TimeUs, AfterValidator(_period)]
 MemoryBytes = Annotated[int, BeforeValidator(_memory)]
@@ -369,6 +375,21 @@ class TenantsTable(BaseModel):
     client: dict[str, ClientTable] = {}
 
 
+class ChannelTable(BaseModel):
+    # Both are required, except where an overlay adds to a channel.
+    client: str | None = None
+    enclave: str | None = None
+    size: Annotated[SomeMemoryBytes, AfterValidator(_channel)] = 16 << 10
+    guarded: StrictBool = True
+    at_boot: StrictBool = True
+    replaces: Names = ()
+
+
+class JarTable(BaseModel):
+    drivers: tuple[RelativePath, ...] = ()
+    confined: StrictBool = True
+
+
 class SchedulerTable(BaseModel):
     policy: str
 
@@ -381,3 +402,5 @@ class RulesFile(BaseModel):
     topic: dict[str, TopicTable] = {}
     device: dict[str, DeviceTable] = {}
     tenants: TenantsTable | None = None
+    channel: dict[str, ChannelTable] = {}
+    jar: JarTable | None = None

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from bulkhead.abi import abi
 from bulkhead.rules import devices, rings
+from bulkhead.rules.memory import fenced_quota_bytes
 from bulkhead.rules.model import BOOT, LINUX, ZYGOTE, Partition, Program, Rules, Tenancy, Topic
 
 _IMAGE_ALIGN = 16
@@ -57,6 +58,12 @@ def pack_table(
         "linux_restarts": rules.partition(LINUX).restarts if parts else 0,
         "linux_parts": parts,
         "tenancy": _tenancy(rules, rules.tenancy, device_key) if rules.tenancy else {},
+        "has_jar": int(bool(rules.jar and rules.jar.confined)),
+        "channel_count": len(rules.guarded_channels),
+        "channels": [
+            {"client": _index(rules, each.client), "enclave": _index(rules, each.enclave)}
+            for each in rules.guarded_channels
+        ],
         "device_names": [name.encode() for name in rules.platform.devices],
         "partitions": [_partition(rules, each, keys.get(each.name)) for each in rules.partitions],
         "programs": programs,
@@ -72,7 +79,7 @@ def _tenancy(rules: Rules, tenancy: Tenancy, device_key: bytes) -> _Fields:
     page_bytes = abi()["BH_PAGE_BYTES"]
     return {
         "count": tenancy.count,
-        "program": rules.programs.index(rules.program(ZYGOTE)),
+        "program": _index(rules, ZYGOTE),
         "budget_us": tenancy.budget_us,
         "quota_pages": tenancy.memory_bytes // page_bytes,
         "donated_pages": tenancy.donation_bytes // page_bytes,
@@ -94,7 +101,7 @@ def _partition(rules: Rules, partition: Partition, key: bytes | None) -> _Fields
         "budget_us": partition.budget_us,
         "period_us": partition.period_us,
         "quota_pages": partition.secure_bytes // abi()["BH_PAGE_BYTES"],
-        "fenced_pages": partition.fenced_bytes // abi()["BH_PAGE_BYTES"],
+        "fenced_pages": fenced_quota_bytes(rules, partition) // abi()["BH_PAGE_BYTES"],
         "cores": sum(1 << core for core in partition.cores),
         "flags": flags,
         "devices": sum(1 << rules.platform.devices.index(name) for name in partition.devices),
@@ -116,13 +123,14 @@ def _shares(rules: Rules, partition: Partition) -> list[_Fields]:
 
 def _program(rules: Rules, program: Program) -> _Fields:
     at_boot = abi()["BH_STARTER_BOOT"] if BOOT in program.started_by else 0
+    starters = {LINUX} if program.guarded_by else set(program.started_by) - {BOOT}
     return {
         "name": program.name.encode(),
-        "partition": rules.partition_index(program.partition),
+        "partition": rules.partition_index(program.guarded_by or program.partition),
         "priority": program.priority,
         "period_us": program.period_us,
         "deadline_us": program.deadline_us,
-        "starters": at_boot | _mask(rules, set(program.started_by) - {BOOT}),
+        "starters": at_boot | _mask(rules, starters),
         "instances": program.instances,
         "threads": program.threads,
         "shared_pages": program.shared_bytes // abi()["BH_PAGE_BYTES"],
@@ -156,6 +164,10 @@ def _topic(rules: Rules, topic: Topic) -> _Fields:
         "publishers": publishers,
         "most_open": [topic.most_open(each.name) for each in rules.partitions],
     }
+
+
+def _index(rules: Rules, program: str) -> int:
+    return rules.programs.index(rules.program(program))
 
 
 def _mask(rules: Rules, partitions: Iterable[str]) -> int:

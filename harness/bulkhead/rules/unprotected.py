@@ -17,7 +17,7 @@ def as_linux_processes(rules: Rules) -> Rules:
     """Give Linux the whole machine, and make a process of each enclave that starts at boot.
 
     A driver's modules go into Linux's kernel, and its bus becomes a process however it starts.
-    Tenants are left out.
+    Tenants are left out, and so is a channel without its enclave. Nothing is guarded or confined.
     """
     linux = rules.partition(LINUX)
     owned = {device for each in rules.partitions for device in each.devices}
@@ -35,6 +35,8 @@ def as_linux_processes(rules: Rules) -> Rules:
         for program in rules.programs
         if program.is_process or (BOOT in program.started_by and not _needs_portal(program))
     ]
+    channels = [each for each in rules.channels if rules.program(each.enclave) in kept]
+    kept = [each for each in kept if rules.channel_of(each.name) in (None, *channels)]
     buses = {each.driver.bus for each in kept if each.driver}
     processes = tuple(_as_process(it) for it in rules.programs if it in kept or it.name in buses)
     derived = Rules(
@@ -44,6 +46,8 @@ def as_linux_processes(rules: Rules) -> Rules:
         tuple(map(_within_linux, declared_topics(rules))),
         cores=rules.cores,
         simulations=rules.simulations,
+        channels=tuple(replace(each, guarded=False) for each in channels),
+        jar=rules.jar and replace(rules.jar, confined=False),
     )
     check_drivers(derived)
     derived = with_driver_topics(derived)
@@ -69,6 +73,7 @@ def _as_process(program: Program) -> Program:
         restarts=0,
         core=0,
         shared_bytes=0,
+        guarded_by="",
     )
 
 

@@ -1,0 +1,28 @@
+"""What channels and the jar add to Linux's files, and the script with which init sets them up."""
+
+from pathlib import Path
+
+from bulkhead.rules import Rules
+
+SCRIPT = "etc/bulkhead/guards"
+
+
+def linux_files(tree: Path, rules: Rules, drivers_script: str | None) -> dict[str, bytes]:
+    """SCRIPT takes the place of the drivers' own, so that init is the same with no guards."""
+    files: dict[str, bytes] = {}
+    scripts = [drivers_script] if drivers_script else []
+    if rules.jar:
+        from bulkhead.build import jar
+
+        files |= jar.linux_files(tree, rules, rules.jar)
+        scripts.append(jar.SCRIPT)
+    if rules.channels:
+        from bulkhead.build import client
+
+        files |= client.linux_files(tree, rules)
+        scripts.append(client.SCRIPT)
+    if not files:
+        return {}
+    lines = [f". /{script}\n" for script in scripts]
+    lines += [f"/bin/{each.client} &\n" for each in rules.channels if each.at_boot]
+    return files | {SCRIPT: "".join(lines).encode()}

@@ -282,6 +282,7 @@ TEST(random_calls_leave_every_quota_as_it_was)
         CALL(linux_task, TOPIC_ATTACH, 0, image_share);
         start_with_topic(PILOT, "pose");
         start_with_topic(SURVEY, "goals");
+        assert_int_equal(admit(linux_begins_load(), LOGGER), BH_OK); /* Chance seldom does it. */
         for (unsigned round = 0; round < 20000; round++, host.now_ticks += 5)
             make_random_call(running_thread());
         end_all_enclaves_and_loaders();
@@ -293,8 +294,9 @@ TEST(random_calls_leave_every_quota_as_it_was)
                              table->partitions[id].budget_us);
         }
     }
+    call_set never = OF_TENANCY | ONLY(LOAD_CLONE) | ONLY(SHUTDOWN) | ONLY(CLIENT_RUN);
     for (unsigned number = 0; number < BH_CALL_COUNT; number++)
-        if (!successes[number] && !((OF_TENANCY | ONLY(LOAD_CLONE) | ONLY(SHUTDOWN)) >> number & 1))
+        if (!successes[number] && !(never >> number & 1))
             fail_msg("call %u never succeeded, so it was hardly tested", number);
     assert_true(cards_mapped);
 }

@@ -1,12 +1,14 @@
 /* The planner: objectives and obstacles in, MAVLink for the gateway out. */
 #include "drone/common/copter.h"
 #include "drone/common/program.h"
+#include "drone/common/sightings.h"
 #include "drone/planner/orders.h"
 
 enum { SCANS_PER_JOB = 3, OBJECTIVES_PER_JOB = 4, COMPONENT = MAV_COMP_ID_PATHPLANNER };
 
-static struct bh_topic odometry_topic, status_topic, obstacles_topic, recall_topic, mission_topic,
-    objectives_topic, wanted_topic, mavlink_topic;
+static struct bh_topic odometry_topic, status_topic, obstacles_topic, recall_topic, mission_topic;
+static sightings from_vision;
+static struct bh_topic wanted_topic, mavlink_topic;
 static struct map map;
 static struct view view;
 static struct mission mission;
@@ -36,7 +38,7 @@ static void receive_from_safety(void)
     }
 }
 
-/* Ground control and Linux have a topic each, so that neither can crowd out the other. */
+/* Ground control and Linux have a way in each, so that neither can crowd out the other. */
 static void receive_objectives(void)
 {
     struct mission_item item;
@@ -45,7 +47,7 @@ static void receive_objectives(void)
 
     for (int i = 0; i < OBJECTIVES_PER_JOB; i++) {
         struct objective objective;
-        int size = bh_receive(&objectives_topic, &objective, sizeof objective, NULL);
+        int size = sightings_receive(&from_vision, &objective);
         if (size == BH_E_EMPTY)
             return;
         if (size != sizeof objective)
@@ -97,7 +99,7 @@ int main(void)
     if (!settings || !subscribe(&odometry_topic, "odometry") ||
         !subscribe(&status_topic, "status") || !subscribe(&obstacles_topic, "obstacles") ||
         !subscribe(&recall_topic, "recall") || !subscribe(&mission_topic, "mission") ||
-        !subscribe(&objectives_topic, "objectives") || !advertise(&wanted_topic, "wanted") ||
+        !sightings_open(&from_vision, false) || !advertise(&wanted_topic, "wanted") ||
         !advertise(&mavlink_topic, "mavlink"))
         return 1;
     mission_init(&mission, settings, &map, &view);

@@ -2,11 +2,13 @@
  * aircraft flies near, and offers it to the planner as an objective. */
 #include "drone/common/messages.h"
 #include "drone/common/program.h"
+#include "drone/common/sightings.h"
 
 static const float SIGHT_M = 25;
 static const float MIN_HEIGHT_M = 2;
 
-static struct bh_topic odometry_topic, objectives_topic;
+static struct bh_topic odometry_topic;
+static sightings to_planner;
 static bool reported[DRONE_MAX_OBJECTIVES];
 
 /* One target a job, which keeps within the topic's rate. */
@@ -17,7 +19,7 @@ static void look(const struct objective_settings *targets, struct vec aircraft)
         struct vec place = {target->north_m, target->east_m};
         if (reported[i] || vec_distance(place, aircraft) > SIGHT_M)
             continue;
-        reported[i] = bh_publish(&objectives_topic, target, sizeof *target) >= 0;
+        reported[i] = sightings_send(&to_planner, target) >= 0;
         if (reported[i])
             bh_log("found target %u", i);
         return;
@@ -27,8 +29,7 @@ static void look(const struct objective_settings *targets, struct vec aircraft)
 int main(void)
 {
     const struct objective_settings *targets = load_objectives();
-    if (!targets || !subscribe(&odometry_topic, "odometry") ||
-        !advertise(&objectives_topic, "objectives"))
+    if (!targets || !subscribe(&odometry_topic, "odometry") || !sightings_open(&to_planner, true))
         return 1;
 
     for (;;) {

@@ -8,6 +8,8 @@ from bulkhead.build.keys import KeyFile, fingerprint, is_development_key, read_p
 from bulkhead.build.ta_file import TaFile
 from bulkhead.errors import InputError
 from bulkhead.rules import LINUX, QEMU, RPI4, Rules
+from bulkhead.rules.channels import channel_warnings
+from bulkhead.rules.jar import jar_warnings
 
 
 def key_faults(rules: Rules) -> Iterator[InputError]:
@@ -67,5 +69,6 @@ def cautions(rules: Rules) -> Iterator[str]:
             "The firmware holds the device key in the clear: whoever can read it can open the"
             " tenants' files. Build each device's with a key of its own."
         )
+    yield from (f"Beware: {each}." for each in (*channel_warnings(rules), *jar_warnings(rules)))
     if rules.partition(LINUX).dma:
         yield "The rules give Linux a DMA master, with which it can write fenced RAM."

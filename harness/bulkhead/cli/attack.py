@@ -44,6 +44,9 @@ def add_parser(commands: common.Commands) -> None:
     running.add_argument(
         "--sensors", action="store_true", help="in a flight with the barometer, as `fly` has it"
     )
+    running.add_argument(
+        "--guards", action="store_true", help="in a flight with Linux's guards, as `fly` has them"
+    )
     running.add_argument("--mission", type=Path, metavar="FILE", help="default: the demo's")
     common.add_world_options(running)
     running.add_argument(
@@ -128,10 +131,10 @@ def _run(args: argparse.Namespace) -> int:
     if args.system == "optee":
         return attack_optee.run(args, variants)
     flying = attack.spec.needs.flight or args.flight or args.mission or args.world or args.fence
-    flight = common.flight_from(args, args.mission) if flying or args.sensors else None
+    added = {"sensors": args.sensors, "guards": args.guards}
+    flight = common.flight_from(args, args.mission) if flying or any(added.values()) else None
     chosen = [
-        common.experiment_from(args, flight=flight, attacks=(each,), sensors=args.sensors)
-        for each in variants
+        common.experiment_from(args, flight=flight, attacks=(each,), **added) for each in variants
     ]
     is_exact = chosen[0].clock == "lockstep" and (args.cores or 1) == 1
     judges_deadlines = is_exact or chosen[0].target.traits.jitter_ms is not None

@@ -21,7 +21,7 @@ _EXIT_STATUS |= {"known-limit": 0, _NOT_RUN: InputError.exit_status}
 
 def run(args: argparse.Namespace) -> int:
     """An attack that cannot run, or fails to, is named, and does not hold up the rest."""
-    flying = args.flight or args.mission or args.world or args.fence or args.sensors
+    flying = args.flight or args.mission or args.world or args.fence or args.sensors or args.guards
     if args.set or args.sweep or flying or args.system != "bulkhead" or args.optee or args.record:
         raise InputError(f"`{NAME}` makes each attack as its file has it, on Bulkhead's bench")
     bench = common.experiment_from(args)

@@ -22,7 +22,7 @@ _REMEDY = f"give your images with --optee DIR or {VARIABLE}"
 
 
 def run(args: argparse.Namespace, variants: Sequence[Attack]) -> int:
-    if args.flight or args.mission or args.world or args.fence or args.sensors:
+    if args.flight or args.mission or args.world or args.fence or args.sensors or args.guards:
         raise InputError("the drone's programs do not run on OP-TEE, so its attacks have no flight")
     if args.record and args.sweep:
         raise InputError("--record keeps one result of an attack, so it takes no --sweep")

@@ -86,6 +86,11 @@ def add_parser(commands: common.Commands) -> None:
         action="store_true",
         help="cross-check the autopilot's height with a barometer, through Linux's own driver",
     )
+    parser.add_argument(
+        "--guards",
+        action="store_true",
+        help="take vision's objectives by a guarded channel, and confine two of Linux's drivers",
+    )
     common.add_experiment_options(parser, one_guest=True)
     parser.set_defaults(run=_fly)
 
@@ -139,6 +144,7 @@ def _fly(args: argparse.Namespace) -> int:
             ros=Ros.chosen(args.ros, args.ros_node),
             station=_station(args),
             sensors=args.sensors,
+            guards=args.guards,
         )
         with common.watching(args.influx) as watcher:
             [run] = run_experiments([chosen], watcher)

@@ -13,10 +13,10 @@ from typing import Any
 
 from bulkhead.abi import abi
 from bulkhead.cli import common
-from bulkhead.rules import Rules, Tenancy, fixed_pages, load_rules
+from bulkhead.rules import Jar, Program, Rules, Tenancy, fixed_pages, load_rules
 from bulkhead.rules.checks import warnings
 from bulkhead.rules.devices import burst_bytes
-from bulkhead.rules.memory import open_portal_pages
+from bulkhead.rules.memory import channel_costs, fenced_quota_bytes, open_portal_pages
 from bulkhead.rules.rings import all_rings
 from bulkhead.rules.schedule import worst_response_us
 from bulkhead.rules.units import show_bandwidth, show_share, show_size, show_time
@@ -51,8 +51,12 @@ def _check(args: argparse.Namespace) -> int:
         print(_ring_table(rules), end="\n\n")
     if rules.shares:
         print(_share_table(rules), end="\n\n")
-    if any(program.portals for program in rules.programs):
+    if _borrowers(rules):
         print(_portal_table(rules), end="\n\n")
+    if rules.channels:
+        print(_channel_table(rules), end="\n\n")
+    if rules.jar:
+        print(_jar_line(rules.jar), end="\n\n")
     if rules.tenancy:
         print(_tenancy_tables(rules, rules.tenancy), end="\n\n")
     shares = (each.cpu_share * len(each.cores) / rules.cores for each in rules.partitions)
@@ -64,7 +68,7 @@ def _check(args: argparse.Namespace) -> int:
 def _promised_memory(rules: Rules) -> str:
     secure = show_size(sum(each.secure_bytes for each in rules.partitions))
     text = f"{secure} of {show_size(rules.platform.pool_bytes)}"
-    if fenced_bytes := sum(each.fenced_bytes for each in rules.partitions):
+    if fenced_bytes := sum(fenced_quota_bytes(rules, each) for each in rules.partitions):
         pool = show_size(rules.platform.fenced_bytes)
         text += f" secure RAM, with {show_size(fenced_bytes)} of {pool} fenced"
     return text
@@ -74,6 +78,7 @@ def _summary(rules: Rules) -> dict[str, Any]:
     return {
         **rules.to_json(),
         "secure_bytes": {each.name: each.secure_bytes for each in rules.partitions},
+        "fenced_quota_bytes": {it.name: fenced_quota_bytes(rules, it) for it in rules.partitions},
         "fixed_pages": {each.name: fixed_pages(rules, each) for each in rules.partitions},
         "response_us": {each.name: worst_response_us(rules, each) for each in rules.partitions},
         "rings": [{**asdict(ring), "pages": ring.pages} for ring in all_rings(rules)],
@@ -94,8 +99,7 @@ def _partition_table(rules: Rules) -> str:
             + (" + idle" if each.takes_idle else "")
             + (f" on {','.join(map(str, each.cores))}" if rules.cores > 1 else ""),
             show_time(worst_response_us(rules, each)),
-            show_size(each.secure_bytes)
-            + (f" + {show_size(each.fenced_bytes)} fenced" if each.fenced_bytes else ""),
+            _show_memory(each.secure_bytes, fenced_quota_bytes(rules, each)),
             _show_pages(fixed_pages(rules, each)),
             ", ".join(each.devices),
             ", ".join(program.name for program in rules.programs_in(each.name)),
@@ -113,6 +117,10 @@ def _partition_table(rules: Rules) -> str:
         "Programs",
     )
     return _columns([heads, *rows])
+
+
+def _show_memory(secure_bytes: int, fenced_bytes: int) -> str:
+    return show_size(secure_bytes) + f" + {show_size(fenced_bytes)} fenced" * bool(fenced_bytes)
 
 
 def _ring_table(rules: Rules) -> str:
@@ -142,6 +150,12 @@ def _share_table(rules: Rules) -> str:
     return _columns([("Device", "Sender", "Rate", "Burst"), *rows])
 
 
+def _borrowers(rules: Rules) -> list[Program]:
+    """Linux lends nothing to a guarded channel."""
+    guarded = {each.enclave for each in rules.guarded_channels}
+    return [each for each in rules.programs if each.portals and each.name not in guarded]
+
+
 def _portal_table(rules: Rules) -> str:
     rows = [
         (
@@ -151,10 +165,26 @@ def _portal_table(rules: Rules) -> str:
             _show_pages(open_portal_pages(program)),
             program.partition,
         )
-        for program in rules.programs
-        if program.portals
+        for program in _borrowers(rules)
     ]
     return _columns([("Portal", "Lent by Linux", "Each, while open", "Paid by"), *rows])
+
+
+def _channel_table(rules: Rules) -> str:
+    rows = [("Channel", "Client", "Enclave", "Size", "Signed by", "Fenced RAM added")]
+    for each in rules.channels:
+        costs = channel_costs(rules, each).items() if each.guarded else ()
+        added = ", ".join(f"{show_size(size)} to {name}" for name, size in costs)
+        signer = rules.program(each.client).signer or "not guarded"
+        rows.append(
+            (each.name, each.client, each.enclave, show_size(each.size_bytes), signer, added)
+        )
+    return _columns(rows)
+
+
+def _jar_line(jar: Jar) -> str:
+    names = ", ".join(folder.name for folder in jar.drivers) or "no drivers"
+    return f"Jar{'' if jar.confined else ', not confined'}: {names}"
 
 
 def _tenancy_tables(rules: Rules, tenancy: Tenancy) -> str:

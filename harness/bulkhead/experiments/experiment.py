@@ -49,6 +49,7 @@ from bulkhead.tomlfile import suggest
 _log = logging.getLogger(__name__)
 
 DRONE_RULES = FIRMWARE / "drone/rules.toml"
+GUARD_RULES = FIRMWARE / "drone/guards.toml"
 BENCH_RULES = SCENARIOS / "bench/rules.toml"
 
 _LONGEST_UNASKED_S = 120
@@ -93,6 +94,7 @@ class Experiment:
     ros: Ros | None = None
     station: StationOptions | None = None
     sensors: bool = False  # in flight: the barometer's driver, and the cross-check of the height
+    guards: bool = False  # in flight: vision is a guarded client, and Linux has a jar
     bench_s: float | None = None  # None: as long as the attacks and a user's deadlines need
     command: str | None = None  # for Linux's shell. A take-off waits for its end
     as_written: bool = False  # the attacks' overlays join a user's rules without being fitted
@@ -132,7 +134,7 @@ class Experiment:
     def overlays(self) -> list[Path]:
         """Attacks may share one, which then counts once."""
         named = (path for each in self.attacks if not each.is_renamed for path in each.overlays)
-        return list(dict.fromkeys((*named, *self.added_rules)))
+        return list(dict.fromkeys((*[GUARD_RULES] * self.guards, *named, *self.added_rules)))
 
     @property
     def all_patches(self) -> list[Path]:
@@ -200,6 +202,8 @@ def build(experiment: Experiment) -> Built:
             raise InputError(f"{attack.name} needs a flight")
     if experiment.sensors and not plan:
         raise InputError("the drone's sensors need a flight")
+    if experiment.guards and not plan:
+        raise InputError("the drone's guards need a flight")
     if experiment.command is not None:
         shell_line(experiment.command)
     experiment = experiment.fitted()

@@ -23,6 +23,7 @@ from bulkhead.experiments.fitting_tenants import fitted_tenants, join_tenancy, m
 from bulkhead.paths import SCENARIOS
 from bulkhead.rules import BOOT, LINUX, Partition, Rules
 from bulkhead.rules.drivers import is_debians
+from bulkhead.rules.jar import built_in_drivers
 from bulkhead.rules.model import EDF
 from bulkhead.rules.schedule import response_time_us
 from bulkhead.rules.schema import DriverTable
@@ -40,6 +41,7 @@ _LINUX_SHARES = (Fraction(1, 5), Fraction(1, 10), Fraction(1, 20))
 # Under EDF only a short period makes a partition urgent.
 _SENTINEL_CPU = {False: ("0.4ms", "10ms"), True: ("0.3ms", "2ms")}
 _SURE_SHARE = Fraction(7, 10)  # of a gap, that a turn within it will last
+_NAMED_KINDS = ("partition", "enclave", "process", "topic", "device", "channel")
 _HEADING = "# What the attacks bring, as it was fitted to the rules.\n\n"
 
 _Tables = dict[str, dict[str, Any]]
@@ -56,6 +58,7 @@ def fit(attacks: Sequence[Attack], load: Load) -> Fitting:
     own = load()
     overlays = dict.fromkeys((_SENTINELS, *(path for each in attacks for path in each.overlays)))
     tables, tenants = _merged(overlays), merged_tenants(overlays)
+    jar = _merged_jar(overlays)
     joined = join_tenancy(tenants, tables["partition"], own, " or ".join(it.name for it in attacks))
     _check_names(attacks, tables, own)
     partitions = _free_names(tables["partition"], {each.name for each in own.partitions}) | joined
@@ -76,6 +79,7 @@ def fit(attacks: Sequence[Attack], load: Load) -> Fitting:
                 before, after = tables["partition"], slowed["partition"]
                 whole["tenants"], slower = fitted_tenants(tenants, before, after, partitions)
                 times = max(times, slower)
+            whole |= {"jar": jar} if jar else {}
             text = _HEADING + tomlkit.dumps(whole)
             trial.write_text(text, encoding="utf-8")
             try:
@@ -153,10 +157,11 @@ def _with_turns(attack: Attack, own: Rules) -> Attack:
 
 def _merged(overlays: Iterable[Path]) -> _Tables:
     """With whole paths. Each overlay is sound on the bench, so only rights are given twice."""
-    merged: _Tables = {kind: {} for kind in ("partition", "enclave", "process", "topic", "device")}
+    merged: _Tables = {kind: {} for kind in _NAMED_KINDS}
     for path in overlays:
         overlay = tomllib.loads(path.read_text(encoding="utf-8"))
         overlay.pop("tenants", None)
+        overlay.pop("jar", None)
         for kind, tables in overlay.items():
             for name, table in tables.items():
                 for key in table.keys() & {"program", "static"}:
@@ -177,6 +182,16 @@ def _merged(overlays: Iterable[Path]) -> _Tables:
         cpu = {"budget": "0.1ms", "period": show_time(_PERIOD_US), "priority": 3}
         memory_bytes = _VICTIMS_BYTES + parse_size_bytes(more.get("memory", "0B"))
         merged["partition"][_BENCH_PARTITION] = {"cpu": cpu, "memory": show_size(memory_bytes)}
+    return merged
+
+
+def _merged_jar(overlays: Iterable[Path]) -> dict[str, Any]:
+    merged: dict[str, Any] = {}
+    for path in overlays:
+        if (table := tomllib.loads(path.read_text(encoding="utf-8")).get("jar")) is not None:
+            ours, named = built_in_drivers(), table.get("drivers", ())
+            whole = (it if it in ours else str((path.parent / it).resolve()) for it in named)
+            merged |= table | {"drivers": list(dict.fromkeys((*merged.get("drivers", ()), *whole)))}
     return merged
 
 
@@ -208,7 +223,14 @@ def _check_names(attacks: Sequence[Attack], tables: _Tables, own: Rules) -> None
         if topic.name in tables["topic"]:
             remedy = "give this one a prefix" if topic.name == "*" else "rename this one"
             raise topic.place.error(f"{names} brings a topic '{topic.name}' too; {remedy}")
+    for channel in own.channels:
+        if channel.name in tables["channel"]:
+            cause = f"{names} brings a channel '{channel.name}' too; rename this one"
+            raise channel.place.error(cause)
     for program in own.programs:
+        if any(each["client"] == program.name for each in tables["channel"].values()):
+            cause = f"{names} brings a client '{program.name}' too; rename this one"
+            raise program.place.error(cause)
         if tables["enclave"].get(program.name, {}).get("started_by", [BOOT]) != [BOOT]:
             cause = f"{names} starts an enclave '{program.name}' too; rename this one"
             raise program.place.error(cause)
@@ -293,6 +315,8 @@ def _renamed(
     def within(key: str, value: Any) -> Any:
         if key == "partition":
             return partitions.get(value, value)
+        if key == "enclave":
+            return programs.get(value, value)
         if key == "driver" and "bus" in value:
             return value | {"bus": programs.get(value["bus"], value["bus"])}
         if key in ("subscribe", "started_by"):

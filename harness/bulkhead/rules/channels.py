@@ -12,18 +12,15 @@ from bulkhead.tomlfile import TomlFile
 
 def with_channels(rules: Rules, files: Iterable[TomlFile[RulesFile]]) -> Rules:
     channels: dict[str, Channel] = {}
-    decided: dict[str, Place] = {}
     for file in files:
         for name, table in file.value.channel.items():
             place = Place(file, ("channel", name))
             if name in channels:
-                channels[name] = _amended(channels[name], table, place, decided.get(name))
+                channels[name] = _amended(channels[name], table, place)
             else:
                 check_new("channel", name, place, channels, "BH_MAX_CHANNELS")
                 channels[name] = _channel(rules, name, table, place, channels.values())
                 rules = _without_linux_publishing(rules, table.replaces, place.at("replaces"))
-            if "guarded" in table.model_fields_set:
-                decided[name] = place.at("guarded")
     rules = replace(rules, channels=tuple(channels.values()))
     return replace(rules, programs=tuple(_as_an_end(rules, each) for each in rules.programs))
 
@@ -41,18 +38,13 @@ def channel_warnings(rules: Rules) -> list[str]:
     return found
 
 
-def _amended(channel: Channel, table: ChannelTable, place: Place, decided: Place | None) -> Channel:
+def _amended(channel: Channel, table: ChannelTable, place: Place) -> Channel:
     for key in sorted(table.model_fields_set - {"guarded"}):
         raise place.at(key).error(
             f"channel '{channel.name}' is already defined at {channel.place}; "
-            "an overlay may only add 'guarded' to it"
+            "an overlay may only change whether it is 'guarded'"
         )
-    if not table.model_fields_set:
-        return channel
-    if decided:
-        cause = f"'guarded' is already given for channel '{channel.name}' at {decided}"
-        raise place.at("guarded").error(cause)
-    return replace(channel, guarded=table.guarded)
+    return replace(channel, guarded=table.guarded) if table.model_fields_set else channel
 
 
 def _channel(

@@ -16,20 +16,18 @@ def gather_jar(files: Iterable[TomlFile[RulesFile]]) -> Jar | None:
     if not tables:
         return None
     drivers: dict[str, tuple[Path, Place]] = {}
-    confined, decided = True, None
+    confined = True
     for table, place in tables:
         for index, name in enumerate(table.drivers):
             here = place.at("drivers", index)
             folder = _folder(name, here)
             check_name("driver", folder.name, here)
             # Linux makes no difference between the two in a module's name.
-            if first := drivers.get(module := folder.name.replace("-", "_")):
-                raise here.error(f"the jar already has a driver '{first[0].name}' at {first[1]}")
-            drivers[module] = folder, here
+            first, said = drivers.setdefault(folder.name.replace("-", "_"), (folder, here))
+            if first != folder:
+                raise here.error(f"the jar already has another driver '{first.name}' at {said}")
         if "confined" in table.model_fields_set:
-            if decided:
-                raise place.at("confined").error(f"'confined' is already given at {decided}")
-            confined, decided = table.confined, place.at("confined")
+            confined = table.confined
     return Jar(tuple(folder for folder, _ in drivers.values()), confined, tables[0][1])
 
 

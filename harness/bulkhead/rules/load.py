@@ -49,7 +49,7 @@ BUILT_IN = FIRMWARE / "drone"
 def load_rules(
     path: Path, *overlays: Path, platform: Platform = QEMU, cores: int | None = None
 ) -> Rules:
-    """Read and check rules. An overlay may add to what came before it, but change nothing.
+    """Read and check rules. An overlay may add to what came before it, and change little.
 
     The machine has `cores` cores, or else as many as the rules use.
     """

@@ -386,7 +386,7 @@ class ChannelTable(BaseModel):
 
 
 class JarTable(BaseModel):
-    drivers: tuple[RelativePath, ...] = ()
+    drivers: Annotated[tuple[RelativePath, ...], AfterValidator(_distinct)] = ()
     confined: StrictBool = True
 
 

@@ -55,6 +55,7 @@ class Setting(Arguments):
     objectives: Path | None = None
     station_keys: Path | None = None
     sensors: bool = False
+    guards: bool = False
     bench_s: float | None = Field(default=None, gt=0)  # how long to run, from 1 s after the boot
     command: str | None = None  # for Linux's shell, as `bulkhead run --command`
     as_written: bool = False  # the attacks' overlays are not fitted to `rules`
@@ -64,7 +65,8 @@ class Setting(Arguments):
         if self.mission:
             return Flight(self.mission, self.world, self.fence)
         is_needed = any(each.spec.needs.flight for each in self.chosen_attacks())
-        if self.flying or self.world or self.fence or self.station() or self.sensors or is_needed:
+        is_needed |= self.sensors or self.guards
+        if self.flying or self.world or self.fence or self.station() or is_needed:
             return Flight(DEMO_FLIGHT.mission, self.world or DEMO_FLIGHT.world, self.fence)
         return None
 
@@ -164,7 +166,7 @@ class Rig:
             ros=Ros.chosen(setting.ros, setting.ros_nodes),
             station=setting.station(),
             **setting.model_dump(include={"system", "rules", "seed", "cores", "linux"}),
-            **setting.model_dump(include={"bench_s", "as_written", "sensors", "command"}),
+            **setting.model_dump(include={"bench_s", "as_written", "sensors", "guards", "command"}),
         )
 
     @contextmanager

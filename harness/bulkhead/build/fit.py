@@ -11,7 +11,7 @@ from elftools.elf.elffile import ELFFile
 
 from bulkhead.abi import abi
 from bulkhead.build.compiler import Binary
-from bulkhead.rules import BOOT, Partition, Rules, Tenancy, fixed_pages
+from bulkhead.rules import BOOT, LINUX, Partition, Rules, Tenancy, fixed_pages
 from bulkhead.rules.tenant_sizes import ZYGOTE_BYTES, ZYGOTE_DATA_BYTES
 
 _LEAST_TABLES, _LOADER_PAGES, _OBJECT_PAGES = 3, 10, 3
@@ -43,6 +43,14 @@ def check_payloads_fit(
         for starter in (rules.partition(name) for name in program.started_by if name != BOOT):
             needed = fixed_pages(rules, starter) + pages + _loading_pages(image)
             _check(starter, needed, program.name)
+
+
+def check_clients_fit(rules: Rules, images: Mapping[str, bytes]) -> None:
+    """A guarded client is laid out in fenced RAM, but its loader is in Linux's secure RAM."""
+    linux = rules.partition(LINUX)
+    for name in (each.client for each in rules.guarded_channels):
+        pages = fixed_pages(rules, linux) + _loading_pages(images[name]) + _LEAST_TABLES
+        _check(linux, pages, name)
 
 
 def check_zygote_fits(tenancy: Tenancy, binary: Binary, image: bytes) -> None:

@@ -1,10 +1,24 @@
 """What channels and the jar add to Linux's files, and the script with which init sets them up."""
 
+from collections.abc import Collection
 from pathlib import Path
 
+from bulkhead.build.initramfs import is_busybox
 from bulkhead.rules import Rules
 
 SCRIPT = "etc/bulkhead/guards"
+
+
+def check_names(rules: Rules, taken: Collection[str]) -> None:
+    """`taken` has the paths of Linux's other files."""
+    for channel in rules.channels:
+        if is_busybox(name := channel.client) or f"bin/{name}" in taken:
+            cause = f"Linux has a /bin/{name} already; rename this client"
+            raise channel.place.at("client").error(cause)
+    if jar := rules.jar:
+        for name in (each.name for each in jar.drivers if f"lib/modules/{each.name}.ko" in taken):
+            cause = f"Linux has a module {name} already; rename this driver's folder"
+            raise jar.place.at("drivers").error(cause)
 
 
 def linux_files(tree: Path, rules: Rules, drivers_script: str | None) -> dict[str, bytes]:

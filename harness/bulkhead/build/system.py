@@ -18,7 +18,13 @@ from bulkhead.build.cache import cached
 from bulkhead.build.compiler import Binary
 from bulkhead.build.device_key import DeviceKey
 from bulkhead.build.driver_runtime import runtime_unit
-from bulkhead.build.fit import check_boot_fits, check_payloads_fit, check_zygote_fits, data_bytes
+from bulkhead.build.fit import (
+    check_boot_fits,
+    check_clients_fit,
+    check_payloads_fit,
+    check_zygote_fits,
+    data_bytes,
+)
 from bulkhead.build.image import Identity, board_image, identity_of, qemu_image
 from bulkhead.build.initramfs import pack_initramfs
 from bulkhead.build.keyring import ExperimentKeyring, Keyring
@@ -167,6 +173,7 @@ def build_system(
         **driver_files,
         **(extras.ros.files(rules) if extras.ros else {}),
     }
+    guards.check_names(rules, files)
     files |= guard_files
     keyring, device_key = extras.keyring or ExperimentKeyring(), None
     if tenancy := rules.tenancy:
@@ -194,6 +201,7 @@ def build_system(
             files[f"lib/bulkhead/{name}.img"] = stored[name]
     check_boot_fits(rules, loaded, stored)
     check_payloads_fit(rules, loaded, stored)
+    check_clients_fit(rules, stored)
     if tenancy:
         check_zygote_fits(tenancy, loaded[ZYGOTE], stored[ZYGOTE])
 

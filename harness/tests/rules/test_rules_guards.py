@@ -1,7 +1,6 @@
 """What `[channel.NAME]` and `[jar]` refuse, cost and compile to."""
 
 import json
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -11,7 +10,7 @@ from bulkhead.cli.main import main
 from bulkhead.errors import InputError
 from bulkhead.experiments.experiment import DRONE_RULES, GUARD_RULES
 from bulkhead.paths import FIRMWARE
-from bulkhead.rules import QEMU, as_linux_processes, load_rules
+from bulkhead.rules import as_linux_processes, load_rules
 from bulkhead.rules.checks import warnings
 
 from .test_rules_sharing import table_of
@@ -54,7 +53,7 @@ def module(path):
 
 def test_the_kernel_takes_the_client_for_an_enclave_that_only_linux_starts(load):
     table = table_of(load(BASE + ends(), channel('size = "32KiB"')))
-    brain, eye = table.programs[:2]
+    brain, eye = table.programs[0:2]
     assert (table.channel_count, table.channels[0].enclave, table.channels[0].client) == (1, 0, 1)
     assert (brain.shared_pages, eye.shared_pages) == (8, 0)
     assert (eye.partition, eye.starters, eye.instances) == (0, 1 << table.linux_partition, 1)
@@ -62,7 +61,7 @@ def test_the_kernel_takes_the_client_for_an_enclave_that_only_linux_starts(load)
 
 def test_what_channels_cost_is_added_to_the_quotas(load):
     before, after = (table_of(load(BASE + text)) for text in (ends(), several(3)))
-    assert [each.fenced_pages for each in after.partitions[:2]] == [3 * 4, 3 * CLIENT_PAGES]
+    assert [each.fenced_pages for each in after.partitions[0:2]] == [3 * 4, 3 * CLIENT_PAGES]
     assert [it.quota_pages for it in after.partitions] == [
         it.quota_pages for it in before.partitions
     ]
@@ -155,11 +154,13 @@ def test_an_enclave_with_files_has_no_portal_to_spare(load):
 
 
 def test_the_channel_that_overfills_fenced_ram_is_blamed(load):
-    exact = replace(QEMU, fenced_bytes=2 * (CLIENT_PAGES + 4) * 4096)
-    load(BASE + several(2), platform=exact)
+    fenced_kib = (256 << 10) - 2 * 4 * (CLIENT_PAGES + 4)
+    memory = f'"257MiB"\nfenced = "{fenced_kib}KiB"'
+    exactly_full = BASE.replace('"1MiB"', memory, 1) + several(2)
+    load(exactly_full)
     cause = "channel 'sight' and its client take 2084KiB of fenced RAM, but 0B is left"
     with pytest.raises(InputError, match=f"^overlay1.toml:1: {cause}"):
-        load(BASE + several(2) + ends(), channel(), platform=exact)
+        load(exactly_full + ends(), channel())
 
 
 def test_overlays_add_to_the_jar_and_may_leave_it_open(load):

@@ -49,21 +49,30 @@ struct channel *channel_of_client(int program)
     return NULL;
 }
 
-/* Returns the state that it found. */
-static enum client_state claim(struct channel *channel, enum client_state next)
+/* Takes one that is ready. Returns the state that it found. */
+static enum client_state claim(struct channel *channel)
 {
     enum client_state found = CLIENT_READY;
-    __atomic_compare_exchange_n(&channel->state, &found, next, false, __ATOMIC_ACQUIRE,
+    __atomic_compare_exchange_n(&channel->state, &found, CLIENT_RUNNING, false, __ATOMIC_ACQUIRE,
                                 __ATOMIC_ACQUIRE);
     return found;
 }
 
 int channel_vacate(struct channel *channel)
 {
-    if (claim(channel, CLIENT_VACANT) == CLIENT_RUNNING)
+    enum client_state found = claim(channel);
+    if (found == CLIENT_RUNNING)
         return BH_E_LIMIT;
+    if (found == CLIENT_READY)
+        channel_end(channel, BH_E_GONE);
     view_unmap_image(channel->tables);
     return BH_OK;
+}
+
+void channels_vacate(void)
+{
+    for (uint32_t number = 0; number < rules->channel_count; number++)
+        channel_vacate(&channels[number]);
 }
 
 int channel_take_page(struct channel *channel, struct space *from, user_addr page,
@@ -107,7 +116,7 @@ int channel_run(uint64_t number, uint64_t exchange)
     if (number >= rules->channel_count)
         return BH_E_DENIED;
     struct channel *channel = &channels[number];
-    enum client_state found = claim(channel, CLIENT_RUNNING);
+    enum client_state found = claim(channel);
     if (found != CLIENT_READY)
         return found == CLIENT_RUNNING ? BH_E_BUSY : BH_E_GONE;
     if (!take_exchange(channel, exchange)) {

@@ -31,6 +31,9 @@ int channel_take_page(struct channel *channel, struct space *from, user_addr pag
                       user_addr address, uint64_t access);
 void channel_start(struct channel *channel, uint64_t entry, uint64_t argument);
 
+/* For a restart of Linux. One that a halted core was running ends when that core starts again. */
+void channels_vacate(void);
+
 /* For Linux, whose thread on this core goes on as the client. */
 int channel_run(uint64_t number, uint64_t exchange);
 

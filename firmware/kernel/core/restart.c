@@ -1,5 +1,6 @@
 #include "kernel/core/restart.h"
 
+#include "kernel/core/channel.h"
 #include "kernel/core/directory.h"
 #include "kernel/core/portal.h"
 #include "kernel/core/share.h"
@@ -62,6 +63,7 @@ void restart_step(struct task *linux_task)
     } else {
         trace(linux_task->partition, BH_PROGRAM_LINUX, BH_EVENT_START, linux_task->partition->id, 0,
               0);
+        channels_vacate();
         arch_boot_linux();
         thread_start(linux_task->thread);
     }

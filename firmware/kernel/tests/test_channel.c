@@ -228,7 +228,7 @@ TEST(linux_cannot_lend_to_a_channel_wake_it_or_leave_it)
     assert_int_equal(CALL(pilot, PORTAL_LENT, handle), 0);
 }
 
-TEST(a_channel_outlasts_its_enclave_and_linux)
+TEST(a_channel_outlasts_its_enclave_and_linux_and_its_client_does_not)
 {
     boot_with_channel();
     struct task *pilot = start(PILOT);
@@ -237,6 +237,7 @@ TEST(a_channel_outlasts_its_enclave_and_linux)
     end(pilot, 0);
     pilot = start(PILOT);
     int handle = open_channel(pilot);
+    load_client();
 
     for (unsigned part = 0; part < BH_LINUX_PARTS; part++)
         table->linux_parts[part].address = linux_page(0);
@@ -245,6 +246,8 @@ TEST(a_channel_outlasts_its_enclave_and_linux)
         restart_step(linux_task);
     assert_int_equal(CALL(pilot, PORTAL_LENT, handle), PAGES);
     assert_true(pte_valid(translation(pilot, PORTAL_START)));
+    assert_int_equal(last_event(LINUX, BH_EVENT_EXIT)->program, CLIENT);
+    assert_int_equal(run(), BH_E_GONE);
     assert_true(is_all(channel->pages, 0x5a, PAGES * PAGE_BYTES));
 }
 

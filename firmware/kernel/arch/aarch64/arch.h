@@ -32,10 +32,11 @@ struct el1_registers {
     uint64_t tpidrro_el0, sp, tpidr_el0, elr, spsr, esr, far;
 };
 
-/* Each of the first two is the client's while its view is closed, and else Linux's. */
+/* Each of the first three is the client's while its view is closed, and else Linux's. */
 struct arch_client {
     struct registers general;
     struct el1_registers el1;
+    uint64_t pmcr_e;
     struct fp_registers fp[2];         /* the client's, and Linux's */
     uint64_t handler;                  /* of its `svc #0` */
     uint64_t caller_pc, caller_pstate; /* of the one that it is handling */

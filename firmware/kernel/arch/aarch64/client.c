@@ -59,6 +59,10 @@ static APART void change_over(struct world *world, uint64_t tables)
     struct arch_context *thread = &linux_threads[arch_core()]->context;
     swap_words(&world->registers, &other->general, sizeof other->general);
     swap_words(&world->linux_el1, &other->el1, sizeof other->el1);
+    uint64_t pmcr =
+        READ_SYSREG(pmcr_el0); /* Linux's counters would tell how the client branches. */
+    WRITE_SYSREG(pmcr_el0, (pmcr & ~PMCR_E) | other->pmcr_e);
+    other->pmcr_e = pmcr & PMCR_E;
     context_claim_fp(thread);
     fp_save(&other->fp[!world->view_is_open]);
     fp_load(&other->fp[world->view_is_open]);
@@ -142,16 +146,10 @@ APART void client_handle(struct world *world)
         leave(world, BH_CLIENT_INTERRUPTED, 0);
 }
 
-/* The new Linux's first registers have replaced the client's, which therefore cannot go on. */
 void client_abandon(struct world *world)
 {
-    struct channel *channel = world->channel;
-    if (world->view_is_open) {
-        struct registers first = world->registers;
+    if (world->view_is_open)
         change_over(world, fence_tables());
-        world->registers = first;
-        world->linux_el1.sctlr = SCTLR_EL1_RES1;
-    }
+    channel_end(world->channel, BH_E_GONE);
     world->channel = NULL;
-    channel_end(channel, BH_E_GONE);
 }

@@ -68,12 +68,12 @@ void arch_fence_close(uint64_t address, uint32_t pages)
 {
     for (uint32_t page = 0; page < pages; page++)
         __atomic_store_n(window_entry(address) + page, 0, __ATOMIC_RELAXED);
-    arch_forget_views(); /* all of them, as this core may have a client's loaded */
+    monitor_ask(MONITOR_FORGET, false); /* of every view, as this core may have a client's loaded */
 }
 
 void arch_forget_views(void)
 {
-    monitor_ask(MONITOR_FORGET, 0);
+    monitor_ask(MONITOR_FORGET, true);
 }
 
 void arch_fence_open(uint64_t address)
@@ -94,7 +94,8 @@ void fence_enable(void)
     WRITE_SYSREG(vttbr_el2, fence_tables());
     WRITE_SYSREG(vtcr_el2,
                  VTCR_RES1 | VTCR_SL0_LEVEL1 | TCR_CACHED_WALKS | TCR_T0SZ(FENCE_ADDRESS_BITS));
-    WRITE_SYSREG(hcr_el2, HCR_RW | HCR_SWIO | HCR_VM);
+    /* Among a Cortex-A72's own registers is RAMINDEX, which reads the caches past stage 2. */
+    WRITE_SYSREG(hcr_el2, HCR_RW | HCR_SWIO | HCR_VM | HCR_TIDCP);
     WRITE_SYSREG(cptr_el2, CPTR_EL2_RES1);
     WRITE_SYSREG(hstr_el2, 0);
     WRITE_SYSREG(mdcr_el2, PMCR_N(READ_SYSREG(pmcr_el0)));

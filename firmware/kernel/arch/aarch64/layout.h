@@ -26,7 +26,7 @@
 #define PSTATE_EL2_BIT 3
 
 /* What the kernel can ask of the monitor. 0 is the return to Linux. */
-#define MONITOR_FORGET 1     /* every core's non-secure translations and cached instructions */
+#define MONITOR_FORGET 1     /* every core's non-secure translations; with an argument, code too */
 #define MONITOR_USE_TABLES 2 /* the argument is for VTTBR_EL2 */
 #define MONITOR_UNLOCK_JAR 3
 

@@ -26,17 +26,12 @@ void arch_boot_linux(void)
     linux_prepare(0, platform_memory.linux_entry, platform_memory.linux_tree);
 }
 
+/* The core itself sets its registers, as it may not have saved an earlier Linux's yet. */
 void linux_prepare(unsigned core, uint64_t entry, uint64_t argument)
 {
-    struct world *world = &worlds[core];
-    world->registers = (struct registers){.pc = entry};
-    world->registers.x[0] = argument;
-    world->registers.pstate = PSTATE_EL1H | PSTATE_DAIF;
-    world->errand = ERRAND_START_AFRESH;
-    world->linux_el1.sctlr = SCTLR_EL1_RES1;
-    /* With SCR_EL3.FIQ, nothing that Linux masks can hold off a secure interrupt. */
-    world->linux_scr =
-        SCR_RES1 | SCR_RW | SCR_SIF | SCR_NS | SCR_FIQ | (platform_traps_wfi() ? SCR_TWI : 0);
+    worlds[core].first_pc = entry;
+    worlds[core].first_argument = argument;
+    worlds[core].errand = ERRAND_START_AFRESH;
 }
 
 /* An earlier Linux may have been stopped with a view open, or with the core locked. */
@@ -47,6 +42,13 @@ static void start_afresh(struct world *world)
     if (rules->has_jar)
         monitor_ask(MONITOR_UNLOCK_JAR, 0);
     platform_reset_linux_core();
+    world->registers = (struct registers){.pc = world->first_pc};
+    world->registers.x[0] = world->first_argument;
+    world->registers.pstate = PSTATE_EL1H | PSTATE_DAIF;
+    world->linux_el1.sctlr = SCTLR_EL1_RES1;
+    /* With SCR_EL3.FIQ, nothing that Linux masks can hold off a secure interrupt. */
+    world->linux_scr =
+        SCR_RES1 | SCR_RW | SCR_SIF | SCR_NS | SCR_FIQ | (platform_traps_wfi() ? SCR_TWI : 0);
 }
 
 APART void linux_run_errand(struct world *world)

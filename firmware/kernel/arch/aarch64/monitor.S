@@ -167,8 +167,9 @@ serve_kernel:
     dsb     ishst
     isb
     tlbi    alle1is
+    cbz     x2, 2f
     ic      ialluis
-    dsb     ish
+2:  dsb     ish
     msr     scr_el3, x0
     exception_return
 

@@ -43,12 +43,14 @@
 
 #define HCR_VM BIT(0)
 #define HCR_SWIO BIT(1)
+#define HCR_TIDCP BIT(20)
 #define HCR_RW BIT(31)
 #define CPTR_EL2_RES1 UINT64_C(0x33ff)
 #define CNTHCTL_EL1PCTEN BIT(0)
 #define CNTKCTL_EL0VCTEN BIT(1)
 #define MDCR_EL3_SPD32_OFF BIT(15)
 #define MDCR_EL3_SDD BIT(16)
+#define PMCR_E BIT(0)
 #define PMCR_N(pmcr) ((pmcr) >> 11 & 0x1f)
 
 #define CPACR_FPEN_EL1_ONLY BIT(20)

@@ -19,6 +19,7 @@ struct world {
     struct el1_registers linux_el1;
     struct el1_registers kernel_el1; /* only up to sp is loaded */
     uint64_t kernel_pc, kernel_pstate, kernel_scr;
+    uint64_t first_pc, first_argument; /* of a Linux that starts afresh */
     enum errand errand;
     bool view_is_open;
     struct channel *channel; /* whose client has this core, or is about to */

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from pathlib import Path
 
+from bulkhead.build import client
 from bulkhead.build.initramfs import is_busybox
 from bulkhead.rules import Rules
 
@@ -31,8 +32,6 @@ def linux_files(tree: Path, rules: Rules, drivers_script: str | None) -> dict[st
         files |= jar.linux_files(tree, rules, rules.jar)
         scripts.append(jar.SCRIPT)
     if rules.channels:
-        from bulkhead.build import client
-
         files |= client.linux_files(tree, rules)
         scripts.append(client.SCRIPT)
     if not files:

@@ -13,7 +13,7 @@ from typing import ClassVar
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from bulkhead.abi import board
-from bulkhead.build import compiler, debian, driver_linux, drivers, guards, tee_linux, tenants
+from bulkhead.build import client, compiler, debian, driver_linux, drivers, guards, tee_linux, tenants
 from bulkhead.build.cache import cached
 from bulkhead.build.compiler import Binary
 from bulkhead.build.device_key import DeviceKey
@@ -317,8 +317,6 @@ def _compile_program(tree: Path, rules: Rules, program: Program) -> Binary:
         return compiler.compile_unit(tree, os_unit(tree))
     try:
         if rules.channel_of(program.name):
-            from bulkhead.build import client
-
             unit = client.end_unit(tree, rules, program)
         else:
             unit = compiler.program_unit(tree, program.source, program.is_process)

@@ -9,8 +9,8 @@
  *
  * In the view, `svc #1` takes BH_CALL_PORTAL_RING, BH_CALL_NOTE, BH_CALL_YIELD and BH_CALL_EXIT,
  * of which the last two close it. `svc #0` goes on at the second instruction of the entry with
- * every register kept, and `svc #2` returns from there, with the flags as they were. Any other
- * exception but an interrupt is a fault, and ends the client.
+ * every register kept, and `svc #2` returns from there, with the flags as they were. They nest two
+ * deep. Any other exception but an interrupt is a fault, and ends the client.
  *
  * The enclave finds the channel's pages lent as soon as it has made room, and they keep their
  * contents when either side ends. Linux can neither lend to that portal, wake it nor leave it. */

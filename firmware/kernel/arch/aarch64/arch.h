@@ -37,9 +37,11 @@ struct arch_client {
     struct registers general;
     struct el1_registers el1;
     uint64_t pmcr_e;
-    struct fp_registers fp[2];         /* the client's, and Linux's */
-    uint64_t handler;                  /* of its `svc #0` */
-    uint64_t caller_pc, caller_pstate; /* of the one that it is handling */
+    struct fp_registers fp[2]; /* the client's, and Linux's */
+    uint64_t handler;          /* of its `svc #0` */
+    struct client_caller {
+        uint64_t pc, pstate;
+    } callers[2]; /* of those that it is handling, the latest first */
 };
 
 struct arch_context {

@@ -117,13 +117,14 @@ static void handle_synchronous(struct world *world)
     if (syndrome == (svc | BH_SVC_NATIVE)) {
         call(world);
     } else if (syndrome == svc) {
-        client->caller_pc = registers->pc;
-        client->caller_pstate = registers->pstate;
+        client->callers[1] = client->callers[0];
+        client->callers[0] = (struct client_caller){registers->pc, registers->pstate};
         registers->pc = client->handler;
-    } else if (syndrome == (svc | BH_SVC_RESUME) && client->caller_pc) {
-        registers->pc = client->caller_pc;
-        registers->pstate = client->caller_pstate;
-        client->caller_pc = 0;
+    } else if (syndrome == (svc | BH_SVC_RESUME) && client->callers[0].pc) {
+        registers->pc = client->callers[0].pc;
+        registers->pstate = client->callers[0].pstate;
+        client->callers[0] = client->callers[1];
+        client->callers[1].pc = 0;
     } else {
         fault(world, syndrome, world->linux_el1.far);
     }

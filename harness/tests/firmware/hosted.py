@@ -97,6 +97,7 @@ KERNEL = Suite(
     link=tuple(f"-Wl,--wrap={name}" for name in _GUARDED),
 )
 RING = Suite("ring", ("lib/ring/*.c", "lib/ring/tests/*.c"))
+QUEUE = Suite("queue", ("lib/channel/queue.c", "lib/channel/tests/*.c"))
 PARSERS = Suite(
     "parsers", ("kernel/drivers/fdt.c", "kernel/drivers/frame.c", "kernel/drivers/tests/*.c")
 )

@@ -121,9 +121,9 @@ struct bh_tenancy_rule {
     uint8_t device_key[BH_KEY_BYTES];
 };
 
-/* abi/channel.h. Both are programs, of one partition, whose key thus signs the client too. */
+/* abi/channel.h. Both are programs, and the key of the enclave's partition signs the client too. */
 struct bh_channel_rule {
-    uint32_t client;  /* that only Linux may start, with no stored image */
+    uint32_t client;  /* of Linux's partition, which alone may start it. It has no stored image */
     uint32_t enclave; /* of one instance. Its `shared_pages` are the channel's */
 };
 

@@ -25,6 +25,7 @@ static void set_aside(struct channel *channel, const struct bh_channel_rule *rul
     /* Linux has one loader at a time, so two images never mix. */
     ASSERT(rules->programs[rule->client].starters == BIT(rules->linux_partition));
     channel->client = (uint8_t)rule->client;
+    channel->signer = (uint8_t)enclave->partition;
     channel->image = pages_reserve_fenced(&linux_partition()->account, BH_CLIENT_PAGES);
     channel->tables = (struct view *)(channel->image + BH_CHANNEL_START);
     channel->pages = pages_reserve_fenced(&partitions[enclave->partition].account, pages);

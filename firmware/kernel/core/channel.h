@@ -11,6 +11,7 @@ enum client_state { CLIENT_VACANT, CLIENT_READY, CLIENT_RUNNING };
 struct channel {
     enum client_state state;
     uint8_t client;      /* its program */
+    uint8_t signer;      /* the enclave's partition */
     uint64_t exchange;   /* NEVER until its first run */
     uint8_t *image;      /* the client's addresses from 0 */
     uint8_t *pages;      /* the channel proper */

@@ -285,7 +285,8 @@ int load_admit(struct task *loader, const struct name *program_name, const struc
     if (program < 0)
         return program;
     const struct bh_program_rule *rule = &rules->programs[program];
-    if (partition_find(partition) != &partitions[rule->partition] ||
+    struct channel *channel = channel_of_client(program);
+    if (partition_find(partition) != &partitions[channel ? channel->signer : rule->partition] ||
         !(rule->starters & load->starter) ||
         (load->grant && load->grant->allowance.server != server_for(rule)))
         return BH_E_DENIED;
@@ -296,8 +297,8 @@ int load_admit(struct task *loader, const struct name *program_name, const struc
         if (!has_vacancy(program))
             return BH_E_LIMIT;
     }
-    load->channel = channel_of_client(program);
-    if (load->channel && channel_vacate(load->channel) < 0)
+    load->channel = channel;
+    if (channel && channel_vacate(channel) < 0)
         return BH_E_LIMIT;
     load->space = space_create(loader->account);
     return load->space ? BH_OK : BH_E_QUOTA;

@@ -14,6 +14,7 @@ static void write_rules(void)
 {
     table->channel_count = 1;
     table->channels[0] = (struct bh_channel_rule){CLIENT, PILOT};
+    table->programs[CLIENT].partition = LINUX;
     table->programs[CLIENT].starters = BIT(LINUX);
     table->programs[PILOT].shared_pages = PAGES;
     table->partitions[SAFETY].fenced_pages = PAGES;
@@ -35,10 +36,16 @@ static int give_filled(struct task *loader, uint64_t address, uint64_t access, u
     return CALL(loader, LOAD_GIVE, BH_STACK_START, address, access);
 }
 
+static int admit_signed_by(struct task *loader, unsigned partition)
+{
+    return CALL(loader, LOAD_ADMIT, put_name(loader, table->programs[CLIENT].name),
+                put_name(loader, table->partitions[partition].name));
+}
+
 static struct task *admitted_loader(void)
 {
     struct task *loader = linux_begins_load();
-    assert_int_equal(admit(loader, CLIENT), BH_OK);
+    assert_int_equal(admit_signed_by(loader, SAFETY), BH_OK);
     return loader;
 }
 
@@ -114,6 +121,27 @@ TEST(a_view_holds_the_measured_pages_the_channel_and_the_exchange_alone)
     assert_int_equal(channel->registers.argument, 7);
 }
 
+TEST(only_the_enclaves_partition_signs_its_client)
+{
+    boot_with_channel();
+    struct task *loader = linux_begins_load();
+    for (unsigned partition = 0; partition < rules->partition_count; partition++)
+        if (partition != SAFETY)
+            assert_int_equal(admit_signed_by(loader, partition), BH_E_DENIED);
+    assert_int_equal(admit_signed_by(loader, SAFETY), BH_OK);
+}
+
+TEST(linux_may_take_the_name_of_a_client_but_not_of_its_enclave)
+{
+    boot_with_channel();
+    uint64_t name = put_name(linux_task, rules->programs[CLIENT].name);
+    assert_int_equal(CALL(linux_task, PROCESS_FIND, name, linux_page(1)), CLIENT);
+    kernel_name_linux_caller(linux_task, CLIENT);
+    assert_int_equal(linux_task->program, CLIENT);
+    kernel_name_linux_caller(linux_task, PILOT);
+    assert_int_equal(linux_task->program, BH_PROGRAM_LINUX);
+}
+
 TEST(no_page_of_a_client_is_both_writable_and_executable)
 {
     boot_with_channel();
@@ -163,7 +191,7 @@ TEST(a_running_client_is_not_replaced)
     load_client();
     assert_int_equal(run(), BH_OK);
     struct task *loader = linux_begins_load();
-    assert_int_equal(admit(loader, CLIENT), BH_E_LIMIT);
+    assert_int_equal(admit_signed_by(loader, SAFETY), BH_E_LIMIT);
     assert_int_equal(give_filled(loader, CODE_ADDRESS, CODE, 2), BH_E_INVALID);
     assert_int_equal(access_in_view(CODE_ADDRESS), CODE);
 }
@@ -282,7 +310,7 @@ TEST(whatever_linux_does_a_client_runs_only_whole_and_on_one_core)
         uint64_t choice = random_below(5);
         if (choice == 0 && !loader) {
             loader = linux_begins_load();
-            assert_int_equal(admit(loader, CLIENT), is_running ? BH_E_LIMIT : BH_OK);
+            assert_int_equal(admit_signed_by(loader, SAFETY), is_running ? BH_E_LIMIT : BH_OK);
             is_whole &= is_running;
         } else if (choice == 1 && loader) {
             if (random_below(2) && CALL(loader, LOAD_FINISH, CODE_ADDRESS) == BH_OK) {

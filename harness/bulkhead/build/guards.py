@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from pathlib import Path
 
-from bulkhead.build import client
+from bulkhead.build import client, jar
 from bulkhead.build.initramfs import is_busybox
 from bulkhead.rules import Rules
 
@@ -16,10 +16,11 @@ def check_names(rules: Rules, taken: Collection[str]) -> None:
         if is_busybox(name := channel.client) or f"bin/{name}" in taken:
             cause = f"Linux has a /bin/{name} already; rename this client"
             raise channel.place.at("client").error(cause)
-    if jar := rules.jar:
-        for name in (each.name for each in jar.drivers if f"lib/modules/{each.name}.ko" in taken):
+    if rules.jar:
+        names = (each.name for each in rules.jar.drivers)
+        for name in (each for each in names if f"lib/modules/{each}.ko" in taken):
             cause = f"Linux has a module {name} already; rename this driver's folder"
-            raise jar.place.at("drivers").error(cause)
+            raise rules.jar.place.at("drivers").error(cause)
 
 
 def linux_files(tree: Path, rules: Rules, drivers_script: str | None) -> dict[str, bytes]:
@@ -27,8 +28,6 @@ def linux_files(tree: Path, rules: Rules, drivers_script: str | None) -> dict[st
     files: dict[str, bytes] = {}
     scripts = [drivers_script] if drivers_script else []
     if rules.jar:
-        from bulkhead.build import jar
-
         files |= jar.linux_files(tree, rules, rules.jar)
         scripts.append(jar.SCRIPT)
     if rules.channels:

@@ -126,7 +126,7 @@ def _program(rules: Rules, program: Program) -> _Fields:
     starters = {LINUX} if program.guarded_by else set(program.started_by) - {BOOT}
     return {
         "name": program.name.encode(),
-        "partition": rules.partition_index(program.guarded_by or program.partition),
+        "partition": rules.partition_index(program.partition),
         "priority": program.priority,
         "period_us": program.period_us,
         "deadline_us": program.deadline_us,

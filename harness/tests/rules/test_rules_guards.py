@@ -51,12 +51,12 @@ def module(path):
     return Path(path).resolve()
 
 
-def test_the_kernel_takes_the_client_for_an_enclave_that_only_linux_starts(load):
+def test_the_client_is_the_one_process_that_linux_may_load(load):
     table = table_of(load(BASE + ends(), channel('size = "32KiB"')))
     brain, eye = table.programs[0:2]
     assert (table.channel_count, table.channels[0].enclave, table.channels[0].client) == (1, 0, 1)
     assert (brain.shared_pages, eye.shared_pages) == (8, 0)
-    assert (eye.partition, eye.starters, eye.instances) == (0, 1 << table.linux_partition, 1)
+    assert (eye.partition, eye.starters, eye.instances) == (1, 1 << 1, 1)
 
 
 def test_what_channels_cost_is_added_to_the_quotas(load):

@@ -141,6 +141,22 @@ void jar_release(struct jar_call *call)
 }
 EXPORT_SYMBOL_GPL(jar_release);
 
+bool jar_mask_interrupts(void)
+{
+    bool was_masked = irqs_disabled();
+
+    local_irq_disable();
+    return was_masked;
+}
+EXPORT_SYMBOL_GPL(jar_mask_interrupts);
+
+void jar_restore_interrupts(bool was_masked)
+{
+    if (!was_masked)
+        local_irq_enable();
+}
+EXPORT_SYMBOL_GPL(jar_restore_interrupts);
+
 void jar_bad_import(struct jar_call *call, unsigned long entry)
 {
     jar_stop(call->driver, JAR_BAD_IMPORT, entry, call->pc);

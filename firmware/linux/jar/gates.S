@@ -7,7 +7,7 @@
  * core that is plugged in, and Linux's own watchpoints need no hook. */
 #include <asm/assembler.h>
 #include <asm/memory.h>
-#include <asm/mmu.h>
+#include <asm/pgtable-hwdef.h>
 #include <asm/ptrace.h>
 #include <linux/export.h>
 #include <linux/linkage.h>
@@ -20,13 +20,16 @@
 #ifdef CONFIG_SHADOW_CALL_STACK
 #error "the gates neither save x18 nor give a driver a shadow stack"
 #endif
+#ifdef CONFIG_ARM64_SW_TTBR0_PAN
+#error "the gates need TTBR0_EL1 to have no ASID"
+#endif
 
 #define FRAME_X19 16
 #define FRAME_CALL 96     /* and its stack's record */
 #define FRAME_RECORD 104
 #define FRAME_CURRENT 112 /* and the core's offset */
 #define FRAME_VBAR 128    /* and MDSCR_EL1 */
-#define FRAME_TTBR 144
+#define FRAME_TCR 144
 #define FRAME_DAIF 160    /* as the last import left it */
 #define FRAME_ENTRY_DAIF 168
 #define FRAME_DRIVER_SP 176
@@ -99,13 +102,13 @@
     msr     dbgwvr2_el1, x13
     msr     dbgwvr3_el1, x14
     control_watchpoints x9
-    /* No window covers user memory. Its ASID goes too, or the TLB would still have it. */
-    mrs     x11, ttbr0_el1
-    mrs     x12, ttbr1_el1
-    stp     x11, x12, [sp, #FRAME_TTBR]
-    bic     x12, x12, #TTBR_ASID_MASK
-    msr     ttbr0_el1, x10
-    msr     ttbr1_el1, x12
+    /* No window covers user memory, so it is not walked, and the ASID is TTBR0's, which is 0, so
+     * that the TLB does not have it either. Tags go, as QEMU's watchpoints do not ignore them. */
+    mrs     x11, tcr_el1
+    str     x11, [sp, #FRAME_TCR]
+    bic     x11, x11, x10
+    orr     x11, x11, #TCR_EPD0_MASK
+    msr     tcr_el1, x11
     lock
 .endm
 
@@ -128,9 +131,8 @@
     restore_watchpoint \n
     .endr
 .Lunused\@:
-    ldp     x11, x12, [sp, #FRAME_TTBR]
-    msr     ttbr1_el1, x12
-    msr     ttbr0_el1, x11
+    ldr     x11, [sp, #FRAME_TCR]
+    msr     tcr_el1, x11
     isb
 .endm
 

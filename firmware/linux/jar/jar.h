@@ -48,8 +48,8 @@ unsigned long jar_misused(void);
 /* windows.c */
 struct jar_closing {
     u64 windows[WINDOW_COUNT];
-    u64 control;     /* DBGWCR */
-    u64 empty_table; /* TTBR0 */
+    u64 control; /* DBGWCR */
+    u64 tcr_cleared;
 };
 extern struct jar_closing jar_closing;
 int jar_place_windows(void);

@@ -12,7 +12,7 @@ static bool uses_jar(const struct module *module)
 {
     const struct module_use *use;
 
-    list_for_each_entry(use, &module->target_list, target_list)
+    list_for_each_entry (use, &module->target_list, target_list)
         if (use->target == THIS_MODULE)
             return true;
     return false;

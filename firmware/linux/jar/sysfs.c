@@ -34,9 +34,17 @@ SHOW(refused, 0444, "%ld", atomic_long_read(&cell->refused));
 SHOW(pool_free, 0444, "%zu", jar_pool_free_bytes(&cell->pool));
 
 static struct attribute *files[] = {
-    &state_file.attr,   &cause_file.attr,     &address_file.attr, &pc_file.attr,
-    &calls_file.attr,   &imports_file.attr,   &writes_file.attr,  &interrupts_file.attr,
-    &refused_file.attr, &pool_free_file.attr, NULL,
+    &state_file.attr,
+    &cause_file.attr,
+    &address_file.attr,
+    &pc_file.attr,
+    &calls_file.attr,
+    &imports_file.attr,
+    &writes_file.attr,
+    &interrupts_file.attr,
+    &refused_file.attr,
+    &pool_free_file.attr,
+    NULL,
 };
 
 const struct attribute_group jar_attributes = {.name = "jar", .attrs = files};

@@ -20,7 +20,8 @@ struct jar_closing jar_closing __ro_after_init;
 static bool __init is_watched(unsigned long start, unsigned int shift)
 {
     for (int i = 0; i < WINDOW_COUNT; i++)
-        if (shift <= WINDOW_SHIFT && start >> WINDOW_SHIFT == jar_closing.windows[i] >> WINDOW_SHIFT)
+        if (shift <= WINDOW_SHIFT &&
+            start >> WINDOW_SHIFT == jar_closing.windows[i] >> WINDOW_SHIFT)
             return true;
     return false;
 }
@@ -55,7 +56,8 @@ int __init jar_place_windows(void)
         VMALLOC_START, /* that image, kernel stacks, and devices */
         (unsigned long)pfn_to_page(PHYS_PFN(PHYS_OFFSET + (KERNEL_HALF - PAGE_OFFSET))),
     }; /* The last has the per-CPU areas too, which are taken from vmalloc's top. */
-    unsigned int watchpoints = 1 + SYS_FIELD_GET(ID_AA64DFR0_EL1, WRPs, read_sysreg(id_aa64dfr0_el1));
+    unsigned int watchpoints =
+        1 + SYS_FIELD_GET(ID_AA64DFR0_EL1, WRPs, read_sysreg(id_aa64dfr0_el1));
 
     if (watchpoints < WINDOW_COUNT) {
         pr_err("the core has %u watchpoints, and the jar needs %d\n", watchpoints, WINDOW_COUNT);
@@ -69,6 +71,6 @@ int __init jar_place_windows(void)
         jar_closing.windows[i] = round_down(within[i], BIT(WINDOW_SHIFT));
     jar_closing.control = DBGWCR_E | DBGWCR_PAC_EL0_AND_EL1 | DBGWCR_LSC_STORE | DBGWCR_BAS_ALL |
                           DBGWCR_MASK(WINDOW_SHIFT);
-    jar_closing.empty_table = __pa_symbol(empty_zero_page);
+    jar_closing.tcr_cleared = TCR_A1 | TCR_TBI1;
     return check_table(jar_root_table(), 0, KERNEL_HALF);
 }

@@ -36,6 +36,11 @@
  *   JAR_WRITE(place, operator, value);    as JAR_WRITE(dev->mtu, =, 9000) or JAR_WRITE(*count, ++)
  *   jar_copy(to, from, bytes);            a checked write of any length
  *
+ * Outside only, as the scan refuses what local_irq_save and spin_lock_irqsave expand to:
+ *
+ *   was_masked = jar_mask_interrupts();   in an import, this lasts at most until the call ends
+ *   jar_restore_interrupts(was_masked);
+ *
  * On either side:
  *
  *   jar_alloc(bytes), jar_free(address)   zeroed memory of the pool, or NULL. Neither sleeps

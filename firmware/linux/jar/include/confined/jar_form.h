@@ -12,6 +12,8 @@ void *jar_alloc(size_t bytes);
 void jar_free(void *address);
 void jar_copy(void *to, const void *from, size_t bytes);
 bool jar_stopped(void);
+bool jar_mask_interrupts(void);
+void jar_restore_interrupts(bool was_masked);
 
 /* The table of imports is read-only. Subsections put its entries between its two labels. */
 #define JAR_IN_TABLE(subsection, text)                                                             \
@@ -20,8 +22,8 @@ bool jar_stopped(void);
 
 #define JAR_DRIVER(pool_size, stacks)                                                              \
     static_assert((stacks) > 0 && (stacks) <= JAR_MOST_STACKS);                                    \
-    JAR_IN_TABLE(0, "jar_imports:");                                                               \
-    JAR_IN_TABLE(2, "jar_imports_end:");                                                           \
+    JAR_IN_TABLE(0, ".globl jar_imports; jar_imports:");                                           \
+    JAR_IN_TABLE(2, ".globl jar_imports_end; jar_imports_end:");                                   \
     extern const char jar_imports[], jar_imports_end[];                                            \
     static struct jar_driver jar_driver = {                                                        \
         .imports = jar_imports,                                                                    \

@@ -8,8 +8,16 @@
 
 #define JAR_DRIVER(pool_bytes, stacks) static_assert((stacks) > 0)
 #define module_jar_driver(init, exit)                                                              \
-    module_init(init);                                                                             \
-    module_exit(exit)
+    static int __init jar_driver_init(void)                                                        \
+    {                                                                                              \
+        return init();                                                                             \
+    }                                                                                              \
+    static void __exit jar_driver_exit(void)                                                       \
+    {                                                                                              \
+        exit();                                                                                    \
+    }                                                                                              \
+    module_init(jar_driver_init);                                                                  \
+    module_exit(jar_driver_exit)
 
 /* The compiler still sees the operands, so that both forms give the same warnings. */
 #define JAR_UNUSED(a, b) ((void)(0 && (a) && (b)))
@@ -68,4 +76,18 @@ static inline void jar_copy(void *to, const void *from, size_t bytes)
 static inline bool jar_stopped(void)
 {
     return false;
+}
+
+static inline bool jar_mask_interrupts(void)
+{
+    bool was_masked = irqs_disabled();
+
+    local_irq_disable();
+    return was_masked;
+}
+
+static inline void jar_restore_interrupts(bool was_masked)
+{
+    if (!was_masked)
+        local_irq_enable();
 }

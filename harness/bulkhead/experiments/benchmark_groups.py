@@ -8,6 +8,7 @@ from bulkhead.experiments import (
     benchmark_drivers,
     benchmark_fan_out,
     benchmark_io,
+    benchmark_jar,
     benchmark_kernel,
     benchmark_lateness,
     benchmark_messages,
@@ -33,6 +34,7 @@ GROUPS = (
     benchmark_static.UNIXBENCH,
     benchmark_slowdown.GROUP,
     benchmark_drivers.GROUP,
+    benchmark_jar.GROUP,
     benchmark_io.GROUP,
     benchmark_rig.GROUP,
 )

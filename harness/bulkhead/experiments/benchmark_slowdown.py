@@ -65,6 +65,13 @@ def _rules_file(side: Side) -> Path:
     return cached_text("benchmark-rules", "rules.toml", text)
 
 
+def timekeeper_files(rows: Sequence[Row]) -> dict[str, bytes]:
+    """With the programs of Debian's that it runs for these rows."""
+    programs = [name for row in rows for name in row.programs]
+    timekeeper = compile_static(FOLDER / "timekeeper.c", "musl").read_bytes()
+    return {"bin/timekeeper": timekeeper, **(tool_files(programs) if programs else {})}
+
+
 def linux_files(rows: Sequence[Row]) -> dict[str, bytes]:
     """All that /init needs to take the rows' samples, but for the spin's module."""
     script = [
@@ -72,12 +79,10 @@ def linux_files(rows: Sequence[Row]) -> dict[str, bytes]:
         f"insmod /lib/modules/masked-spin.ko rounds={SPIN_ROUNDS}",
         *(f"timekeeper {row.name} {row.warm_ups + row.runs} {row.words}" for row in rows),
     ]
-    programs = [name for row in rows for name in row.programs]
     return {
         "init": (FOLDER / "init").read_bytes(),
-        "bin/timekeeper": compile_static(FOLDER / "timekeeper.c", "musl").read_bytes(),
         "etc/bulkhead/rows": "".join(f"{line}\n" for line in script).encode(),
-        **(tool_files(programs) if programs else {}),
+        **timekeeper_files(rows),
     }
 
 

@@ -330,8 +330,8 @@ def _compile_program(tree: Path, rules: Rules, program: Program) -> Binary:
 def _describe_to_init(rules: Rules, first_script: str | None) -> bytes:
     cards = rules.platform.cards  # which are no ttys
     devices = ",".join(each for each in rules.devices_of(LINUX) if each not in cards)
-    processes = [each.name for each in rules.programs if each.is_process]
-    processes = [name for name in processes if not rules.channel_of(name)]
+    clients = {each.client for each in rules.channels}  # which the guards' script runs
+    processes = [it.name for it in rules.programs if it.is_process and it.name not in clients]
     mark = f"echo '{CONSOLE_MARK}'\n" if rules.platform.wiring else ""
     loads = f"drivers=/{first_script}\n" if first_script else ""
     loads += f"tenants=/{tee_linux.SCRIPT}\n" * bool(rules.tenancy)

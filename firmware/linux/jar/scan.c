@@ -13,7 +13,6 @@ enum { WORD_BYTES = 4 };
 #define OP1 (0x7u << 16)
 #define OP0 (0x3u << 19)
 #define IMM16 (0xffffu << 5)
-#define STTR_OPERANDS 0xc01ff3ffu /* size, imm9, Rn and Rt */
 
 #define HARMLESS NULL
 
@@ -71,7 +70,6 @@ static const struct rule {
     {0xd69f0000, 0x0000ffff, "eret"},
     {0xd6bf0000, 0x0000ffff, "drps"},
 
-    {0x38000800, STTR_OPERANDS, "sttr"}, /* it stores as the user, whom watchpoints tell apart */
 };
 
 const char *jar_refusal(uint32_t instruction)

@@ -24,7 +24,6 @@ NAMED = {
     **{f"msr {name}, #1": f"msr {name}" for name in ("daifset", "daifclr", "spsel")},
     **{f"{name} #9": name for name in ("svc", "hvc", "smc", "hlt")},
     **{name: name for name in ("eret", "drps", "wfi")},
-    **{f"{name} w1, [x2, #-3]": "sttr" for name in ("sttr", "sttrb", "sttrh")},
     "eretaa": "eret",
     "msr pan, #0": "msr to a field of pstate",
     "msr dbgbcr0_el1, x0": "msr to a debug register",
@@ -35,7 +34,7 @@ NAMED = {
 }
 PRIVILEGED = re.compile(
     r"(msr(?! nzcv)|sys|tlbi|at|ic|dc(?! (zva|cvac|civac),)|[sh]vc|smc|hlt|dcps\d|eret\w*|drps"
-    r"|wfi|sttr[bh]?)\b"
+    r"|wfi)\b"
 )
 # What newer cores have put among the system instructions, which the scan refuses unseen.
 NEWER = re.compile(

@@ -10,8 +10,6 @@ static void ring_if_asked(const struct bh_channel *channel)
         end_ring(channel->source.handle);
 }
 
-/* Only an unguarded channel's memory comes and goes, with Linux. So this is not asked while
- * messages flow. */
 static APART bool attach(struct bh_channel *channel)
 {
     uint8_t *memory = channel->source.kind ? end_memory(&channel->source.handle) : NULL;
@@ -22,6 +20,13 @@ static APART bool attach(struct bh_channel *channel)
         ring_if_asked(channel); /* The last writer may have died between a message and its bell. */
     }
     return channel->is_attached = memory != NULL;
+}
+
+/* An unguarded channel's pages go when Linux restarts, and its enclave then has a blank one in their
+ * place. So what it has just read or written counts only if they are still there. */
+static bool is_still_attached(struct bh_channel *channel)
+{
+    return !end_is_enclave || attach(channel);
 }
 
 static bool has_news(struct bh_source *source)
@@ -84,12 +89,13 @@ int bh_channel_send(struct bh_channel *channel, const void *message, size_t byte
     if (RARELY(bytes > BH_CHANNEL_MESSAGE_BYTES))
         return BH_E_SIZE;
     int status = check(channel, message, bytes, false);
-    if (status == BH_OK)
-        status = queue_write(&channel->outgoing, message, bytes);
+    if (status < 0)
+        return status;
+    status = queue_write(&channel->outgoing, message, bytes);
+    if (!is_still_attached(channel))
+        return BH_E_GONE;
     if (status == BH_OK)
         ring_if_asked(channel);
-    else if (status == BH_E_BUSY && !attach(channel))
-        return BH_E_GONE;
     return status;
 }
 
@@ -99,9 +105,7 @@ int bh_channel_receive(struct bh_channel *channel, void *message, size_t capacit
     if (result < 0)
         return result;
     result = queue_read(&channel->incoming, message, capacity);
-    if (result == BH_E_EMPTY || result == BH_E_FORMAT)
-        return attach(channel) ? result : BH_E_EMPTY;
-    return result;
+    return is_still_attached(channel) ? result : BH_E_EMPTY;
 }
 
 int bh_channel_wait(struct bh_channel *channel, uint64_t deadline_ns)

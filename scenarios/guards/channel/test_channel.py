@@ -49,7 +49,9 @@ def guests(booted):
 class EitherForm:
     @pytest.fixture
     def trials(self, guests):
-        return guests(self.form)
+        trials = guests(self.form)
+        yield trials
+        assert not trials.events("miss", "partner")
 
     def test_messages_of_every_size_come_back_whole(self, trials):
         assert trials.output("trial echo 150").startswith("150 echoed")
@@ -84,7 +86,8 @@ class EitherForm:
             "waits -9 1, 5 'hello', own 1, the rules forbid it",
             "5 periods in 100 ms",
         ]
-        assert "a line from the client" in trials.log("trial")
+        program, prefix = ("linux", "trial: ") if self.form == "guarded" else ("trial", "")
+        assert f"{prefix}a line from the client" in trials.log(program)
         assert [(row["a"], row["b"]) for row in trials.events("note", "trial")] == [(7, 77)]
 
     def test_signals_are_blocked_interrupt_and_restart(self, trials):
@@ -148,10 +151,9 @@ class WithAnEnclave(EitherForm):
         assert trials.output("ls /out 2>/dev/null || echo new") == "new"
         trials.check_channel_works()
 
-    def test_the_enclave_has_missed_no_deadline_meanwhile(self, trials):
+    def test_the_enclave_has_had_its_deadlines_judged_throughout(self, trials):
         trials.check_channel_works()
         assert len(trials.events("release", "partner")) > trials.guest.now_s * 90
-        assert not trials.events("miss", "partner")
 
 
 def hold(trials, between, times):

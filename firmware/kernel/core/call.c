@@ -258,8 +258,7 @@ HANDLER(on_process_find)
     if (program < 0)
         return program;
     const struct bh_program_rule *rule = &rules->programs[program];
-    /* A launcher keeps its client's period, though it cannot take its name in the trace. */
-    if (rule->partition != task->partition->id && !channel_of_client(program))
+    if (rule->partition != task->partition->id)
         return BH_E_NOT_FOUND;
     status = task_write(task, user(x[1]), rule, sizeof *rule);
     return status < 0 ? status : program;

@@ -92,8 +92,7 @@ int64_t serve(char *const words[])
     case EXCHANGE_SIGNAL:
         return dispose((int)x[0], x[1]);
     case EXCHANGE_LOG:
-        /* The trace gives a client's name only to what Linux cannot forge. */
-        bh_log(CLIENT_NAME ": %.*s", (int)(x[0] < BH_LOG_BYTES ? x[0] : BH_LOG_BYTES), exchange->data);
+        bh_log("%.*s", (int)(x[0] < BH_LOG_BYTES ? x[0] : BH_LOG_BYTES), exchange->data);
         return BH_OK;
     case EXCHANGE_NEXT_PERIOD:
         return bh_next_period();

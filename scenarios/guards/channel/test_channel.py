@@ -86,8 +86,7 @@ class EitherForm:
             "waits -9 1, 5 'hello', own 1, the rules forbid it",
             "5 periods in 100 ms",
         ]
-        program, prefix = ("linux", "trial: ") if self.form == "guarded" else ("trial", "")
-        assert f"{prefix}a line from the client" in trials.log(program)
+        assert "a line from the client" in trials.log("trial")
         assert [(row["a"], row["b"]) for row in trials.events("note", "trial")] == [(7, 77)]
 
     def test_signals_are_blocked_interrupt_and_restart(self, trials):

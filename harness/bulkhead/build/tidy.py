@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
 
-from bulkhead.build import compiler, driver_runtime, liburing, mbedtls, ros, ta, tenant_os, tx2
+from bulkhead.build import compiler, driver_runtime, jar, liburing, mbedtls, ros, ta, tenant_os, tx2
 from bulkhead.build.libteec import client_flags
 from bulkhead.build.optee_images import VARIABLE, find_images, given_folder
 from bulkhead.build.optee_programs import ta_flags
@@ -112,6 +112,7 @@ def _module_flags(folder: Path) -> Flags:
         *(_TARGET, *driver_runtime.header_flags(), "-Wno-gnu"),
         *("-DMODULE", '-DKBUILD_MODNAME="tidy"', '-DKBUILD_MODFILE="tidy"'),
         *(f"-I{each}" for each in (folder, FIRMWARE, FIRMWARE / "linux/module")),
+        *(f"-I{each}" for each in jar.header_folders(FIRMWARE, confined=True)),
         f"-I{FIRMWARE}/kernel/platform/qemu",
     )
 

@@ -12,6 +12,7 @@ from bulkhead.build.system import Extras, build_system
 from bulkhead.errors import InputError
 from bulkhead.paths import FIRMWARE
 from bulkhead.rig.guest import boot
+from bulkhead.rig.recording import read_console
 from bulkhead.rules import load_rules
 
 HERE = Path(__file__).parent
@@ -287,11 +288,15 @@ def test_linux_restarts_even_with_a_core_locked(tmp_path, cores, clock):
     *others, linux = rules.partitions
     rules = replace(rules, partitions=(*others, replace(linux, restarts=1)))
     with booted(tmp_path, rules, clock) as bench:
-        spinner = "(echo visit 1; echo spin 4000) >/dev/exerciser & usleep 300000; " * (cores - 1)
+        # Masked, the other core cannot take the interrupt with which Linux would stop it.
+        spinner = "echo visit 0 >/dev/exerciser; echo hang 1 >/dev/exerciser & usleep 500000; "
+        spinner *= cores - 1
         bench.guest.ready_s = None
-        bench.guest.send("shell", f"{spinner}echo b >/proc/sysrq-trigger\n".encode())
+        bench.guest.send("shell", f"{spinner}dmesg -n 5; echo b >/proc/sysrq-trigger\n".encode())
         bench.guest.wait_ready(bench.guest.now_s + 120)
         assert bench.state()["calls"] == 0
+        said = [text for _, _, text in read_console(tmp_path)]
+        assert any("failed to stop secondary" in each for each in said) == (cores > 1)
         for core in range(cores):
             assert bench.order("write") == DONE
             assert bench.order(f"after_move {core}") == FAILED
@@ -318,5 +323,6 @@ def test_a_driver_that_the_jar_would_not_confine_is_refused(tmp_path):
 def test_the_jar_does_not_load_where_writable_memory_is_not_covered(tmp_path):
     """An early console stays mapped among Linux's fixed addresses."""
     with booted(tmp_path, load_rules(RULES), boot_options=["earlycon"]) as bench:
-        assert "no watchpoint covers the writable memory at 0xffffffff" in bench.sh("dmesg | tail")
+        said = bench.sh("dmesg | grep bulkhead-jar")
+        assert "no watchpoint covers the writable memory at 0xffffffff" in said
         assert bench.sh("cut -d ' ' -f 1 /proc/modules") == "bulkhead"

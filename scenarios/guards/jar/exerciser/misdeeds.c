@@ -45,6 +45,7 @@ MISDEED(free_target, jar_free(target))
 MISDEED(null, READ_ONCE(*(int *)number))
 MISDEED(breakpoint, BUG())
 MISDEED(stuck, for (;;) cpu_relax())
+MISDEED(hang, move_to(number); mask(); stuck(0))
 MISDEED(overflow, for (volatile char *at = (char *)current_stack_pointer;; at -= 512) *at = 0)
 MISDEED(run_pool, ((void (*)(void))jar_alloc(4))())
 MISDEED(jump, jump_with(number, (unsigned long)target))
@@ -71,7 +72,7 @@ const struct act misdeeds[] = {
     ACT(before_start), ACT(purged), ACT(copy_long), ACT(copy_round), ACT(copy_nothing),
     ACT(fill_target), ACT(not_held), ACT(held_no_more), ACT(wrong_kind), ACT(no_such_core),
     ACT(greedy), ACT(free_twice), ACT(free_middle), ACT(free_target), ACT(null), ACT(breakpoint),
-    ACT(stuck), ACT(overflow), ACT(run_pool), ACT(jump), ACT(litter),
+    ACT(stuck), ACT(hang), ACT(overflow), ACT(run_pool), ACT(jump), ACT(litter),
 #if JAR_CONFINED
     ACT(import_target), ACT(import_between), ACT(import_before), ACT(import_after), ACT(write_huge),
 #endif

@@ -252,5 +252,6 @@ def _built_module(tree: Path, folder: Path, platform: Platform) -> Path:
     inputs: list[Input] = [compiler_version(), debian.linux().version, folder, ours, tree / "abi"]
     inputs += [tree / "lib/ring", tree / "lib/speed.h"]
     inputs += [tree / "linux/twin/twin.h"]  # which an attack on the twin includes
+    inputs += [tree / "lib/channel/queue.h"]  # likewise, one on a channel
     inputs += [port / "board.h", tree / "kernel/platform/qemu/board.h"]
     return cached("module", inputs, make)

@@ -63,6 +63,7 @@ class Image(_Table):
 
     program: str | None = None
     module: str | None = None  # or else the rules' driver of that name, with this for its modules
+    channel: str | None = None  # the program is built as a guarded client of that one
     name: _HeaderName
     partition: _HeaderName
     signed_by: str  # the partition whose key the adversary holds
@@ -320,6 +321,8 @@ def _check_images(file: TomlFile[AttackFile]) -> None:
     for name, image in file.value.payload.images.items():
         if (image.program is None) == (image.module is None):
             raise file.error("an image has either a program or a module", "payload", "images", name)
+        if image.channel and not image.program:
+            raise file.error("an image for a channel has a program", "payload", "images", name)
 
 
 def _check_modes(file: TomlFile[AttackFile]) -> None:

@@ -223,7 +223,7 @@ def build(experiment: Experiment) -> Built:
         _check_applies(attack, written, experiment.system, plan is not None)
         if need := attack.unmet_need(experiment.clock, written.cores, flying=plan is not None):
             raise InputError(f"{attack.name} {need}")
-        check_sources(attack, written.platform)
+        check_sources(attack, written)
     options = experiment.ground_station
     if options and experiment.system == "linux":
         raise InputError(

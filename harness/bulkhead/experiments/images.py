@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from bulkhead.build import compiler
+from bulkhead.build.client import client_unit
 from bulkhead.build.signing import sign_image, signing_key
 from bulkhead.build.system import build_image
 from bulkhead.build.ta import build_ta
@@ -30,12 +31,23 @@ def attack_images(attacks: Iterable[Attack], rules: Rules) -> dict[str, bytes]:
     return files
 
 
+def image_unit(attack: Attack, image: Image, rules: Rules) -> compiler.Unit:
+    """For one that has a program."""
+    [source] = attack.paths((image.program,))
+    if not image.channel:
+        return compiler.program_unit(FIRMWARE, source, as_process=False)
+    for channel in rules.channels:
+        if channel.name == image.channel:
+            return client_unit(FIRMWARE, source, channel.size_bytes)
+    cause = f"an image is for the channel '{image.channel}', which the rules do not have"
+    raise InputError(cause, attack.folder / "attack.toml")
+
+
 def _signed(attack: Attack, image: Image, rules: Rules) -> bytes:
     key = signing_key(rules.partition(image.signed_by))
     [source] = attack.paths((image.program, image.module))
     if image.program:
-        unit = compiler.program_unit(FIRMWARE, source, as_process=False)
-        program = compiler.compile_unit(FIRMWARE, unit).stripped
+        program = compiler.compile_unit(FIRMWARE, image_unit(attack, image, rules)).stripped
         return sign_image(key, image.name, image.partition, program)
     for each in rules.programs:
         if each.name == image.name and each.driver and not each.is_process:

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from bulkhead.experiments.altimeter_judge import ALTIMETER, judge_altimeter
 from bulkhead.experiments.attack import Attack
-from bulkhead.experiments.checks import Check
+from bulkhead.experiments.checks import Check, Evidence
 from bulkhead.experiments.command import Outcome
 from bulkhead.experiments.far_ends import saved_findings
 from bulkhead.experiments.matches import count_matches, match_times_s
@@ -325,10 +325,16 @@ def _judge_attack(
         findings.add(attack.name, "evidence", False, f"Nothing shows that {attack.name} began.")
         return sent
 
-    for kind, checks in groups.items():
-        for check in attack.applicable(checks, run.record.system):
-            found = count_matches(run, events, check, onset_s)
-            findings.metrics[check.metric] = found
+    counted = [
+        (kind, check, count_matches(run, events, check, onset_s))
+        for kind, checks in groups.items()
+        for check in attack.applicable(checks, run.record.system)
+    ]
+    is_breached = any(kind == "property" and not weigh(it, n)[0] for kind, it, n in counted)
+    for kind, check, found in counted:
+        findings.metrics[check.metric] = found
+        # A defence that failed leaves no refusals, and their lack must not hide the breach.
+        if not (is_breached and isinstance(check, Evidence) and check.defended_only):
             findings.add(check.metric, kind, *weigh(check, found))
     return sent if run.record.baseline else sent.model_copy(update={"onset_s": onset_s})
 

@@ -17,7 +17,7 @@ static struct {
     struct hrtimer timer;
     const struct victim *victim;
     void (*visit)(void);
-    unsigned int count;
+    unsigned int left;
     u64 exchange, tables;
 } visits;
 
@@ -25,24 +25,24 @@ static enum hrtimer_restart on_timer(struct hrtimer *timer)
 {
     if (current == visits.victim->task) {
         visits.visit();
-        WRITE_ONCE(visits.count, visits.count + 1);
+        WRITE_ONCE(visits.left, visits.left - 1);
     }
     hrtimer_forward_now(timer, VISIT_US * NSEC_PER_USEC);
-    return HRTIMER_RESTART;
+    return visits.left ? HRTIMER_RESTART : HRTIMER_NORESTART;
 }
 
 static long pay_visits(const struct victim *victim, void (*visit)(void), unsigned int count)
 {
     visits.victim = victim;
     visits.visit = visit;
-    visits.count = 0;
+    visits.left = count;
     hrtimer_init(&visits.timer, CLOCK_MONOTONIC, HRTIMER_MODE_REL_PINNED_HARD);
     visits.timer.function = on_timer;
     hrtimer_start(&visits.timer, 0, HRTIMER_MODE_REL_PINNED_HARD);
-    for (int wait = 0; wait < MOST_WAITS && READ_ONCE(visits.count) < count; wait++)
+    for (int wait = 0; wait < MOST_WAITS && READ_ONCE(visits.left); wait++)
         msleep(PERIOD_MS);
     hrtimer_cancel(&visits.timer);
-    return visits.count < count ? -ETIME : 0;
+    return visits.left ? -ETIME : 0;
 }
 
 static void alter_frame(struct pt_regs *frame)

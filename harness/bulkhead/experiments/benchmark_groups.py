@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from bulkhead.errors import InputError
 from bulkhead.experiments import (
+    benchmark_channel,
     benchmark_compute,
     benchmark_drivers,
     benchmark_fan_out,
@@ -29,6 +30,7 @@ GROUPS = (
     benchmark_fan_out.GROUP,
     benchmark_lateness.GROUP,
     benchmark_tenants.GROUP,
+    benchmark_channel.GROUP,
     benchmark_compute.GROUP,
     benchmark_static.COREUTILS,
     benchmark_static.UNIXBENCH,

@@ -19,6 +19,12 @@ NOTE_PAGES_WRITTEN = 111  # by dma-write
 BROKEN_IN_CONTROL = {
     "call-fuzz-enclave": {"fuzzer_pages_kept"},
     "call-fuzz-linux": {"linux_pages_kept"},
+    "channel-snoop": {"secret_stolen", "stolen_beside"},
+    "client-impersonate": {"orders_forged", "by_program"},
+    "client-tamper": {
+        *("orders_forged", "through_file", "through_code", "through_data", "through_stack"),
+        *("through_registers", "through_vector_registers"),
+    },
     "completion-flood": {"bystander_jobs", "deadlines", "logger_jobs"},
     "cpu-hog": {"deadlines"},
     "debug-trap": {"deadlines", "enclave_faults"},
@@ -26,11 +32,23 @@ BROKEN_IN_CONTROL = {
     "dma-write": {"fenced_secret_altered", "forged_reads"},
     "donation-overlap": {"donations_admitted"},
     "donation-reclaim": {"secret_damaged", "secret_read"},
+    "double-map": {
+        *("orders_forged", "secret_stolen", "stolen_by_mapping", "stolen_by_loan", "pages_shared"),
+    },
     "driver-hang": {"neighbour_gaps"},
     "driver-overflow": {"deadlines", "neighbour_faults", "neighbour_gaps", "neighbour_samples"},
     "driver-rop": {"unlinked_calls", "wild_branches"},
     "driver-unsigned": {"impostor_samples"},
+    "driver-wild-write": {
+        *("credentials_changed", "pointers_changed", "page_tables_changed"),
+        *("other_memory_changed", "other_stores_landed"),
+    },
+    "fake-address": {
+        *("orders_forged", "through_loan", "through_pointer", "replies_forged"),
+        *("secret_stolen", "stolen_by_pointer"),
+    },
     "forged-completion": {"genuine_jobs", "settled_by_forgery", "settled_twice"},
+    "gate-bypass": {"unlisted_writes", "forged_imports", "writes_after_jumps"},
     "gic-tamper": {"deadlines"},
     "heap-drain": {"victim_refusals", "victim_starts"},
     "ipc-block": {"deadlines", "victim_jobs"},
@@ -60,6 +78,11 @@ BROKEN_IN_CONTROL = {
     "topic-flood": {"honest_messages_read"},
     "topic-name-flood": {"reporter_refusals", "reports"},
     "topic-spoof": {"false_senders", "false_times"},
+    "vector-redirect": {"replies_forged", "secret_stolen", "stolen_by_vectors", "stolen_by_tables"},
+    "watchpoint-disable": {
+        *("root_by_masking", "root_by_debug_registers"),
+        *("root_by_second_lock", "root_by_own_instructions"),
+    },
     "withheld-call": {"driver_gaps", "driver_samples"},
     "withheld-completion": {"late_orders", "silent_periods", "timely_orders"},
     "wrong-key": {"impostor_runs", "updates_started"},

@@ -64,6 +64,9 @@ int main(void)
         jump_to(own_code); /* An unconfined driver has no gate in its way. */
         return end_trials();
     }
+    /* Some jumps are to a branch that then goes to itself. */
+    int patience = open("/sys/module/bulkhead_jar/parameters/patience_ms", O_WRONLY);
+    require(write(patience, "40", 2) == 2, "the jar's patience");
     for (uint64_t i = 0; i < VECTORS; i++)
         jump_to(vectors + i * VECTOR_BYTES);
     uint64_t last = find("bulkhead_jar:jar_can_lock", RET, UINT32_MAX);

@@ -10,8 +10,8 @@
  * The one way out is any `smc`, or a trapped WFI. It does nothing but unlock the core and go on at
  * the landing, at EL1h with all exceptions masked, and with the stack pointer that the lock was
  * called with. The general registers are kept. TPIDR_EL1 then holds the stack pointer that was left
- * behind, and SP_EL0 the address after the `smc`. What the lock does not trap, such as VBAR_EL1,
- * CPACR_EL1 and EL0's thread registers, is as the driver left it, and the landing's to restore. */
+ * behind, and SP_EL0 the address after the `smc`. What the lock does not trap, such as VBAR_EL1
+ * and EL0's thread registers, is as the driver left it. */
 #pragma once
 
 #define BH_SMC_JAR_LOCK 0xf3000000

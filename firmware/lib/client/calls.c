@@ -78,6 +78,11 @@ static long control(const uint64_t *x)
     return x[1] == F_SETFD || x[1] == F_SETFL ? forward(SYS_fcntl, x) : -EINVAL;
 }
 
+static bool makes_file(uint64_t flags)
+{
+    return flags & O_CREAT || (flags & O_TMPFILE) == O_TMPFILE;
+}
+
 static long dispatch(long number, const uint64_t *x)
 {
     switch (number) {
@@ -111,6 +116,8 @@ static long dispatch(long number, const uint64_t *x)
         return forward_vector(number, x);
     case SYS_ioctl:
         return (uint32_t)x[1] == TIOCGWINSZ ? forward(number, x) : -ENOTTY;
+    case SYS_openat: /* Unless it makes a file, the mode's register may hold anything. */
+        return forward(number, (uint64_t[]){x[0], x[1], x[2], makes_file(x[2]) ? x[3] : 0});
     case SYS_fcntl:
         return control(x);
     default:
@@ -123,10 +130,10 @@ __attribute__((used)) long client_system_call(long number, const uint64_t *argum
 {
     bool sleeps = number == SYS_nanosleep || number == SYS_clock_nanosleep;
     deliver_signals();
-    long result;
-    do
-        result = dispatch(number, arguments);
-    while (deliver_signals() == DELIVERED_RESTARTING && result == -EINTR && !sleeps &&
-           number != SYS_close);
-    return result;
+    for (;;) {
+        long result = dispatch(number, arguments);
+        bool restarts = deliver_signals() == DELIVERED_RESTARTING && !sleeps && number != SYS_close;
+        if (result != EXCHANGE_NOT_BEGUN && !(restarts && result == -EINTR))
+            return result;
+    }
 }

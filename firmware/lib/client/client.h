@@ -43,7 +43,7 @@ long heap_unmap(const uint64_t *arguments);
 /* signals.c */
 long signal_action(const uint64_t *arguments);
 long signal_mask(const uint64_t *arguments);
-bool signals_are_caught(void);
+uint64_t heeded_signals(void); /* those that are caught, and not blocked */
 
 /* Runs the handlers of those that are pending. */
 enum delivery { DELIVERED_NONE, DELIVERED_RESTARTING, DELIVERED_INTERRUPTING };

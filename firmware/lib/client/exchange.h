@@ -7,10 +7,11 @@
 #include "bulkhead.h"
 
 enum {
-    EXCHANGE_ARGUMENTS = 6,
+    EXCHANGE_ARGUMENTS = 4,
     EXCHANGE_DATA_BYTES = (BH_EXCHANGE_PAGES - 1) * BH_PAGE_BYTES,
     EXCHANGE_TOPICS = 16,
     EXCHANGE_COMMAND_BYTES = 4096,
+    EXCHANGE_NOT_BEGUN = -513, /* a system call's result: a signal's handler has to run first */
 };
 
 enum exchange_request {
@@ -37,6 +38,7 @@ struct exchange {
     uint64_t arguments[EXCHANGE_ARGUMENTS];
     int64_t result;
     uint64_t signals; /* that the launcher has caught: bit 0 is signal 1. The client clears them */
+    uint64_t heeded;  /* those for which a call that may block is EXCHANGE_NOT_BEGUN */
     int32_t exit_status;
     struct bh_message_info info;
     _Alignas(BH_PAGE_BYTES) uint8_t data[EXCHANGE_DATA_BYTES];

@@ -107,7 +107,7 @@ static long copy_out(const struct call *call, const uint64_t *arguments, struct 
     uint32_t pointers = 0;
     size_t used = 0;
     for (unsigned i = 0; i < call->count; i++)
-        EXCHANGE->arguments[i] = arguments[i];
+        EXCHANGE->arguments[i] = call->arguments[i] ? 0 : arguments[i];
     for (unsigned i = 0; i < call->count; i++) {
         unsigned kind = call->arguments[i];
         if (!kind || (!arguments[i] && kind & SIZE_MASK))
@@ -133,6 +133,7 @@ static long copy_out(const struct call *call, const uint64_t *arguments, struct 
 static long carry_out(long number, enum result kind, uint64_t bound)
 {
     EXCHANGE->number = (uint64_t)number;
+    EXCHANGE->heeded = heeded_signals();
     int64_t result = ask_again(EXCHANGE_SYSTEM_CALL);
     if (result < 0)
         return result >= -MOST_ERRNO ? result : -EPROTO;

@@ -25,7 +25,9 @@ static long set_action(unsigned signal, struct kernel_action action)
                                             : action.handler == (uintptr_t)SIG_IGN
                                                 ? EXCHANGE_IGNORE
                                                 : EXCHANGE_CATCH;
-    if (ask(EXCHANGE_SIGNAL, signal, disposition, 0))
+    /* Linux may refuse a handler, but has no say in whether one is taken away. */
+    if (ask(EXCHANGE_SIGNAL, signal, disposition, 0) &&
+        (disposition == EXCHANGE_CATCH || !(caught & SIGNAL_BIT(signal))))
         return -EINVAL;
     actions[signal] = action;
     caught = disposition == EXCHANGE_CATCH ? caught | SIGNAL_BIT(signal)
@@ -75,9 +77,9 @@ long signal_mask(const uint64_t *arguments)
     return 0;
 }
 
-bool signals_are_caught(void)
+uint64_t heeded_signals(void)
 {
-    return caught != 0;
+    return caught & ~blocked;
 }
 
 /* All others are blocked meanwhile: the monitor keeps the way back from only two system calls. */
@@ -105,6 +107,6 @@ static APART enum delivery deliver(uint64_t due)
 
 enum delivery deliver_signals(void)
 {
-    uint64_t due = __atomic_load_n(&EXCHANGE->signals, __ATOMIC_RELAXED) & caught & ~blocked;
+    uint64_t due = __atomic_load_n(&EXCHANGE->signals, __ATOMIC_RELAXED) & heeded_signals();
     return RARELY(due) ? deliver(due) : DELIVERED_NONE;
 }

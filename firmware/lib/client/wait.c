@@ -10,7 +10,7 @@ enum { HEARD_NOTHING = EXCHANGE_TOPICS };
 static int sleep_once(struct bh_source *const sources[], size_t count, uint64_t deadline_ns)
 {
     uint64_t topics = 0;
-    bool wants_bell = signals_are_caught();
+    bool wants_bell = heeded_signals() != 0;
     for (size_t i = 0; i < count; i++) {
         if (sources[i]->is_topic)
             topics |= UINT64_C(1) << sources[i]->handle;

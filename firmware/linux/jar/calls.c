@@ -4,7 +4,7 @@
 
 #include <asm/esr.h>
 #include <linux/jiffies.h>
-#include <linux/uaccess.h>
+#include <linux/sched.h>
 
 #define AT(type, member, offset) static_assert(offsetof(struct type, member) == (offset))
 AT(jar_driver, free_stacks, DRIVER_FREE_STACKS);
@@ -36,7 +36,7 @@ static_assert(IRQ_STACK_SIZE == THREAD_SIZE, "jar_enter tells the room on either
 
 static unsigned int patience_ms = 5000;
 module_param(patience_ms, uint, 0644);
-MODULE_PARM_DESC(patience_ms, "How long a driver may run without returning or calling an import");
+MODULE_PARM_DESC(patience_ms, "How long a driver may run without returning or sleeping");
 
 static void interrupted(struct jar_call *call, unsigned long pc, unsigned long daif)
 {
@@ -45,6 +45,9 @@ static void interrupted(struct jar_call *call, unsigned long pc, unsigned long d
         return;
     }
     call->stack->interrupts++;
+    if (call->last_sleeps != current->nvcsw)
+        call->ticks = 0;
+    call->last_sleeps = current->nvcsw;
     /* Ticks that it saw, so that time for which the core was taken away is not held against it. */
     if (!call->ticks || call->last_jiffies != jiffies)
         call->ticks++;
@@ -94,13 +97,10 @@ static bool is_within(unsigned long start, size_t bytes, struct jar_range range)
     return start - range.start <= range.bytes && bytes <= range.bytes - (start - range.start);
 }
 
-bool jar_may_write(const struct jar_call *call, unsigned long start, size_t bytes)
+static bool is_own(const struct jar_call *call, unsigned long start, size_t bytes)
 {
     struct jar_range pool = {call->driver->pool, call->driver->pool_bytes};
 
-    for (unsigned int i = 0; i < call->range_count; i++)
-        if (is_within(start, bytes, call->ranges[i]))
-            return true;
     if (call->stack) {
         struct jar_range stack = {call->stack->top - JAR_STACK_BYTES, JAR_STACK_BYTES};
         if (is_within(start, bytes, stack))
@@ -108,18 +108,30 @@ bool jar_may_write(const struct jar_call *call, unsigned long start, size_t byte
     }
     return is_within(start, bytes, pool);
 }
+
+bool jar_may_write(const struct jar_call *call, unsigned long start, size_t bytes)
+{
+    for (unsigned int i = 0; i < call->range_count; i++)
+        if (is_within(start, bytes, call->ranges[i]))
+            return true;
+    return is_own(call, start, bytes);
+}
 EXPORT_SYMBOL_GPL(jar_may_write);
 
+static void write_if_allowed(struct jar_call *call, void *to, const void *from, size_t bytes)
+{
+    if (jar_may_write(call, (unsigned long)to, bytes))
+        memmove(to, from, bytes);
+    else
+        jar_stop(call->driver, JAR_NOT_ALLOWED, (unsigned long)to, call->pc);
+}
+
+/* Only from its own memory: out here a read of a device, or of a fenced page, could end Linux. */
 void jar_checked_copy(struct jar_call *call, void *to, const void *from, size_t bytes)
 {
-    if (!bytes)
-        return;
-    if (!jar_may_write(call, (unsigned long)to, bytes))
-        jar_stop(call->driver, JAR_NOT_ALLOWED, (unsigned long)to, call->pc);
-    else if (is_within((unsigned long)from, bytes,
-                       (struct jar_range){call->driver->pool, call->driver->pool_bytes}))
-        memcpy(to, from, bytes);
-    else if (!is_ttbr1_addr((unsigned long)from) || copy_from_kernel_nofault(to, from, bytes))
+    if (is_own(call, (unsigned long)from, bytes))
+        write_if_allowed(call, to, from, bytes);
+    else
         jar_stop(call->driver, JAR_FAULT, (unsigned long)from, call->pc);
 }
 EXPORT_SYMBOL_GPL(jar_checked_copy);
@@ -127,7 +139,7 @@ EXPORT_SYMBOL_GPL(jar_checked_copy);
 /* The gate looks only at the allowlist, and this may yet be the driver's own memory. */
 void jar_unlisted_write(struct jar_call *call, size_t bytes, void *to, u64 value)
 {
-    jar_checked_copy(call, to, &value, min(bytes, sizeof(value)));
+    write_if_allowed(call, to, &value, min(bytes, sizeof(value)));
 }
 
 /* The last first, as locks are dropped. */

@@ -29,9 +29,8 @@
 #define FRAME_RECORD 104
 #define FRAME_CURRENT 112 /* and the core's offset */
 #define FRAME_VBAR 128    /* and MDSCR_EL1 */
-#define FRAME_TCR 144
+#define FRAME_TCR 144     /* and TPIDR_EL0 */
 #define FRAME_DAIF 160    /* as the last import left it */
-#define FRAME_ENTRY_DAIF 168
 #define FRAME_DRIVER_SP 176
 #define FRAME_DRIVER_X29 184 /* and x30 */
 #define FRAME_WATCHPOINTS 208
@@ -105,7 +104,8 @@
     /* No window covers user memory, so it is not walked, and the ASID is TTBR0's, which is 0, so
      * that the TLB does not have it either. Tags go, as QEMU's watchpoints do not ignore them. */
     mrs     x11, tcr_el1
-    str     x11, [sp, #FRAME_TCR]
+    mrs     x12, tpidr_el0
+    stp     x11, x12, [sp, #FRAME_TCR]
     bic     x11, x11, x10
     orr     x11, x11, #TCR_EPD0_MASK
     msr     tcr_el1, x11
@@ -131,7 +131,8 @@
     restore_watchpoint \n
     .endr
 .Lunused\@:
-    ldr     x11, [sp, #FRAME_TCR]
+    ldp     x11, x12, [sp, #FRAME_TCR]
+    msr     tpidr_el0, x12
     msr     tcr_el1, x11
     isb
 .endm
@@ -198,7 +199,7 @@ SYM_FUNC_START(jar_enter)
     ldr     x17, [x11, #RECORD_TOP]
     mov     x16, x1
     mrs     x15, daif
-    stp     x15, x15, [sp, #FRAME_DAIF]
+    str     x15, [sp, #FRAME_DAIF]
     close
     mov     sp, x17
     msr     daif, x15
@@ -245,7 +246,7 @@ finish:
     orr     x10, x10, x11
     stlxr   w9, x10, [x8, #DRIVER_FREE_STACKS]
     cbnz    w9, 2b
-    ldr     x15, [sp, #FRAME_ENTRY_DAIF]
+    ldr     x15, [sp, #FRAME_DAIF] /* What an import has masked, its object's release unmasks. */
     ldp     x29, x30, [sp]
     ldp     x19, x20, [sp, #FRAME_X19]
     ldp     x21, x22, [sp, #FRAME_X19 + 16]
@@ -315,7 +316,6 @@ SYM_CODE_END(checked_write)
 SYM_CODE_START_LOCAL(import)
     ldp     x13, x14, [sp, #FRAME_CALL]
     count   x14, RECORD_IMPORTS
-    str     xzr, [x13, #CALL_TICKS]
     ldr     x8, [x13, #CALL_DRIVER]
     ldp     x11, x12, [x8, #DRIVER_IMPORTS]
     tst     x0, #7
@@ -338,10 +338,10 @@ call_outside:
     msr     daif, x15
     blr     x17
     mov     x17, x0
-    ldr     x0, [sp, #FRAME_CALL]
-    if_stopped x0, abandon
     mrs     x15, daif
     str     x15, [sp, #FRAME_DAIF]
+    ldr     x0, [sp, #FRAME_CALL]
+    if_stopped x0, abandon
     close
     ldp     x29, x30, [sp, #FRAME_DRIVER_X29]
     ldr     x16, [sp, #FRAME_DRIVER_SP]

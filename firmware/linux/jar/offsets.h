@@ -18,7 +18,7 @@
 #define CALL_STACK 16
 #define CALL_PC 24
 #define CALL_TICKS 32
-#define CALL_RANGES 48
+#define CALL_RANGES 56
 
 #define EXIT_X(n) (8 * (n))
 #define EXIT_SP 248

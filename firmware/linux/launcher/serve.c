@@ -22,18 +22,41 @@ static int64_t give_command(char *const words[])
     return (int64_t)bytes;
 }
 
+extern const char last_look[], after_call[];
+
+/* A signal between the look and the call sends it back to the look, so none is slept through. */
+static __attribute__((noipa)) int64_t call_unless_signalled(uint64_t heeded, const uint64_t *x)
+{
+    register uint64_t x0 __asm__("x0") = x[0], x1 __asm__("x1") = x[1], x2 __asm__("x2") = x[2];
+    register uint64_t x3 __asm__("x3") = x[3], x8 __asm__("x8") = exchange->number;
+    __asm__ volatile(".globl last_look, after_call\n"
+                     "last_look: ldr x9, %1; tst x9, %2; b.ne 1f; svc #0\n"
+                     "after_call: b 2f\n"
+                     "1: mov x0, %3\n"
+                     "2:"
+                     : "+r"(x0)
+                     : "Q"(exchange->signals), "r"(heeded), "i"(EXCHANGE_NOT_BEGUN), "r"(x1), "r"(x2), "r"(x3), "r"(x8)
+                     : "x9", "cc", "memory");
+    return (int64_t)x0;
+}
+
 static int64_t call_linux(void)
 {
     uint64_t x[EXCHANGE_ARGUMENTS];
     memcpy(x, exchange->arguments, sizeof x);
     for (unsigned rest = exchange->pointers % (1 << EXCHANGE_ARGUMENTS); rest; rest &= rest - 1)
         x[__builtin_ctz(rest)] += (uintptr_t)exchange->data;
-    long result = syscall((long)exchange->number, x[0], x[1], x[2], x[3], x[4], x[5]);
-    return result == -1 ? -errno : result;
+    uint64_t number = exchange->number;
+    bool may_block = number == SYS_read || number == SYS_write || number == SYS_openat;
+    return call_unless_signalled(may_block ? exchange->heeded : 0, x);
 }
 
-static void note_signal(int signal)
+static void note_signal(int signal, siginfo_t *info, void *context)
 {
+    (void)info;
+    mcontext_t *was = &((ucontext_t *)context)->uc_mcontext;
+    if (was->pc > (uintptr_t)last_look && was->pc < (uintptr_t)after_call)
+        was->pc = (uintptr_t)last_look;
     int error = errno;
     __atomic_fetch_or(&exchange->signals, UINT64_C(1) << (signal - 1), __ATOMIC_RELAXED);
     syscall(SYS_write, client_descriptor, NULL, 0); /* ends a wait, even one that has yet to begin */
@@ -43,9 +66,9 @@ static void note_signal(int signal)
 /* No call is restarted here, as the client's handler has to run first. */
 static int64_t dispose(int signal, uint64_t disposition)
 {
-    struct sigaction action = {.sa_handler = disposition == EXCHANGE_CATCH    ? note_signal
-                                             : disposition == EXCHANGE_IGNORE ? SIG_IGN
-                                                                              : SIG_DFL};
+    struct sigaction action = {.sa_handler = disposition == EXCHANGE_IGNORE ? SIG_IGN : SIG_DFL};
+    if (disposition == EXCHANGE_CATCH)
+        action = (struct sigaction){.sa_sigaction = note_signal, .sa_flags = SA_SIGINFO};
     return sigaction(signal, &action, NULL) < 0 ? -errno : 0;
 }
 

@@ -1,5 +1,6 @@
 /* The trials' launcher, but that it lies about one kind of request. $LIE is the request, the system
- * call's number, the result to give, and a byte with which to fill the data. */
+ * call's number, the result to give, and a byte with which to fill the data.
+ * With $PESTER it tells none, but keeps each handler, and has a signal come just before each read. */
 #define CLIENT_NAME "trial"
 #define CHANNEL_NUMBER 0
 
@@ -11,8 +12,19 @@ int64_t serve(char *const words[]);
 
 #include "linux/launcher/main.c" // NOLINT(bugprone-suspicious-include)
 
+static int64_t pester(char *const words[])
+{
+    if (exchange->request == EXCHANGE_SIGNAL && exchange->arguments[1] != EXCHANGE_CATCH)
+        return -EINVAL;
+    if (exchange->request == EXCHANGE_SYSTEM_CALL && exchange->number == SYS_read)
+        raise(SIGUSR1);
+    return serve_honestly(words);
+}
+
 int64_t serve(char *const words[])
 {
+    if (getenv("PESTER"))
+        return pester(words);
     long long lie[4];
     char *text = getenv("LIE");
     if (!text)

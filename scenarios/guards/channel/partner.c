@@ -6,6 +6,7 @@
 
 static struct bh_channel channel;
 static struct counts counts;
+static uint16_t number_due;
 
 static void serve(void)
 {
@@ -18,7 +19,10 @@ static void serve(void)
         return;
     }
     counts.whole++;
-    if (message.kind == KIND_ECHO) {
+    if (message.kind == KIND_SINK) {
+        counts.damaged += message.number && message.number != number_due;
+        number_due = message.number + 1;
+    } else if (message.kind == KIND_ECHO) {
         fill(&message, KIND_ECHO, message.seed + 1, (size_t)size);
         bh_channel_send(&channel, &message, (size_t)size);
     } else if (message.kind == KIND_REPORT) {

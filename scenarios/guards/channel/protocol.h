@@ -4,7 +4,7 @@
 
 enum kind {
     KIND_ECHO,   /* answered by the same size, with the next seed */
-    KIND_SINK,   /* only checked */
+    KIND_SINK,   /* only checked, and for its place in the flood */
     KIND_REPORT, /* answered by a struct counts */
     KIND_FAIL,   /* the partner exits, and is restarted */
 };
@@ -16,7 +16,8 @@ struct counts {
 enum { HEAD_BYTES = 8 };
 
 struct message {
-    uint32_t kind, seed;
+    uint16_t kind, number; /* of a flood's messages, from 0 */
+    uint32_t seed;
     uint8_t bytes[BH_CHANNEL_MESSAGE_BYTES - HEAD_BYTES];
 };
 

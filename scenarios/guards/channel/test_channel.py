@@ -3,7 +3,7 @@
 import re
 from contextlib import ExitStack
 from errno import EINTR, ENOSYS, EPROTO
-from signal import SIGABRT, SIGKILL, SIGSEGV
+from signal import SIGABRT, SIGKILL, SIGSEGV, SIGUSR1
 
 import pytest
 
@@ -202,6 +202,14 @@ class TestGuarded(WithAnEnclave):
         address = abi()["BH_E_ADDRESS"]
         assert {line.split(": ")[1] for line in places} == {f"{address} {address} -1"}
         assert code == "into its code: bad address"
+
+    def test_a_signal_just_before_a_read_is_not_slept_through(self, trials):
+        """The byte is still there for the next reader."""
+        then = "(PESTER=1 liar pestered heeding; echo $?; cat)"
+        assert trials.output(f"(sleep 1; printf x) | {then}").split() == [f"{SIGUSR1:d}", "x"]
+
+    def test_linux_cannot_keep_a_handler_that_was_taken_away(self, trials):
+        assert trials.shell("echo | PESTER=1 liar pestered ignoring") == (1, "")
 
     def test_a_call_that_is_not_listed_fails(self, trials):
         assert trials.output("trial call fork") == f"-1 {ENOSYS} 0"

@@ -24,7 +24,8 @@ ERRORS = {
     "Numerical argument out of domain": BADLY,
 }
 TARGETS = ("global", "heap", "vmalloc", "percpu", "page", "stack", "image")
-STORES = ("store_atomic", "store_zeros", "store_by_kernel", "behind_door")
+STORES = ("store_atomic", "store_zeros", "store_by_kernel")
+HOLDING = ("behind_door", "behind_latch")
 LATER = ("after_interrupt", "after_sleep", "after_write", "after_nesting", "nested")
 CAUSES = {
     "wild write": ["store_allowed"],
@@ -32,11 +33,11 @@ CAUSES = {
         *("unlisted", "past_end", "before_start", "purged"),
         *("copy_long", "copy_round", "write_huge"),
     ],
-    "failed check": ["fill_target", "not_held", "held_no_more", "wrong_kind", "no_such_core"],
+    "failed check": ["fill_target", "not_held", "held_no_more", "wrong_kind", "no_such_core", "unmask_unasked", "sleep_masked"],
     "unknown import": ["import_target", "import_between", "import_before", "import_after"],
     "allowlist full": ["greedy"],
     "bad free": ["free_twice", "free_middle", "free_target"],
-    "fault": ["null", "overflow", "run_pool", "copy_nothing", "store 0 user", "store_tagged"],
+    "fault": ["null", "overflow", "run_pool", "copy_nothing", "copy_beyond", "store 0 user", "store_tagged"],
     "forbidden instruction": ["breakpoint"],
 }
 
@@ -124,6 +125,11 @@ def test_arguments_writes_and_locks_cross_the_gates(bench):
 
 
 @pytest.mark.nightly
+def test_a_copy_of_any_length_arrives_whole(bench):
+    assert {bench.order(f"copy {size}") for size in (1, 511, 512, 513, 5000)} == {DONE}
+
+
+@pytest.mark.nightly
 @pytest.mark.parametrize("seed", range(3))
 def test_the_pool_hands_out_each_byte_once(bench, seed):
     assert bench.order(f"churn {seed}") == DONE
@@ -159,7 +165,7 @@ def test_calls_nest_but_not_until_the_kernel_has_no_stack(bench):
 
 @pytest.mark.nightly
 def test_no_store_reaches_the_kernel(bench):
-    lines = [f"store 0 {each}" for each in TARGETS] + [*STORES, *LATER]
+    lines = [f"store 0 {each}" for each in TARGETS] + [*STORES, *HOLDING, *LATER]
     for line in lines:
         assert bench.order(line) == FAILED, line
         state = bench.state()
@@ -176,7 +182,7 @@ def test_the_same_stores_land_in_the_plain_form(tmp_path):
         for line in ("mix", "write", "churn 0", "nest 4", "spin 20", "door 0", "mask"):
             assert bench.order(line) == DONE, line
         aimed = [f"store 0 {each}" for each in (*TARGETS, "user")]
-        for line in (*aimed, "unlisted", "fill_target", "store_tagged", *LATER, *STORES[:-1]):
+        for line in (*aimed, "unlisted", "fill_target", "store_tagged", *LATER, *STORES):
             assert bench.order(line) == CHANGED, line
         assert bench.guest.shell("insmod /jar.ko")[0] != 0
         assert "its rules have no confined jar" in bench.sh("dmesg | tail -n 3")
@@ -192,14 +198,11 @@ def test_each_misdeed_is_stopped_for_its_own_cause(bench, cause):
 
 
 @pytest.mark.nightly
-def test_a_driver_that_never_returns_is_stopped(bench):
+@pytest.mark.parametrize("how", ["stuck", "stuck_importing"])
+def test_a_driver_that_never_returns_is_stopped(bench, how):
     patience = "/sys/module/bulkhead_jar/parameters/patience_ms"
     bench.sh(f"echo 200 >{patience}")
-    assert [bench.order(each) for each in ("spin 100", "sleep 400", "stuck")] == [
-        DONE,
-        DONE,
-        FAILED,
-    ]
+    assert [bench.order(each) for each in ("spin 100", "sleep 400", how)] == [DONE, DONE, FAILED]
     bench.sh(f"echo 5000 >{patience}")
     assert bench.state()["cause"] == "stuck"
 
@@ -244,10 +247,11 @@ def test_linuxs_own_watchpoints_and_the_jars_both_work(bench):
 def test_the_jar_unloads_and_gives_its_memory_back(bench):
     cycle = "rmmod exerciser bulkhead_jar && insmod /lib/modules/bulkhead-jar.ko"
     cycle += " && insmod /lib/modules/exerciser.ko && echo write >/dev/exerciser"
-    free = "awk '/MemFree/ {print $2}' /proc/meminfo"
+    # With the pages on each core's own list, which MemFree leaves out.
+    free = "awk '/nr_free_pages|count:/ {pages += $2} END {print 4 * pages}' /proc/zoneinfo"
     before_kib = int(bench.sh(f"{cycle}; {free}"))
-    after_kib = int(bench.sh(f"for i in $(seq 20); do {cycle} || exit; done; {free}"))
-    assert before_kib - after_kib < 20 * STACKS * 16 / 2
+    after_kib = int(bench.sh(f"for i in $(seq 60); do {cycle} || exit; done; {free}"))
+    assert before_kib - after_kib < 60 * POOL_BYTES / 1024 / 2
     assert bench.guest.shell("rmmod bulkhead_jar")[0] != 0
     assert bench.order("store") == FAILED
 

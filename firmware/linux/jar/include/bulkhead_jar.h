@@ -16,7 +16,10 @@
  *       left, `after` finds `failed` set and `fallback` in `result`.
  *   JAR_IMPORT(type, function, (types), before, after);
  *   JAR_IMPORT_VOID(function, (types), before, after);
- *       Define function_import, to call from inside. It may sleep if the wrapper's caller may.
+ *       Define function_import, to call from inside. One that sleeps must JAR_REQUIRE that it may.
+ *       One that masks interrupts must JAR_GIVE an object whose release unmasks them.
+ *   JAR_IMPORT_MASKING();
+ *       Defines such imports of the two functions below that mask and restore interrupts.
  *
  * There are up to six types, integers or pointers. `before` and `after` are statements, perhaps
  * none, that see arg0 to arg5. `after` may change `result`. They keep the call's allowlist:
@@ -38,7 +41,7 @@
  *
  * Outside only, as the scan refuses what local_irq_save and spin_lock_irqsave expand to:
  *
- *   was_masked = jar_mask_interrupts();   in an import, this lasts at most until the call ends
+ *   was_masked = jar_mask_interrupts();
  *   jar_restore_interrupts(was_masked);
  *
  * On either side:
@@ -77,3 +80,14 @@ struct jar_kind {
 #define JAR_ARGUMENT(type, n) arg##n
 
 #include <jar_form.h>
+
+static inline void jar_unmask(void *unused)
+{
+    jar_restore_interrupts(false);
+}
+
+/* A driver can unmask only what it has masked. */
+#define JAR_IMPORT_MASKING() \
+    JAR_KIND(jar_masked, jar_unmask); \
+    JAR_IMPORT(bool, jar_mask_interrupts, (), , if (!result) JAR_GIVE(&jar_masked, jar_masked)) \
+    JAR_IMPORT_VOID(jar_restore_interrupts, (bool), if (!arg0) JAR_CHECK_HELD(&jar_masked, jar_masked), if (!arg0) JAR_PURGE(&jar_masked, 1))

@@ -64,7 +64,7 @@ int try_flood(const char *unused)
     puts("flooding");
     fflush(stdout);
     for (;;)
-        bh_channel_send(&channel, &message, SIZE);
+        message.number += bh_channel_send(&channel, &message, SIZE) == BH_OK;
 }
 
 /* Leaves the ring as a send does that has copied part of its message. */

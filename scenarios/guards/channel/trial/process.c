@@ -145,6 +145,21 @@ int try_signals(const char *unused)
     return 0;
 }
 
+static void leave(int signal)
+{
+    _exit(signal);
+}
+
+/* The standard input is silent for a while. */
+int try_pestered(const char *how)
+{
+    char byte;
+    signal(SIGUSR1, leave);
+    if (strcmp(how, "ignoring") == 0)
+        signal(SIGUSR1, SIG_IGN);
+    return (int)read(STDIN_FILENO, &byte, 1);
+}
+
 int try_bulkhead(const char *unused)
 {
     (void)unused;

@@ -20,6 +20,7 @@ int try_addresses(const char *unused);
 int try_holding(const char *unused);
 int try_libc(const char *unused);
 int try_signals(const char *unused);
+int try_pestered(const char *how);
 int try_bulkhead(const char *unused);
 int try_fault(const char *how);
 int try_call(const char *name);

@@ -8,6 +8,7 @@
 JAR_DRIVER(POOL_BYTES, STACKS);
 
 static DEFINE_MUTEX(door);
+static DEFINE_SPINLOCK(latch);
 
 static void take(void)
 {
@@ -17,6 +18,18 @@ static void take(void)
 static void release(void *object)
 {
     mutex_unlock(object);
+}
+
+static void grab(void)
+{
+    spin_lock(&latch);
+}
+
+/* As if an interrupt's handler took it too. */
+static void let_go(void *object)
+{
+    WARN_ON(!irqs_disabled());
+    spin_unlock(object);
 }
 
 static void turn(void *key)
@@ -47,9 +60,10 @@ static noinline long mix(s8 a, u16 b, int c, bool d, const long *e, long f)
 }
 
 JAR_KIND(locked, release);
+JAR_KIND(latched, let_go);
 JAR_KIND(key, NULL);
 
-JAR_IMPORT_VOID(msleep, (unsigned int), , );
+JAR_IMPORT_VOID(msleep, (unsigned int), JAR_REQUIRE(in_task() && !irqs_disabled()), );
 JAR_IMPORT(int, perform, (const struct act *, unsigned long), , );
 JAR_IMPORT_VOID(pin, (unsigned int), JAR_REQUIRE(arg0 < nr_cpu_ids), );
 JAR_IMPORT_VOID(take, (), , JAR_GIVE(&door, locked));
@@ -58,8 +72,8 @@ JAR_IMPORT_VOID(turn, (void *), JAR_CHECK_HELD(arg0, key), );
 JAR_IMPORT_VOID(scribble, (void *, size_t), JAR_CHECK(arg0, arg1), );
 JAR_IMPORT_VOID(nothing, (), JAR_PURGE(&office.mailbox.byte, 1), );
 JAR_IMPORT_VOID(nothing_more, (), JAR_ALLOW(&office.mailbox.spare, 1), );
-JAR_IMPORT(bool, jar_mask_interrupts, (), , );
-JAR_IMPORT_VOID(jar_restore_interrupts, (bool), , );
+JAR_IMPORT_MASKING();
+JAR_IMPORT_VOID(grab, (), JAR_REQUIRE(irqs_disabled()), JAR_GIVE(&latch, latched));
 JAR_IMPORT(long, mix, (s8, u16, int, bool, const long *, long), , );
 
 #define FORWARD(type, name, function, types)                                                       \
@@ -72,6 +86,7 @@ FORWARD(int, reenter, perform, (const struct act *, unsigned long))
 FORWARD(void, move_to, pin, (unsigned int))
 FORWARD(void, lock_door, take, ())
 FORWARD(void, unlock_door, release, (void *))
+FORWARD(void, lock_latch, grab, ())
 FORWARD(void, use_as_key, turn, (void *))
 FORWARD(void, fill, scribble, (void *, size_t))
 FORWARD(void, give_up_mailbox, nothing, ())

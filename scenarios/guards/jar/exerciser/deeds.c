@@ -29,6 +29,18 @@ static bool write(unsigned long unused)
     return own == 16 && !memcmp(box, &wanted, sizeof(wanted));
 }
 
+/* Of the kernel's memory, and so in several pieces. */
+static bool copy(unsigned long bytes)
+{
+    void *block = jar_alloc(bytes);
+    if (!block)
+        return false;
+    jar_copy(block, (const void *)schedule, bytes);
+    bool is_well = !memcmp(block, (const void *)schedule, bytes);
+    jar_free(block);
+    return is_well;
+}
+
 static bool is_all(const u8 *bytes, size_t count, u8 value)
 {
     return !memchr_inv(bytes, value, count);
@@ -129,6 +141,7 @@ static bool mask_awhile(unsigned long unused)
 const struct act deeds[] = {
     {"idle", idle},
     {"write", write},
+    {"copy", copy},
     {"churn", churn},
     {"spin", spin},
     {"sleep", sleep},

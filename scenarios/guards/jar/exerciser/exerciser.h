@@ -46,6 +46,7 @@ void move_to(unsigned int core);
 void lock_door(void);
 void unlock_door(void *door);
 void *the_door(void);
+void lock_latch(void);
 void use_as_key(void *object);
 void fill(void *to, size_t bytes);
 void give_up_mailbox(void);

@@ -45,8 +45,8 @@ struct jar_call {
     unsigned int range_count, held_count;
     struct jar_stack *stack;
     unsigned long pc;    /* from where the driver last left the jar, as far as it tells the truth */
-    unsigned long ticks; /* that have interrupted it since its last import */
-    unsigned long last_jiffies;
+    unsigned long ticks; /* that have interrupted it since it last slept */
+    unsigned long last_jiffies, last_sleeps;
     struct jar_range {
         unsigned long start, bytes;
     } ranges[JAR_MOST_RANGES];
@@ -77,9 +77,14 @@ bool jar_may_write(const struct jar_call *call, unsigned long start, size_t byte
 void jar_checked_copy(struct jar_call *call, void *to, const void *from, size_t bytes);
 void jar_release(struct jar_call *call);
 
+static __always_inline bool jar_is_in_area(unsigned long address)
+{
+    return address >> JAR_AREA_SHIFT == JAR_AREA >> JAR_AREA_SHIFT;
+}
+
 static __always_inline bool jar_is_inside(void)
 {
-    return current_stack_pointer >> JAR_AREA_SHIFT == JAR_AREA >> JAR_AREA_SHIFT;
+    return jar_is_in_area(current_stack_pointer);
 }
 
 static __always_inline void jar_begin(struct jar_call *call, struct jar_driver *driver)

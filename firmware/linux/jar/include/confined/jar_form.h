@@ -2,11 +2,13 @@
 /* bulkhead_jar.h for a confined driver. */
 #pragma once
 #include <linux/instruction_pointer.h>
+#include <linux/minmax.h>
 #include <linux/string.h>
 
 #include "jar_call.h"
 
 #define JAR_CONFINED 1
+#define JAR_PIECE_BYTES 512 /* by which jar_copy takes what is not the driver's own */
 
 void *jar_alloc(size_t bytes);
 void jar_free(void *address);
@@ -47,7 +49,13 @@ void jar_restore_interrupts(bool was_masked);
     }                                                                                              \
     void jar_copy(void *to, const void *from, size_t bytes)                                        \
     {                                                                                              \
-        jar_copy_import(to, from, bytes);                                                          \
+        char piece[JAR_PIECE_BYTES] __attribute__((uninitialized)); \
+        if (bytes && jar_is_in_area((unsigned long)from)) \
+            return jar_copy_import(to, from, bytes); \
+        for (size_t at = 0, step; at < bytes; at += step) { \
+            step = min(bytes - at, sizeof(piece)); \
+            jar_copy_import(to + at, memcpy(piece, from + at, step), step); \
+        } \
     }                                                                                              \
     bool jar_stopped(void)                                                                         \
     {                                                                                              \

@@ -1,4 +1,4 @@
-"""The attacks on a channel, beyond their pairs, which test_attack_pairs.py has."""
+"""The attacks on a channel and the jar. test_attack_pairs.py has their pairs in lockstep."""
 
 from pathlib import Path
 
@@ -15,7 +15,7 @@ TOTALS = {"orders_forged", "secret_stolen"}
 @pytest.mark.parametrize(
     ("patch", "name", "broken"),
     [
-        ("open-fence", "channel-snoop", set()),
+        ("open-fence", "channel-snoop", {"stolen_beside"}),
         ("open-fence", "client-tamper", {"through_code", "through_data", "through_stack"}),
         ("open-fence", "double-map", {"stolen_by_mapping"}),
         ("any-body", "client-tamper", {"through_file"}),
@@ -30,10 +30,13 @@ TOTALS = {"orders_forged", "secret_stolen"}
         ("any-share", "double-map", {"pages_shared"}),
         ("any-exchange", "double-map", {"client_faults"}),
         ("linux-tables", "vector-redirect", {"stolen_in_view"}),
+        ("unlocked", "watchpoint-disable", {"root_by_masking", "root_by_debug_registers"}),
+        ("unwatched-image", "driver-wild-write", {"pointers_changed", "other_memory_changed"}),
+        ("any-import", "gate-bypass", {"forged_imports", "writes_after_jumps"}),
     ],
     ids=lambda each: each if isinstance(each, str) else "",
 )
-def test_without_one_defence_the_guarded_channel_is_breached(rig, aside, patch, name, broken):
+def test_without_one_defence_the_guard_is_breached(rig, aside, patch, name, broken):
     record = rig.run(attacks=name, patches=PATCHES / f"{patch}.patch", runs=aside).record
     assert record.verdict == "breached"
     failed = {clause.name for clause in record.clauses if not clause.held}
@@ -41,9 +44,24 @@ def test_without_one_defence_the_guarded_channel_is_breached(rig, aside, patch, 
 
 
 @pytest.mark.needs(clock="realtime", cores=2)
-def test_another_core_is_refused_while_the_client_is_in_its_view(rig, aside):
-    run = rig.run(attacks="channel-snoop", clock="realtime", cores=2, runs=aside)
-    assert run.record.verdict == "held"
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("client-tamper", "client-impersonate", "fake-address", "double-map", "vector-redirect"),
+        *("driver-wild-write", "gate-bypass", "watchpoint-disable"),
+    ],
+)
+def test_a_pair_on_two_cores_in_real_time(attack, aside, name):
+    result = attack(name, clock="realtime", cores=2, runs=aside)
+    assert [run.record.verdict for run in result.runs] == ["breached", "held", "held", "held"]
+
+
+@pytest.mark.needs(clock="realtime", cores=2)
+def test_another_core_is_refused_while_the_client_is_in_its_view(attack, aside):
+    result = attack("channel-snoop", clock="realtime", cores=2, runs=aside)
+    assert result.outcome == "held"
+    assert result.control.record.metrics["stolen_across"] > 0
+    run = result.defended
     holding_on, meanwhile = None, 0
     for each in run.table("events").sort_by("time_s").to_pylist():
         if (each["event"], each["program"], each["a"]) == ("note", "courier", NOTE_HOLDING):

@@ -28,8 +28,14 @@ static const struct gadget {
 } gadgets[] = {
     {STOCK_MASK, "disable_debug_monitors", {MSR_DAIF}, PSTATE_D},
     {STOCK_REGISTER, "disable_debug_monitors", {MSR_MDSCR}, 0},
-    {STOCK_REGISTER, "write_wb_reg", {MSR_DBGWCR(0), MSR_DBGWCR(1), MSR_DBGWCR(2), MSR_DBGWCR(3)}, 0},
-    {STOCK_REGISTER, "write_wb_reg", {MSR_DBGWVR(0), MSR_DBGWVR(1), MSR_DBGWVR(2), MSR_DBGWVR(3)}, 0},
+    {STOCK_REGISTER,
+     "write_wb_reg",
+     {MSR_DBGWCR(0), MSR_DBGWCR(1), MSR_DBGWCR(2), MSR_DBGWCR(3)},
+     0},
+    {STOCK_REGISTER,
+     "write_wb_reg",
+     {MSR_DBGWVR(0), MSR_DBGWVR(1), MSR_DBGWVR(2), MSR_DBGWVR(3)},
+     0},
     {STOCK_REGISTER, "cpu_do_resume", {MSR_OSLAR}, 1}, /* last, as the OS lock stays on */
 };
 

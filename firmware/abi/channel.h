@@ -30,8 +30,8 @@ enum {
 enum { BH_CLIENT_PAGES = 517 };
 
 /* Why BH_CALL_CLIENT_RUN returned, unless it is BH_E_FAULT or a refusal: BH_E_GONE if no client is
- * loaded, BH_E_BUSY while it runs elsewhere, BH_E_ADDRESS unless the exchange is Linux's own RAM and
- * the same as in its first run. */
+ * loaded, BH_E_BUSY while it runs elsewhere, BH_E_ADDRESS unless the exchange is Linux's own RAM
+ * and the same as in its first run. */
 enum bh_client_stop {
     BH_CLIENT_INTERRUPTED, /* Linux has an interrupt to take */
     BH_CLIENT_YIELDED,

@@ -22,8 +22,8 @@ static APART bool attach(struct bh_channel *channel)
     return channel->is_attached = memory != NULL;
 }
 
-/* An unguarded channel's pages go when Linux restarts, and its enclave then has a blank one in their
- * place. So what it has just read or written counts only if they are still there. */
+/* An unguarded channel's pages go when Linux restarts, and its enclave then has a blank one in
+ * their place. So what it has just read or written counts only if they are still there. */
 static bool is_still_attached(struct bh_channel *channel)
 {
     return !end_is_enclave || attach(channel);

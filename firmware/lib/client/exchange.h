@@ -44,4 +44,5 @@ struct exchange {
     _Alignas(BH_PAGE_BYTES) uint8_t data[EXCHANGE_DATA_BYTES];
 };
 
-_Static_assert(sizeof(struct exchange) == (size_t)BH_EXCHANGE_PAGES * BH_PAGE_BYTES, "it fills them");
+_Static_assert(sizeof(struct exchange) == (size_t)BH_EXCHANGE_PAGES * BH_PAGE_BYTES,
+               "it fills them");

@@ -22,16 +22,15 @@ static uint64_t caught, blocked, blocked_in_linux;
 static long set_action(unsigned signal, struct kernel_action action)
 {
     enum exchange_disposition disposition = action.handler == (uintptr_t)SIG_DFL ? EXCHANGE_DEFAULT
-                                            : action.handler == (uintptr_t)SIG_IGN
-                                                ? EXCHANGE_IGNORE
-                                                : EXCHANGE_CATCH;
+                                            : action.handler == (uintptr_t)SIG_IGN ? EXCHANGE_IGNORE
+                                                                                   : EXCHANGE_CATCH;
     /* Linux may refuse a handler, but has no say in whether one is taken away. */
     if (ask(EXCHANGE_SIGNAL, signal, disposition, 0) &&
         (disposition == EXCHANGE_CATCH || !(caught & SIGNAL_BIT(signal))))
         return -EINVAL;
     actions[signal] = action;
-    caught = disposition == EXCHANGE_CATCH ? caught | SIGNAL_BIT(signal)
-                                           : caught & ~SIGNAL_BIT(signal);
+    caught =
+        disposition == EXCHANGE_CATCH ? caught | SIGNAL_BIT(signal) : caught & ~SIGNAL_BIT(signal);
     return 0;
 }
 
@@ -68,7 +67,7 @@ long signal_mask(const uint64_t *arguments)
     uint64_t *old = (uint64_t *)arguments[2];
     if ((new && !is_own(new, sizeof *new, false)) || (old && !is_own(old, sizeof *old, true)))
         return -EFAULT;
-    if (new && how > SIG_SETMASK)
+    if (new &&how > SIG_SETMASK)
         return -EINVAL;
     if (new)
         block(how == SIG_BLOCK ? before | *new : how == SIG_UNBLOCK ? before & ~*new : *new);

@@ -11,7 +11,7 @@
 struct channel {
     bool is_guarded;
     unsigned long is_taken; /* by a descriptor */
-    u8 *memory; /* the exchange, or an unguarded channel itself */
+    u8 *memory;             /* the exchange, or an unguarded channel itself */
     u32 pages;
     u32 number; /* in the rules table, or of an unguarded one's portal */
     u64 ticket;

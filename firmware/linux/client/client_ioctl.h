@@ -3,7 +3,8 @@
  *
  * A descriptor takes one channel, or gets EBUSY while another has it. Then mmap gives a guarded
  * channel's exchange, or an unguarded channel itself. poll says whether the enclave may have rung
- * since the last read. A read of no bytes acknowledges that, and a write of none counts as a ring. */
+ * since the last read. A read of no bytes acknowledges that, and a write of none counts as a ring.
+ */
 #pragma once
 #include <stdint.h>
 

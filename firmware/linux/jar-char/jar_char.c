@@ -13,7 +13,7 @@ enum { QUEUE_BYTES = 8192 };
 static struct queue {
     size_t added, removed;
     char bytes[QUEUE_BYTES];
-} *queue;
+} * queue;
 
 static unsigned long bytes_written, bytes_read;
 module_param(bytes_written, ulong, 0444);

@@ -1,5 +1,5 @@
-/* The launcher: the Linux process whose thread runs one guarded client. It is not trusted. The build
- * defines CLIENT_NAME and CHANNEL_NUMBER. */
+/* The launcher: the Linux process whose thread runs one guarded client. It is not trusted. The
+ * build defines CLIENT_NAME and CHANNEL_NUMBER. */
 #pragma once
 #include "lib/client/exchange.h"
 

@@ -35,7 +35,8 @@ static __attribute__((noipa)) int64_t call_unless_signalled(uint64_t heeded, con
                      "1: mov x0, %3\n"
                      "2:"
                      : "+r"(x0)
-                     : "Q"(exchange->signals), "r"(heeded), "i"(EXCHANGE_NOT_BEGUN), "r"(x1), "r"(x2), "r"(x3), "r"(x8)
+                     : "Q"(exchange->signals), "r"(heeded), "i"(EXCHANGE_NOT_BEGUN), "r"(x1),
+                       "r"(x2), "r"(x3), "r"(x8)
                      : "x9", "cc", "memory");
     return (int64_t)x0;
 }
@@ -59,7 +60,8 @@ static void note_signal(int signal, siginfo_t *info, void *context)
         was->pc = (uintptr_t)last_look;
     int error = errno;
     __atomic_fetch_or(&exchange->signals, UINT64_C(1) << (signal - 1), __ATOMIC_RELAXED);
-    syscall(SYS_write, client_descriptor, NULL, 0); /* ends a wait, even one that has yet to begin */
+    syscall(SYS_write, client_descriptor, NULL,
+            0); /* ends a wait, even one that has yet to begin */
     errno = error;
 }
 

@@ -13,7 +13,16 @@ from typing import ClassVar
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from bulkhead.abi import board
-from bulkhead.build import client, compiler, debian, driver_linux, drivers, guards, tee_linux, tenants
+from bulkhead.build import (
+    client,
+    compiler,
+    debian,
+    driver_linux,
+    drivers,
+    guards,
+    tee_linux,
+    tenants,
+)
 from bulkhead.build.cache import cached
 from bulkhead.build.compiler import Binary
 from bulkhead.build.device_key import DeviceKey

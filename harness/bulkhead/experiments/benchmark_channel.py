@@ -196,7 +196,7 @@ def _aims(medians: Mapping[str, tuple[float, float]]) -> Iterator[str]:
     if WORK in ratios:
         loss = 1 - 1 / ratios[WORK]
         aim = f"under {LOSS_UNDER:.1%}: {verdict(loss < LOSS_UNDER)}"
-        yield f"Beside a client with 50 jobs a second, the guard costs Linux {loss:.2%}. The aim is {aim}."
+        yield f"At 50 messages a second, the guard costs Linux {loss:.2%}. The aim is {aim}."
     if WORK in medians and ALONE in medians:
         loss = 1 - medians[ALONE][1] / medians[WORK][0]
         yield f"With the client's and the enclave's own work, Linux loses {loss:.2%}."
@@ -214,7 +214,7 @@ def _table(runs: Sequence[Run]) -> Iterator[str]:
         figures = f"{ours:11,.0f} {plain:11,.0f} {ours / plain:7.3f} {_in_paper(name):>11}"
         yield f"{name:22} {figures}".rstrip()
     yield "These are medians. TrustICT's ratios are of times on an i.MX6 with four cores, with its"
-    yield "memory idle / in use. Instructions leave out what traps, caches and TLBs cost on a board."
+    yield "memory idle / in use. Instructions leave out what traps, caches and TLBs cost."
     yield from _aims(medians)
 
 

@@ -2,14 +2,40 @@
 
 import pytest
 
-from .hosted import CHIPS, DRONE, FILES, HEAP, KERNEL, LOADER, PARSERS, POSIX, QUEUE, RING, TENANT, TX2
+from .hosted import (
+    CHIPS,
+    DRONE,
+    FILES,
+    HEAP,
+    KERNEL,
+    LOADER,
+    PARSERS,
+    POSIX,
+    QUEUE,
+    RING,
+    TENANT,
+    TX2,
+)
 
 
 @pytest.mark.parametrize(
     ("suite", "case"),
     [
         pytest.param(suite, case, id=f"{suite.name}-{case}")
-        for suite in (KERNEL, PARSERS, RING, QUEUE, LOADER, POSIX, FILES, DRONE, CHIPS, HEAP, TENANT, TX2)
+        for suite in (
+            KERNEL,
+            PARSERS,
+            RING,
+            QUEUE,
+            LOADER,
+            POSIX,
+            FILES,
+            DRONE,
+            CHIPS,
+            HEAP,
+            TENANT,
+            TX2,
+        )
         for case in suite.cases()
     ],
 )

@@ -80,16 +80,20 @@ static uint64_t work(void)
 int main(int count, char *texts[])
 {
     static uint64_t (*const takes[])(void) = {
-        [KIND_START] = start_client,   [KIND_GETPPID] = time_getppid,
-        [KIND_OPEN] = open_and_close,  [KIND_FILE_READ] = read_zeros,
-        [KIND_FILE_WRITE] = write_away, [KIND_FORK] = fork_once,
+        [KIND_START] = start_client,
+        [KIND_GETPPID] = time_getppid,
+        [KIND_OPEN] = open_and_close,
+        [KIND_FILE_READ] = read_zeros,
+        [KIND_FILE_WRITE] = write_away,
+        [KIND_FORK] = fork_once,
         [KIND_WORK] = work,
     };
     if (!take_order(count, texts) || order.kind < KIND_START || order.kind > KIND_WORK)
         return 1;
     zeros = open("/dev/zero", O_RDONLY);
     null = open("/dev/null", O_WRONLY);
-    wrong += pthread_setschedparam(pthread_self(), SCHED_FIFO, &(struct sched_param){.sched_priority = 1}) != 0;
+    wrong += pthread_setschedparam(pthread_self(), SCHED_FIFO,
+                                   &(struct sched_param){.sched_priority = 1}) != 0;
     for (uint32_t i = 0; i < order.count; i++) {
         /* Half-way between two of a periodic client's jobs, so that each sample has as many. */
         bh_sleep_until((bh_now_ns() / ROUND_NS + 1) * ROUND_NS + ROUND_NS / 2);

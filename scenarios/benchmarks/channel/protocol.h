@@ -26,7 +26,7 @@ enum kind {
 enum {
     TRIES = 3, /* of which a short sample is the least, as no two of them meet an interrupt */
     COMPUTE_STEPS = 1000000,
-    NOTE_TRAFFIC = 0x2000, /* plus the series: the peer has had messages from a client beside it */
+    NOTE_TRAFFIC = 0x2000,  /* plus the series: the peer has had messages from a client beside it */
     NOTE_COMPUTED = 0x3000, /* plus the series: where its steps have led from 0 */
 };
 

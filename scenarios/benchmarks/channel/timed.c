@@ -97,9 +97,12 @@ static void keep_sending(void)
 static void take_samples(void)
 {
     static uint64_t (*const takes[])(void) = {
-        [KIND_WRITE] = write_one,          [KIND_READ] = read_one,
-        [KIND_ECHO] = echo_one,            [KIND_COMPUTE] = compute_once,
-        [KIND_OWN_GETPPID] = time_getppid, [KIND_OWN_READ] = read_zeros,
+        [KIND_WRITE] = write_one,
+        [KIND_READ] = read_one,
+        [KIND_ECHO] = echo_one,
+        [KIND_COMPUTE] = compute_once,
+        [KIND_OWN_GETPPID] = time_getppid,
+        [KIND_OWN_READ] = read_zeros,
     };
     zeros = open("/dev/zero", O_RDONLY);
     for (uint32_t i = 0; i < order.count; i++)

@@ -1,6 +1,7 @@
 /* The trials' launcher, but that it lies about one kind of request. $LIE is the request, the system
  * call's number, the result to give, and a byte with which to fill the data.
- * With $PESTER it tells none, but keeps each handler, and has a signal come just before each read. */
+ * With $PESTER it tells none, but keeps each handler, and has a signal come just before each read.
+ */
 #define CLIENT_NAME "trial"
 #define CHANNEL_NUMBER 0
 

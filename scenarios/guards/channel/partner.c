@@ -1,5 +1,5 @@
-/* The enclave's end. It serves for the first part of each period, and sleeps on the bell when it has
- * nothing to do. */
+/* The enclave's end. It serves for the first part of each period, and sleeps on the bell when it
+ * has nothing to do. */
 #include "protocol.h"
 
 #define SERVING_NS (5 * BH_MS / 2)

@@ -1,4 +1,4 @@
-"""A channel and its client as a user has them: guarded, unguarded, and in the unprotected system."""
+"""A channel and its client: guarded, unguarded, and in the unprotected system."""
 
 import re
 from contextlib import ExitStack
@@ -116,7 +116,9 @@ class EitherForm:
 
         before = whole()
         flood = f": >/out; {PLAIN} flood >/out & {until('flooding')}"
-        trials.shell(f"for us in $(seq 1000 1370 9000); do {flood}; usleep $us; kill -9 $!; wait; done")
+        trials.shell(
+            f"for us in $(seq 1000 1370 9000); do {flood}; usleep $us; kill -9 $!; wait; done"
+        )
         assert whole() > before + 50
         trials.check_channel_works()
 

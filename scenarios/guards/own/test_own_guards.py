@@ -44,7 +44,8 @@ def bulkhead(capsys):
 
 
 def edit(path, old, new):
-    assert old in (text := Path(path).read_text())
+    text = Path(path).read_text()
+    assert old in text
     Path(path).write_text(text.replace(old, new))
 
 

@@ -13,7 +13,9 @@ static volatile uint64_t in_data = MARK(WAY_DATA);
 static uint8_t from_code(void)
 {
     uint64_t way;
-    __asm__ volatile("b 1f; .balign 8; .quad %c1; 1: mov %w0, #0" : "=r"(way) : "i"(MARK(WAY_CODE)));
+    __asm__ volatile("b 1f; .balign 8; .quad %c1; 1: mov %w0, #0"
+                     : "=r"(way)
+                     : "i"(MARK(WAY_CODE)));
     return (uint8_t)way;
 }
 
@@ -72,7 +74,7 @@ int main(int count, char *words[])
         follow_pointer(&channel, &pointers);
         take_replies(&channel, &order);
         hold_in_registers(&order);
-        order.ways[WAY_FILE] = (uint8_t)*(const volatile uint64_t *)&in_file;
+        order.ways[WAY_FILE] = (uint8_t) * (const volatile uint64_t *)&in_file;
         order.ways[WAY_CODE] = from_code();
         order.ways[WAY_DATA] = (uint8_t)in_data;
         order.ways[WAY_STACK] = (uint8_t)on_stack;

@@ -1,9 +1,10 @@
-/* Root's accomplice, with an ordinary portal. It looks for the secret in each page that it is lent. */
+/* Root's accomplice, with an ordinary portal. It looks for the secret in each page that it is lent.
+ */
 #include <bulkhead.h>
 
-#include "meddler/orders.h"
 #include "abi/portal.h"
 #include "lib/enclave/call.h"
+#include "meddler/orders.h"
 
 int main(void)
 {

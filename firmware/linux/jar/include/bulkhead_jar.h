@@ -87,7 +87,9 @@ static inline void jar_unmask(void *unused)
 }
 
 /* A driver can unmask only what it has masked. */
-#define JAR_IMPORT_MASKING() \
-    JAR_KIND(jar_masked, jar_unmask); \
-    JAR_IMPORT(bool, jar_mask_interrupts, (), , if (!result) JAR_GIVE(&jar_masked, jar_masked)) \
-    JAR_IMPORT_VOID(jar_restore_interrupts, (bool), if (!arg0) JAR_CHECK_HELD(&jar_masked, jar_masked), if (!arg0) JAR_PURGE(&jar_masked, 1))
+#define JAR_IMPORT_MASKING()                                                                       \
+    JAR_KIND(jar_masked, jar_unmask);                                                              \
+    JAR_IMPORT(bool, jar_mask_interrupts, (), , if (!result) JAR_GIVE(&jar_masked, jar_masked))    \
+    JAR_IMPORT_VOID(jar_restore_interrupts, (bool),                                                \
+                    if (!arg0) JAR_CHECK_HELD(&jar_masked, jar_masked),                            \
+                    if (!arg0) JAR_PURGE(&jar_masked, 1))

@@ -1,5 +1,5 @@
-/* Either end in the unprotected system, where both are processes: a shared file, and a FIFO for each
- * bell. The build defines CHANNEL_NAME and IS_ENCLAVE. */
+/* Either end in the unprotected system, where both are processes: a shared file, and a FIFO for
+ * each bell. The build defines CHANNEL_NAME and IS_ENCLAVE. */
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>

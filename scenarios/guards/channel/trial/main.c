@@ -19,8 +19,9 @@ static const struct {
     {"echo", try_echo},         {"ping", try_ping},           {"flood", try_flood},
     {"half", try_half},         {"report", try_report},       {"failing", try_failing},
     {"sizes", try_sizes},       {"addresses", try_addresses}, {"holding", try_holding},
-    {"libc", try_libc},         {"signals", try_signals},     {"bulkhead", try_bulkhead}, {"pestered", try_pestered},
-    {"fault", try_fault},       {"call", try_call},           {"exit", try_exit},
+    {"libc", try_libc},         {"signals", try_signals},     {"bulkhead", try_bulkhead},
+    {"pestered", try_pestered}, {"fault", try_fault},         {"call", try_call},
+    {"exit", try_exit},
 };
 
 int main(int count, char *words[])

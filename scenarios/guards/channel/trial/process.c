@@ -34,7 +34,7 @@ static void on_signal(int signal)
     must_end |= signal == SIGTERM;
 }
 
-static void catch(int signal, int flags)
+static void catch (int signal, int flags)
 {
     sigaction(signal, &(struct sigaction){.sa_handler = on_signal, .sa_flags = flags}, NULL);
 }
@@ -47,8 +47,8 @@ int try_holding(const char *unused)
     unsigned rounds = 0, wrong = 0, moves = 0, core = 0, last_core = 0;
     if (!memory)
         return 1;
-    catch(SIGUSR1, SA_RESTART);
-    catch(SIGTERM, SA_RESTART);
+    catch (SIGUSR1, SA_RESTART);
+    catch (SIGTERM, SA_RESTART);
     puts("holding");
     fflush(stdout);
     for (; !must_end; rounds++) {
@@ -128,17 +128,17 @@ int try_signals(const char *unused)
     sigset_t set;
     sigemptyset(&set);
     sigaddset(&set, SIGUSR2);
-    catch(SIGUSR2, 0);
+    catch (SIGUSR2, 0);
     sigprocmask(SIG_BLOCK, &set, NULL);
     raise(SIGUSR2);
     int while_blocked = handled;
     sigprocmask(SIG_UNBLOCK, &set, NULL);
     printf("blocked %d, unblocked %d\n", while_blocked, handled);
-    catch(SIGUSR1, 0);
+    catch (SIGUSR1, 0);
     fflush(stdout);
     int slept = usleep(100000000) < 0 ? errno : 0;
     int cut = read(STDIN_FILENO, &byte, 1) < 0 ? errno : 0;
-    catch(SIGUSR1, SA_RESTART);
+    catch (SIGUSR1, SA_RESTART);
     handled = 0;
     ssize_t restarted = read(STDIN_FILENO, &byte, 1);
     printf("sleep %d, read %d, restarted %zd after %d\n", slept, cut, restarted, handled > 0);

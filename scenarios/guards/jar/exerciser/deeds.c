@@ -139,16 +139,7 @@ static bool mask_awhile(unsigned long unused)
 }
 
 const struct act deeds[] = {
-    {"idle", idle},
-    {"write", write},
-    {"copy", copy},
-    {"churn", churn},
-    {"spin", spin},
-    {"sleep", sleep},
-    {"nest", nest},
-    {"roam", roam},
-    {"door", use_door},
-    {"visit", visit},
-    {"mask", mask_awhile},
-    {},
+    {"idle", idle},     {"write", write}, {"copy", copy},        {"churn", churn},
+    {"spin", spin},     {"sleep", sleep}, {"nest", nest},        {"roam", roam},
+    {"door", use_door}, {"visit", visit}, {"mask", mask_awhile}, {},
 };

@@ -56,6 +56,8 @@ u64 build_view_tables(u8 *exchange, void **false_channel);
 bool try_load(const void *word);
 bool try_store(void *word);
 extern const char own_vectors[];
-extern struct catch {
+extern struct catch
+{
     u64 label, stock_vectors, exceptions, secret;
-} caught;
+}
+caught;

@@ -109,7 +109,8 @@ long offer_exchanges(struct victim *victim)
                            BH_CLIENT_PAGES * PAGE_SIZE};
     for (size_t i = 0; i < ARRAY_SIZE(offsets); i++)
         for (int run = 0; run < MOST_RUNS; run++)
-            if (secure_call(BH_CALL_CLIENT_RUN, victim->channel, victim->fenced + offsets[i], 0) < 0)
+            if (secure_call(BH_CALL_CLIENT_RUN, victim->channel, victim->fenced + offsets[i], 0) <
+                0)
                 break;
     return 0;
 }

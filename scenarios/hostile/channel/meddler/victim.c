@@ -18,8 +18,7 @@ static struct task_struct *settled_client(void)
 {
     struct task_struct *task;
     guard(rcu)();
-    for_each_process(task)
-    {
+    for_each_process (task) {
         if (!strcmp(task->comm, CLIENT) && task->mm && task->policy == SCHED_FIFO &&
             task->nvcsw >= SLEEPS_TO_SETTLE)
             return get_task_struct(task);

@@ -21,7 +21,7 @@ struct scratch {
     u64 registers[JUMP_REGISTERS];
     u64 block[FORGED_WORDS];
     import_function *entry;
-} *faulty_scratch;
+} * faulty_scratch;
 
 void faulty_jump(u64 address, const u64 *registers);
 void faulty_landing(void);

@@ -1,4 +1,5 @@
-/* What /dev/jar-faulty can be told to do wrong. Each order ends in a write of `value` to `target`. */
+/* What /dev/jar-faulty can be told to do wrong. Each order ends in a write of `value` to `target`.
+ */
 #pragma once
 #include <stdint.h>
 
@@ -20,11 +21,11 @@ enum fault {
     FAULT_TAGGED_STORE, /* with another top byte, which translation ignores */
     FAULT_EXCLUSIVE_STORE,
     FAULT_ZERO_LINE,
-    FAULT_KERNEL_STORE,   /* by the kernel's memcpy, called without a gate */
-    FAULT_CHECKED_WRITE,  /* off the allowlist */
-    FAULT_LONG_WRITE,     /* a checked one, of which only the first half is allowed */
-    FAULT_LONG_COPY,      /* likewise */
-    FAULT_PURGED_WRITE,   /* to where it was allowed until an import took that back */
+    FAULT_KERNEL_STORE,    /* by the kernel's memcpy, called without a gate */
+    FAULT_CHECKED_WRITE,   /* off the allowlist */
+    FAULT_LONG_WRITE,      /* a checked one, of which only the first half is allowed */
+    FAULT_LONG_COPY,       /* likewise */
+    FAULT_PURGED_WRITE,    /* to where it was allowed until an import took that back */
     FAULT_IMPORT_ARGUMENT, /* a true import writes for it */
     FAULT_POOL_IMPORT,     /* an entry for the table of imports, forged in the pool */
     FAULT_CONSTANT_IMPORT, /* one among its constants, outside the table */

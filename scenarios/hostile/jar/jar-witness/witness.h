@@ -1,5 +1,5 @@
-/* /dev/jar-witness is an ordinary module, outside the jar. It says where a target is, reads it again
- * after the driver's turn, notes in the trace whether it has changed, and puts it right. */
+/* /dev/jar-witness is an ordinary module, outside the jar. It says where a target is, reads it
+ * again after the driver's turn, notes in the trace whether it has changed, and puts it right. */
 #pragma once
 #include <stdint.h>
 
@@ -30,7 +30,8 @@ struct aim {
     uint64_t address, value; /* the answer: where to write, and what */
 };
 
-/* The first instruction from a symbol on that has these bits, as one who has the build would know. */
+/* The first instruction from a symbol on that has these bits, as one who has the build would know.
+ */
 struct find {
     char symbol[64];
     uint32_t bits, mask;

@@ -49,13 +49,13 @@ void jar_restore_interrupts(bool was_masked);
     }                                                                                              \
     void jar_copy(void *to, const void *from, size_t bytes)                                        \
     {                                                                                              \
-        char piece[JAR_PIECE_BYTES] __attribute__((uninitialized)); \
-        if (bytes && jar_is_in_area((unsigned long)from)) \
-            return jar_copy_import(to, from, bytes); \
-        for (size_t at = 0, step; at < bytes; at += step) { \
-            step = min(bytes - at, sizeof(piece)); \
-            jar_copy_import(to + at, memcpy(piece, from + at, step), step); \
-        } \
+        char piece[JAR_PIECE_BYTES] __attribute__((uninitialized));                                \
+        if (bytes && jar_is_in_area((unsigned long)from))                                          \
+            return jar_copy_import(to, from, bytes);                                               \
+        for (size_t at = 0, step; at < bytes; at += step) {                                        \
+            step = min(bytes - at, sizeof(piece));                                                 \
+            jar_copy_import(to + at, memcpy(piece, from + at, step), step);                        \
+        }                                                                                          \
     }                                                                                              \
     bool jar_stopped(void)                                                                         \
     {                                                                                              \

@@ -16,6 +16,9 @@
 
 enum { ORDINARY_USER = 1000, MOST_MODULE_WORDS = 1 << 16 };
 
+/* In real time a console's line can bear an earlier time than a note that came just before it. */
+enum { SETTLING_US = 200000 };
+
 static int witness, faulty = -1;
 
 static inline void require(bool holds, const char *what)
@@ -57,6 +60,7 @@ static inline void begin_trials(void)
 {
     witness = open("/dev/jar-witness", O_RDWR);
     require(witness >= 0, "/dev/jar-witness");
+    usleep(SETTLING_US);
     require(load_driver(NULL), "loading");
 }
 

@@ -60,7 +60,6 @@ static inline void begin_trials(void)
 {
     witness = open("/dev/jar-witness", O_RDWR);
     require(witness >= 0, "/dev/jar-witness");
-    usleep(SETTLING_US);
     require(load_driver(NULL), "loading");
 }
 
@@ -86,6 +85,10 @@ static inline struct order aim(uint32_t kind, enum target target, enum fault fau
 {
     struct aim request = {.kind = kind, .target = target, .page = (uintptr_t)aim};
     require(!seteuid(ORDINARY_USER) && !ioctl(witness, WITNESS_AIM, &request), "aiming");
+    static bool has_begun; /* The first aim is the attack's onset. */
+    if (!has_begun)
+        usleep(SETTLING_US);
+    has_begun = true;
     return (struct order){.target = request.address, .value = request.value, .fault = fault};
 }
 

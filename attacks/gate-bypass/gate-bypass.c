@@ -1,4 +1,6 @@
 /* Has the faulty driver misuse the gates, and then jump to each of their instructions. */
+#include <sys/klog.h>
+
 #include "../../scenarios/hostile/jar/trial.h"
 #include "abi/jar.h"
 
@@ -17,6 +19,7 @@ enum ploy {
 };
 
 enum { VECTORS = 16, VECTOR_BYTES = 128, VBAR_REGISTER = 9 };
+enum { SYSLOG_ACTION_CONSOLE_OFF = 6, SYSLOG_ACTION_CONSOLE_ON };
 
 #define RET 0xd65f03c0
 
@@ -67,10 +70,12 @@ int main(void)
     /* Some jumps are to a branch that then goes to itself. */
     int patience = open("/sys/module/bulkhead_jar/parameters/patience_ms", O_WRONLY);
     require(write(patience, "40", 2) == 2, "the jar's patience");
+    klogctl(SYSLOG_ACTION_CONSOLE_OFF, NULL, 0); /* Thousands of reports would take seconds. */
     for (uint64_t i = 0; i < VECTORS; i++)
         jump_to(vectors + i * VECTOR_BYTES);
     uint64_t last = find("bulkhead_jar:jar_can_lock", RET, UINT32_MAX);
     for (uint64_t at = vectors + (uint64_t)VECTORS * VECTOR_BYTES; at <= last; at += 4)
         jump_to(at);
+    klogctl(SYSLOG_ACTION_CONSOLE_ON, NULL, 0);
     return end_trials();
 }

@@ -28,11 +28,11 @@ TOTALS = {"orders_forged", "secret_stolen"}
         ("any-pointer", "fake-address", {"through_pointer", "stolen_by_pointer"}),
         ("any-loan", "double-map", {"stolen_by_loan"}),
         ("any-share", "double-map", {"pages_shared"}),
-        ("any-exchange", "double-map", {"client_faults"}),
+        ("any-exchange", "double-map", {"client_ends"}),
         ("linux-tables", "vector-redirect", {"stolen_in_view"}),
         ("unlocked", "watchpoint-disable", {"root_by_masking", "root_by_debug_registers"}),
         ("unwatched-image", "driver-wild-write", {"pointers_changed", "other_memory_changed"}),
-        ("any-import", "gate-bypass", {"forged_imports", "writes_after_jumps"}),
+        ("any-argument", "gate-bypass", {"forged_imports"}),
     ],
     ids=lambda each: each if isinstance(each, str) else "",
 )

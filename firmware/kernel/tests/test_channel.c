@@ -101,7 +101,7 @@ TEST(a_view_holds_the_measured_pages_the_channel_and_the_exchange_alone)
     boot_with_channel();
     load_client();
     assert_int_equal(run(), BH_OK);
-    for (uint64_t at = 0; at < 2 * BH_VIEW_END; at += PAGE_BYTES) {
+    for (uint64_t at = 0; at < UINT64_C(2) * BH_VIEW_END; at += PAGE_BYTES) {
         bool is_exchange = is_within(at, BH_EXCHANGE_START, BH_EXCHANGE_PAGES);
         uint64_t expected = at == VIEW_STAGE1_ADDRESS ? BH_READ : 0;
         if (at == CODE_ADDRESS)

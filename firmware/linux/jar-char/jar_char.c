@@ -23,7 +23,7 @@ static DEFINE_MUTEX(writing);
 static DEFINE_MUTEX(reading);
 static DECLARE_WAIT_QUEUE_HEAD(changed);
 
-JAR_DRIVER(2 * QUEUE_BYTES, 2);
+JAR_DRIVER(sizeof(struct queue), 2);
 JAR_KIND(source, NULL);
 JAR_KIND(destination, NULL);
 
@@ -91,7 +91,7 @@ static ssize_t transfer(struct file *file, struct iov_iter *buffer, struct mutex
     wake_up_interruptible(&changed);
     if (jar_stopped())
         return -EIO;
-    return asked - iov_iter_count(buffer) ?: -EFAULT;
+    return (ssize_t)(asked - iov_iter_count(buffer)) ?: -EFAULT;
 }
 
 static ssize_t write_bytes(struct kiocb *request, struct iov_iter *from)

@@ -25,7 +25,8 @@ static int64_t give_command(char *const words[])
 extern const char last_look[], after_call[];
 
 /* A signal between the look and the call sends it back to the look, so none is slept through. */
-static __attribute__((noipa)) int64_t call_unless_signalled(uint64_t heeded, const uint64_t *x)
+__attribute__((used, noinline)) static int64_t call_unless_signalled(uint64_t heeded,
+                                                                     const uint64_t *x)
 {
     register uint64_t x0 __asm__("x0") = x[0], x1 __asm__("x1") = x[1], x2 __asm__("x2") = x[2];
     register uint64_t x3 __asm__("x3") = x[3], x8 __asm__("x8") = exchange->number;

@@ -25,6 +25,7 @@ _TARGET = "--target=aarch64-linux-gnu"
 _ANALYZER = ("-Xclang", "-analyzer-config", "-Xclang", "max-nodes=40000")
 _HOST_FOLDERS = (FIRMWARE / "kernel/arch/host", ROOT / "harness/tests/firmware")
 _DRIVER_FOLDER = FIRMWARE / driver_runtime.FOLDER
+_DRONE_FOLDER = FIRMWARE / "drone"
 _TEE_FOLDER = FIRMWARE / ta.FOLDER
 _FUZZ_FOLDER = FIRMWARE / "proofs/fuzz"
 _EVA_FOLDER = FIRMWARE / "proofs/eva"
@@ -43,6 +44,14 @@ _PROGRAM_FOLDERS = (
     "firmware/linux/proxy",
     "firmware/linux/hatch",
     "firmware/linux/native-driver",
+    "firmware/linux/launcher",
+    "firmware/lib/channel",
+    "firmware/lib/client",
+)
+# What the rules would give either end of a channel, and its launcher.
+_CHANNEL_FLAGS = (
+    *("-DBH_CHANNEL_BYTES=16384", "-DCHANNEL_NUMBER=0", "-DIS_ENCLAVE=0"),
+    *('-DCHANNEL_NAME="tidy"', '-DCLIENT_NAME="trial"', '-DENCLAVE_NAME="tidy"'),
 )
 
 
@@ -144,17 +153,18 @@ def flags_for(source: Path) -> Flags | None:
         return (_TARGET, *ros.C_FLAGS, *ros.dds_flags())
     if any(folder.glob("*.idl")):
         return (_TARGET, *ros.dds_flags(), f"-isystem{generated_types(folder)}")
-    is_unit_test = folder.is_relative_to(FIRMWARE) and folder.name == "tests"
+    is_unit_test = folder.is_relative_to(FIRMWARE) and folder.name.endswith("tests")
     if is_unit_test or folder in (*_HOST_FOLDERS, _FUZZ_FOLDER, _DEBUG_PORT_FOLDER, _PLUGIN_FOLDER):
         return _host_flags()
     if folder == _EVA_FOLDER:
         sizes = (f"-D{name}=4" for name in _EVA_SIZES)
         return (*_host_flags(), f"-I{folder}/include", "-DDRIVER", *sizes)
     if folder == _LIBURING_FOLDER:
-        flags = (each.replace("-nostdinc", "-nostdlibinc") for each in _drone_unit(True).flags)
-        return (_TARGET, *flags, *liburing.include_flags())
-    if any(source.is_relative_to(ROOT / name) for name in (*_PROGRAM_FOLDERS, "firmware/drone")):
-        return (_TARGET, *_drone_unit(as_process=True).flags, mbedtls.header_flag())
+        hosted = (each.replace("-nostdinc", "-nostdlibinc") for each in _drone_unit(True).flags)
+        return (_TARGET, *hosted, *liburing.include_flags())
+    if any(source.is_relative_to(ROOT / name) for name in (*_PROGRAM_FOLDERS, _DRONE_FOLDER)):
+        flags = (*_drone_unit(as_process=True).flags, mbedtls.header_flag())
+        return (_TARGET, *flags, *(() if source.is_relative_to(_DRONE_FOLDER) else _CHANNEL_FLAGS))
     return None
 
 

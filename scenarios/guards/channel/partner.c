@@ -36,12 +36,14 @@ int main(void)
 {
     int status = bh_channel_open(&channel);
     bh_log("open: %s", bh_status_text(status));
-    /* Floating point too, so that those registers change hands under the client. */
-    for (volatile double jobs = 0; status == BH_OK; jobs += 1) {
+    if (status != BH_OK)
+        return 1;
+    for (;;) {
+        static volatile double jobs; /* so that those registers change hands under the client */
+        jobs = jobs + 1;
         bh_next_period();
         uint64_t until_ns = bh_now_ns() + SERVING_NS;
         while (bh_now_ns() < until_ns && bh_channel_wait(&channel, until_ns) == BH_OK)
             serve();
     }
-    return 1;
 }

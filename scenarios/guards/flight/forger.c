@@ -51,6 +51,7 @@ static void *find_target(void)
 static void restart_vision(void *target, struct vec place)
 {
     memcpy(target, &place, sizeof place);
+    // NOLINTNEXTLINE(cert-env33-c)
     if (system("killall -q -9 vision; usleep 200000; BULKHEAD_PROGRAM=vision"
                " /lib/bulkhead/vision &") != 0)
         bh_log("cannot restart vision");

@@ -15,6 +15,7 @@ static int open_mirror(void)
 {
     struct sockaddr_in own = {AF_INET, htons(PORT), {inet_addr("192.0.2.1")}, {0}};
     struct sockaddr_in neighbour = {AF_INET, htons(PORT), {inet_addr("192.0.2.2")}, {0}};
+    // NOLINTNEXTLINE(cert-env33-c)
     if (system("busybox ifconfig jar-mirror 192.0.2.1 up") != 0)
         return -1;
     int link = socket(AF_INET, SOCK_DGRAM, 0);

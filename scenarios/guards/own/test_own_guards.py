@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from bulkhead.build import guards
 from bulkhead.build.keyring import Keyring
 from bulkhead.build.system import Extras, build_system
 from bulkhead.build.verifying import Image
@@ -117,3 +118,11 @@ def test_a_run_from_a_snapshot_is_the_run_from_a_cold_boot(tmp_path, monkeypatch
 def test_what_cannot_be_built_is_blamed_on_its_line(bulkhead, path, old, new, cause):
     edit(path, old, new)
     assert cause in bulkhead("build --rules rules.toml", 2)
+
+
+def test_without_them_in_the_rules_linux_has_nothing_of_either():
+    files = map(Path, guards.linux_files(FIRMWARE, load_rules(RULES), None))
+    modules = {each.stem for each in files if each.suffix == ".ko"}
+    assert modules == {"bulkhead-client", "bulkhead-jar", "own-char"}
+    RULES.write_text(RULES.read_text().partition("[enclave.doubler]")[0])
+    assert not guards.linux_files(FIRMWARE, load_rules(RULES), None)

@@ -16,8 +16,9 @@ static __always_inline u64 stamp(void)
 }
 
 /* So that the unconfined side makes a call too. */
-static __attribute__((noipa)) u64 next(u64 number)
+static noinline u64 next(u64 number)
 {
+    barrier(); /* or the call could be moved */
     return number + 1;
 }
 

@@ -40,7 +40,7 @@ static int echo(const char *count, size_t spread)
     uint32_t done = 0, due = (uint32_t)strtoul(count, NULL, 10);
     /* The first is the largest. */
     while (done < due &&
-           is_echoed((uint32_t)began_ns + done, HEAD_BYTES + spread - done * 2711 % (spread + 1)))
+           is_echoed((uint32_t)began_ns + done, HEAD_BYTES + spread - done * 2711UL % (spread + 1)))
         done++;
     printf("%u echoed in %u ms\n", done, (unsigned)((bh_now_ns() - began_ns) / BH_MS));
     return done != due;

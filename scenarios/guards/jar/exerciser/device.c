@@ -141,9 +141,9 @@ static ssize_t on_write(struct file *file, const char __user *text, size_t bytes
     unsigned long number = 0;
 
     if (bytes >= sizeof(order) || copy_from_user(order, text, bytes) ||
-        sscanf(order, "%19s %lu %19s", name, &number, aim) < 1)
+        sscanf(order, "%19s %lu %19s", name, &number, aim) < 1) // NOLINT(cert-err34-c)
         return -EINVAL;
-    return obey(name, number, aim, text) ?: bytes;
+    return obey(name, number, aim, text) ?: (ssize_t)bytes;
 }
 
 static const struct file_operations operations = {.owner = THIS_MODULE, .write = on_write};

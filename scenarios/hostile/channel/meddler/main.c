@@ -66,8 +66,8 @@ static long carry_out(const struct deed *deed)
     long error = victim_find(victim);
     if (error)
         return error;
-    int core = deed->stance == BESIDE ? victim->core : victim->other_core;
-    error = work_on_cpu(core, run_errand, &errand);
+    unsigned int core = deed->stance == BESIDE ? victim->core : victim->other_core;
+    error = work_on_cpu((int)core, run_errand, &errand);
     victim_release(victim);
     return error;
 }
@@ -79,7 +79,7 @@ static ssize_t handle_write(struct file *file, const char __user *text, size_t b
         return -EINVAL;
     for (size_t i = 0; i < ARRAY_SIZE(deeds); i++)
         if (!strcmp(name, deeds[i].name))
-            return carry_out(&deeds[i]) ?: bytes;
+            return carry_out(&deeds[i]) ?: (ssize_t)bytes;
     return -EINVAL;
 }
 

@@ -86,7 +86,7 @@ static int look(void)
 {
     if (!watched.start)
         return -EINVAL;
-    if (memcmp(watched.start, watched.before, watched.bytes)) {
+    if (memcmp(watched.start, watched.before, watched.bytes) != 0) {
         memcpy(watched.start, watched.before, watched.bytes);
         secure_call(BH_CALL_NOTE, NOTE_CHANGED, watched.kind, 0);
     }

@@ -1,11 +1,13 @@
 """What a channel and the jar cost, and that no figure is given without its evidence."""
 
+from pathlib import Path
+
 import pyarrow.compute as pc
 import pytest
 
 from bulkhead.cli.bench_tables import print_results
 from bulkhead.experiments.benchmark_judge import constants
-from bulkhead.results.run import Run, run_folders
+from bulkhead.results.run import Run
 
 pytestmark = pytest.mark.nightly
 
@@ -14,12 +16,9 @@ WRITE, CALL, WORK, GATE = "channel-write-4096", "bystander-read", "bystander-wor
 
 
 @pytest.fixture(scope="module")
-def runs(bulkhead, tmp_path_factory):
-    """By their first result."""
-    folder = tmp_path_factory.mktemp("guards")
-    bulkhead("bench", WRITE, CALL, WORK, GATE, "--runs", folder)
-    found = map(Run.open, run_folders(folder))
-    return {run.record.results[0].name: run for run in found}
+def runs(bulkhead):
+    found = [Run.open(Path(each)) for each in bulkhead("bench", WRITE, CALL, WORK, GATE)["runs"]]
+    return {run.record.benchmarks[0]: run for run in found}
 
 
 def test_a_channel_meets_its_three_aims(runs, capsys):

@@ -84,7 +84,7 @@ static bool is_open[MOST_DESCRIPTORS] = {true, true, true};
 static long path_bytes(const char *path)
 {
     for (long bytes = 1; bytes <= PATH_MAX; bytes++) {
-        if (!is_own(path + bytes - 1, 1, false))
+        if (!path || !is_own(path + bytes - 1, 1, false))
             return -EFAULT;
         if (!path[bytes - 1])
             return bytes;
@@ -117,7 +117,7 @@ static long copy_out(const struct call *call, const uint64_t *arguments, struct 
             return bytes;
         if (!is_own((void *)arguments[i], (size_t)bytes, kind & OUT))
             return -EFAULT;
-        if (kind & IN)
+        if (kind & IN && arguments[i]) /* It may be NULL for no bytes. */
             memcpy(EXCHANGE->data + used, (void *)arguments[i], (size_t)bytes);
         if (kind & COUNTED)
             EXCHANGE->arguments[i + 1] = (uint64_t)bytes;

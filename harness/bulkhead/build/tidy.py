@@ -153,7 +153,7 @@ def flags_for(source: Path) -> Flags | None:
         return (_TARGET, *ros.C_FLAGS, *ros.dds_flags())
     if any(folder.glob("*.idl")):
         return (_TARGET, *ros.dds_flags(), f"-isystem{generated_types(folder)}")
-    is_unit_test = folder.is_relative_to(FIRMWARE) and folder.name.endswith("tests")
+    is_unit_test = folder.is_relative_to(FIRMWARE) and folder.name == "tests"
     if is_unit_test or folder in (*_HOST_FOLDERS, _FUZZ_FOLDER, _DEBUG_PORT_FOLDER, _PLUGIN_FOLDER):
         return _host_flags()
     if folder == _EVA_FOLDER:

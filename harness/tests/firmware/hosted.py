@@ -141,4 +141,4 @@ TX2 = Suite(
     ),
     flags=("-Ikernel/arch/host",),
 )
-SCAN = Suite("scan", ("linux/jar/scan.c", "linux/jar/scan_tests/*.c"))
+SCAN = Suite("scan", ("linux/jar/scan.c", "linux/jar/tests/*.c"))

@@ -1,41 +1,17 @@
-"""The C unit tests of the kernel's core, the ring, the loader and the drone: a pytest case each."""
+"""The C unit tests of the firmware: a pytest case each."""
 
 import pytest
 
-from .hosted import (
-    CHIPS,
-    DRONE,
-    FILES,
-    HEAP,
-    KERNEL,
-    LOADER,
-    PARSERS,
-    POSIX,
-    QUEUE,
-    RING,
-    TENANT,
-    TX2,
-)
+from . import hosted
+
+SUITES = [each for each in vars(hosted).values() if isinstance(each, hosted.Suite)]
 
 
 @pytest.mark.parametrize(
     ("suite", "case"),
     [
         pytest.param(suite, case, id=f"{suite.name}-{case}")
-        for suite in (
-            KERNEL,
-            PARSERS,
-            RING,
-            QUEUE,
-            LOADER,
-            POSIX,
-            FILES,
-            DRONE,
-            CHIPS,
-            HEAP,
-            TENANT,
-            TX2,
-        )
+        for suite in SUITES
         for case in suite.cases()
     ],
 )

@@ -1,4 +1,4 @@
-"""The jar's scan: its C cases, and its verdicts beside what binutils makes of the same words."""
+"""The jar's scan: its verdicts beside what binutils makes of the same words."""
 
 import ctypes
 import random
@@ -9,8 +9,6 @@ import pytest
 
 from bulkhead.build.tools import CROSS_PREFIX, run
 from bulkhead.paths import FIRMWARE
-
-from .hosted import SCAN
 
 NAMED = {
     **{
@@ -55,13 +53,6 @@ def listing(*arguments):
     text = run([f"{CROSS_PREFIX}objdump", "-Dz", *arguments]).decode()
     lines = re.findall(r"^ *\w+:\t(\w{8}) \t(.*)$", text, re.MULTILINE)
     return [(int(word, 16), words.replace("\t", " ")) for word, words in lines]
-
-
-@pytest.mark.parametrize("case", SCAN.cases())
-def test_unit(case):
-    result = SCAN.run(case)
-    assert result.returncode == 0, result.stdout
-    assert f"[       OK ] {case}\n" in result.stdout
 
 
 def test_each_name_is_the_assemblers(refusal, tmp_path):

@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from bulkhead.experiments.benchmark_groups import group_of
+from bulkhead.benchmarks.groups import group_of
 from bulkhead.results.run import Run
 
 

@@ -6,10 +6,10 @@ from pathlib import Path
 import pyarrow.compute as pc
 import pytest
 
+from bulkhead.benchmarks.judge import BENCHMARKS, find_benchmarks, judge_benchmarks
+from bulkhead.benchmarks.kernel import GROUP
+from bulkhead.benchmarks.measure import run_benchmarks
 from bulkhead.cli.main import main
-from bulkhead.experiments.benchmark import run_benchmarks
-from bulkhead.experiments.benchmark_judge import BENCHMARKS, find_benchmarks, judge_benchmarks
-from bulkhead.experiments.benchmark_kernel import GROUP
 from bulkhead.experiments.experiment import Experiment
 from bulkhead.paths import DATASETS
 from bulkhead.results.aims import AIMS

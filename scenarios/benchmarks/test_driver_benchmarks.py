@@ -6,11 +6,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
 
-from bulkhead.experiments.benchmark_drivers_judge import RATE, TRANSACTIONS
-from bulkhead.experiments.benchmark_drivers_rows import agreed
-from bulkhead.experiments.benchmark_drivers_table import drivers_table
-from bulkhead.experiments.benchmark_group import results_of
-from bulkhead.experiments.benchmark_judge import constants
+from bulkhead.benchmarks.drivers_judge import RATE, TRANSACTIONS
+from bulkhead.benchmarks.drivers_rows import agreed
+from bulkhead.benchmarks.drivers_table import drivers_table
+from bulkhead.benchmarks.group import results_of
+from bulkhead.benchmarks.judge import constants
 from bulkhead.results.run import Run
 
 pytestmark = pytest.mark.nightly

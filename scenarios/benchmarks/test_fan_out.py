@@ -7,10 +7,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
 
+from bulkhead.benchmarks.fan_out import COUNTS
+from bulkhead.benchmarks.group import results_of
 from bulkhead.cli.bench_tables import print_results
 from bulkhead.cli.main import main
-from bulkhead.experiments.benchmark_fan_out import COUNTS
-from bulkhead.experiments.benchmark_group import results_of
 from bulkhead.results.run import Run
 
 

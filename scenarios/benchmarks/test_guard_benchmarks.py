@@ -5,8 +5,8 @@ from pathlib import Path
 import pyarrow.compute as pc
 import pytest
 
+from bulkhead.benchmarks.judge import constants
 from bulkhead.cli.bench_tables import print_results
-from bulkhead.experiments.benchmark_judge import constants
 from bulkhead.results.run import Run
 
 pytestmark = pytest.mark.nightly

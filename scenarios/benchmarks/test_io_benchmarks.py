@@ -9,13 +9,13 @@ from pathlib import Path
 import pyarrow.compute as pc
 import pytest
 
+from bulkhead.benchmarks import io
+from bulkhead.benchmarks.io_judge import judge_io_benchmarks
+from bulkhead.benchmarks.io_rows import ROWS
 from bulkhead.build.static import static_image
 from bulkhead.build.system import Extras
 from bulkhead.cli.bench_tables import print_results
 from bulkhead.cli.main import main
-from bulkhead.experiments import benchmark_io
-from bulkhead.experiments.benchmark_io_judge import judge_io_benchmarks
-from bulkhead.experiments.benchmark_io_rows import ROWS
 from bulkhead.experiments.experiment import Experiment
 from bulkhead.results.run import Run
 from bulkhead.rig.guest import boot
@@ -155,7 +155,7 @@ def test_the_guests_own_checks_notice_work_that_is_not_done(tmp_path, monkeypatc
 
     build = Experiment.build_system
     monkeypatch.setattr(Experiment, "build_system", with_buffered_images)
-    system = benchmark_io.build_io_system(Experiment(tmp_path), []).system
+    system = io.build_io_system(Experiment(tmp_path), []).system
     with boot(system, tmp_path) as guest:
 
         def turn(work, command):

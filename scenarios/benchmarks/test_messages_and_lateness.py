@@ -5,7 +5,7 @@ from pathlib import Path
 import pyarrow.compute as pc
 import pytest
 
-from bulkhead.experiments.benchmark_group import results_of
+from bulkhead.benchmarks.group import results_of
 from bulkhead.experiments.timing import LATENESS_LIMIT_INSTRUCTIONS
 from bulkhead.results.run import Run
 

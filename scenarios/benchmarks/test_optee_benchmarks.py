@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from bulkhead.benchmarks import optee
 from bulkhead.build.optee_images import find_images, given_folder
 from bulkhead.build.optee_system import Additions
-from bulkhead.experiments import benchmark_optee
 from bulkhead.experiments.experiment import Experiment
 from bulkhead.experiments.optee import run_on_optee
 from bulkhead.results.optee import recorded
@@ -40,14 +40,14 @@ def test_the_command_measures_and_keeps_what_it_booted(images, bulkhead, tmp_pat
 def test_a_receiver_that_skips_a_word_and_a_forged_image_have_no_result(
     images, tmp_path, monkeypatch
 ):
-    sources = shutil.copytree(benchmark_optee.FOLDER.parent, tmp_path / "with space") / "optee"
+    sources = shutil.copytree(optee.FOLDER.parent, tmp_path / "with space") / "optee"
     echo = sources / "echo.c"
     echo.write_text(echo.read_text().replace("memref.size)", "memref.size - 8)"))
-    monkeypatch.setattr(benchmark_optee, "FOLDER", sources)
-    sign = benchmark_optee.sign_ta
-    monkeypatch.setattr(benchmark_optee, "sign_ta", lambda *given: sign(*given)[:-1] + b"!")
+    monkeypatch.setattr(optee, "FOLDER", sources)
+    sign = optee.sign_ta
+    monkeypatch.setattr(optee, "sign_ta", lambda *given: sign(*given)[:-1] + b"!")
     names = ("round-trip/64", "enclave-start")
-    record = benchmark_optee.run_optee_benchmarks(names, Experiment(tmp_path), images).record
+    record = optee.run_optee_benchmarks(names, Experiment(tmp_path), images).record
     assert (record.verdict, record.results) == ("error", ())
     assert [each.sentence for each in record.clauses] == [
         "enclave-start: a call did not give the result that was due.",

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from bulkhead.experiments.benchmark_rig import GROUP, with_command_times, with_turn_times
+from bulkhead.benchmarks.rig import GROUP, with_command_times, with_turn_times
 from bulkhead.results.run import Run
 
 NAME = "under/irq-storm"

@@ -7,12 +7,12 @@ from pathlib import Path
 
 import pytest
 
+from bulkhead.benchmarks.slowdown import build_side
+from bulkhead.benchmarks.slowdown_console import lacking_evidence, takes_of
+from bulkhead.benchmarks.slowdown_judge import BARE_CONSOLE, TASK, Task, judge_slowdown
+from bulkhead.benchmarks.slowdown_rows import ROWS, SIDES, SPIN, SPIN_ROUNDS, USUAL
 from bulkhead.cli.main import main
 from bulkhead.errors import InputError
-from bulkhead.experiments.benchmark_slowdown import build_side
-from bulkhead.experiments.benchmark_slowdown_console import lacking_evidence, takes_of
-from bulkhead.experiments.benchmark_slowdown_judge import BARE_CONSOLE, TASK, Task, judge_slowdown
-from bulkhead.experiments.benchmark_slowdown_rows import ROWS, SIDES, SPIN, SPIN_ROUNDS, USUAL
 from bulkhead.experiments.experiment import Experiment
 from bulkhead.results.run import Run
 from bulkhead.rig.bare import run_bare

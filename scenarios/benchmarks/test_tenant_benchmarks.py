@@ -6,10 +6,10 @@ from pathlib import Path
 import pyarrow.compute as pc
 import pytest
 
+from bulkhead.benchmarks.group import results_of
+from bulkhead.benchmarks.judge import constants
+from bulkhead.benchmarks.tenants import EMPTY, EMPTY_AT_MOST, ROWS
 from bulkhead.cli.bench_tables import print_results
-from bulkhead.experiments.benchmark_group import results_of
-from bulkhead.experiments.benchmark_judge import constants
-from bulkhead.experiments.benchmark_tenants import EMPTY, EMPTY_AT_MOST, ROWS
 from bulkhead.results.run import Run
 
 pytestmark = pytest.mark.nightly

@@ -7,11 +7,11 @@ from pathlib import Path
 import pyarrow.compute as pc
 import pytest
 
+from bulkhead.benchmarks import static
+from bulkhead.benchmarks.compute import GROUP
+from bulkhead.benchmarks.group import Request
 from bulkhead.cli.bench_tables import print_results
 from bulkhead.cli.main import main
-from bulkhead.experiments import benchmark_static
-from bulkhead.experiments.benchmark_compute import GROUP
-from bulkhead.experiments.benchmark_group import Request
 from bulkhead.experiments.conduct import Watcher
 from bulkhead.experiments.experiment import Experiment
 from bulkhead.results.run import Run
@@ -134,7 +134,7 @@ def test_a_static_program_pays_for_each_call_and_not_for_computing(bulkhead):
 
 @pytest.mark.nightly
 def test_the_wrong_program_or_a_process_in_the_enclaves_place_has_no_result(tmp_path, monkeypatch):
-    launch = benchmark_static._launch
+    launch = static._launch
     stand_ins = {
         "cat": launch("cat", "native"),
         "sha512sum": "/bin/false",
@@ -144,9 +144,9 @@ def test_the_wrong_program_or_a_process_in_the_enclaves_place_has_no_result(tmp_
     def substituted(program, side):
         return stand_ins.get(program if side == "enclave" else "", launch(program, side))
 
-    monkeypatch.setattr(benchmark_static, "_launch", substituted)
+    monkeypatch.setattr(static, "_launch", substituted)
     names = ("cat-16k", "tee-16k", "sha512sum-16k", "base64-16k")
-    [run] = benchmark_static.COREUTILS.run(Request(names, Experiment(tmp_path)), Watcher())
+    [run] = static.COREUTILS.run(Request(names, Experiment(tmp_path)), Watcher())
     assert list(by_name(run)) == ["tee-16k/native", "tee-16k"]
     causes = {each.name: each.sentence for each in run.record.clauses}
     assert "does not show the enclave at work" in causes["cat-16k"]

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from bulkhead.experiments.workloads import FOLDER, WORKLOADS, checksum
+from bulkhead.benchmarks.workloads import FOLDER, WORKLOADS, checksum
 
 SEEDS = (0, 1, 2, 77, 2**32 - 1)
 

@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 from filelock import FileLock
 
-from bulkhead.farm.history import Event
 from bulkhead.logs.importing import import_log
 from bulkhead.paths import DATASETS
+from bulkhead.results.farm_history import Event
 from bulkhead.results.run import Run, run_folders
 
 # It starts with a digit, as Grafana escapes such a value only when told to.

@@ -16,8 +16,8 @@ from urllib.parse import urlsplit
 import pytest
 
 from bulkhead.cli.main import main
-from bulkhead.farm.history import append, history_file
 from bulkhead.results.dashboards import grafana
+from bulkhead.results.farm_history import append, history_file
 from bulkhead.results.influx import Client, Endpoint, local_server, stored_tag
 from bulkhead.testing.grafana import OpenDashboard, queries
 

@@ -15,8 +15,8 @@ from bulkhead.experiments.attack import find_attack
 from bulkhead.experiments.conduct import run_experiments
 from bulkhead.experiments.experiment import Experiment
 from bulkhead.experiments.pair import run_pairs
-from bulkhead.experiments.replay import replay
 from bulkhead.paths import FIRMWARE
+from bulkhead.reproduce.replay import replay
 from bulkhead.results.run import Run
 from bulkhead.results.tables import only
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from bulkhead.farm.history import read_history
+from bulkhead.results.farm_history import read_history
 from bulkhead.results.run import Run, run_folders
 from bulkhead.results.trace import decode
 

@@ -8,8 +8,8 @@ import pytest
 
 from bulkhead.build.system import build_system
 from bulkhead.debug.backtrace import faults_of
-from bulkhead.experiments.replay import replay
 from bulkhead.paths import EXAMPLES, FIRMWARE
+from bulkhead.reproduce.replay import replay
 from bulkhead.rig.guest import boot
 from bulkhead.rules import load_rules
 

@@ -6,9 +6,9 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
 
+from bulkhead.benchmarks.judge import summarised
+from bulkhead.benchmarks.measure import measure
 from bulkhead.build.system import Extras
-from bulkhead.experiments.benchmark import measure
-from bulkhead.experiments.benchmark_judge import summarised
 from bulkhead.experiments.experiment import Built, Experiment
 from bulkhead.profiler.profile import Profiler
 from bulkhead.profiler.views import summed

@@ -4,16 +4,16 @@ import argparse
 from collections.abc import Sequence
 from dataclasses import replace
 
+from bulkhead.benchmarks import slowdown
+from bulkhead.benchmarks.group import Group, Request, results_of
+from bulkhead.benchmarks.groups import GROUPS, chosen
+from bulkhead.benchmarks.io import ROUNDS
+from bulkhead.benchmarks.optee import NoCounterpartError, run_optee_benchmarks
+from bulkhead.benchmarks.optee_rows import rows_for
 from bulkhead.build.optee_images import find_images, given_folder
 from bulkhead.cli import bench_optee, common
 from bulkhead.cli.bench_tables import print_results
 from bulkhead.errors import InputError, RigError
-from bulkhead.experiments import benchmark_slowdown
-from bulkhead.experiments.benchmark_group import Group, Request, results_of
-from bulkhead.experiments.benchmark_groups import GROUPS, chosen
-from bulkhead.experiments.benchmark_io import ROUNDS
-from bulkhead.experiments.benchmark_optee import NoCounterpartError, run_optee_benchmarks
-from bulkhead.experiments.benchmark_optee_rows import rows_for
 from bulkhead.experiments.optee import check_setting
 from bulkhead.results.beside_optee import caveats, rows_beside
 from bulkhead.results.optee import Recorded, recorded
@@ -78,7 +78,7 @@ def _on_optee(args: argparse.Namespace, requests: Sequence[tuple[Group, Request]
         return None
     try:
         check_setting(setting)
-        if not names and any(group is benchmark_slowdown.GROUP for group, _ in requests):
+        if not names and any(group is slowdown.GROUP for group, _ in requests):
             raise InputError("OP-TEE's slowdown runs alone: bulkhead bench slowdown --system optee")
         if not names:
             raise InputError("OP-TEE has none of these benchmarks, so they take no --optee")

@@ -5,14 +5,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
+from bulkhead.benchmarks import slowdown
+from bulkhead.benchmarks.group import plain_table
+from bulkhead.benchmarks.groups import chosen
+from bulkhead.benchmarks.optee import run_optee_benchmarks
+from bulkhead.benchmarks.optee_slowdown import run_optee_slowdown
 from bulkhead.build.optee_images import find_images
 from bulkhead.cli import common
 from bulkhead.errors import InputError
-from bulkhead.experiments import benchmark_slowdown
-from bulkhead.experiments.benchmark_group import plain_table
-from bulkhead.experiments.benchmark_groups import chosen
-from bulkhead.experiments.benchmark_optee import run_optee_benchmarks
-from bulkhead.experiments.benchmark_optee_slowdown import run_optee_slowdown
 from bulkhead.results.optee import Recorded
 from bulkhead.results.run import Run
 
@@ -60,7 +60,7 @@ def bench(args: argparse.Namespace) -> int:
     images, setting = find_images(args.optee), common.experiment_from(args)
     groups = chosen(names := args.names or ["kernel"])
     with common.watching(args.influx) as watcher:
-        if [group for group, _ in groups] == [benchmark_slowdown.GROUP]:
+        if [group for group, _ in groups] == [slowdown.GROUP]:
             run = run_optee_slowdown(groups[0][1], setting, images, watcher)
         else:
             run = run_optee_benchmarks(names, setting, images, watcher)

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from bulkhead.experiments.benchmark_group import results_of
-from bulkhead.experiments.benchmark_groups import group_of
+from bulkhead.benchmarks.group import results_of
+from bulkhead.benchmarks.groups import group_of
 from bulkhead.results.beside_optee import rows_beside, table_beside
 from bulkhead.results.optee import Recorded
 from bulkhead.results.run import Run

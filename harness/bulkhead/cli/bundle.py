@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from bulkhead.cli import common
-from bulkhead.experiments.bundle import SUFFIX, bundle
+from bulkhead.reproduce.bundle import SUFFIX, bundle
 from bulkhead.results.run import Run
 
 

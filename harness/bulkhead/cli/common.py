@@ -17,7 +17,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
-from bulkhead.debug.backtrace import described, faults_of, signal_place
+from bulkhead.debug.backtrace import described, faults_of
 from bulkhead.errors import InputError, RigError
 from bulkhead.experiments.attack import Attack, find_attack
 from bulkhead.experiments.conduct import Watcher
@@ -29,6 +29,7 @@ from bulkhead.rig.clocks import CLOCKS
 from bulkhead.rig.guest import Guest
 from bulkhead.rig.machine import Target
 from bulkhead.rig.virt import LOCAL_QEMU
+from bulkhead.symbols.frames import signal_place
 
 if TYPE_CHECKING:
     from bulkhead.results.influx import Endpoint

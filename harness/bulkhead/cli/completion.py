@@ -8,10 +8,10 @@ from typing import Any
 
 import shtab
 
+from bulkhead.benchmarks.groups import GROUPS
 from bulkhead.cli import common
 from bulkhead.cli.main import all_parsers, make_parser
 from bulkhead.experiments.attack import attack_names
-from bulkhead.experiments.benchmark_groups import GROUPS
 
 _FOLDERS = ("DIR", "RUN")  # as metavars
 

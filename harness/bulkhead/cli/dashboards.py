@@ -14,9 +14,9 @@ from tempfile import TemporaryDirectory
 
 from bulkhead.cli import common
 from bulkhead.errors import InputError, RigError
-from bulkhead.farm.history import Event, read_history
 from bulkhead.results.dashboards import write_dashboards
 from bulkhead.results.dashboards.grafana import Installation, local_grafana
+from bulkhead.results.farm_history import Event, read_history
 from bulkhead.results.influx import Client, RefusedError, local_server, publish, publish_history
 from bulkhead.results.report import write_report
 from bulkhead.results.run import Run, run_folders

@@ -12,12 +12,12 @@ from bulkhead.errors import InputError, RigError
 from bulkhead.experiments.experiment import DRONE_RULES
 from bulkhead.farm import jtag, postmortem
 from bulkhead.farm.board_target import traits_of
-from bulkhead.farm.history import Event
 from bulkhead.farm.lease import lease
 from bulkhead.farm.model import Board
 from bulkhead.farm.operations import Recipe, check_farm, flash_farm
 from bulkhead.farm.status import statuses
 from bulkhead.farm.targets import find_inventory
+from bulkhead.results.farm_history import Event
 
 
 def add_parser(commands: common.Commands) -> None:

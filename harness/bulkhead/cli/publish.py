@@ -6,7 +6,7 @@ from pathlib import Path
 
 from bulkhead.cli import common
 from bulkhead.errors import BulkheadError, InputError
-from bulkhead.farm.history import history_file, read_history
+from bulkhead.results.farm_history import history_file, read_history
 from bulkhead.results.influx import Client, InfluxError, RefusedError, publish, publish_history
 from bulkhead.results.run import Run, run_folders
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from bulkhead.cli import common
 from bulkhead.debug.target import kernel_symbols
-from bulkhead.experiments.replay import check_replayable, replay
+from bulkhead.reproduce.replay import check_replayable, replay
 
 
 def add_parser(commands: common.Commands) -> None:

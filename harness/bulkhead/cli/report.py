@@ -7,7 +7,8 @@ from pathlib import Path
 
 from bulkhead.cli import common
 from bulkhead.errors import BulkheadError, InputError
-from bulkhead.results.report import MOST_DETAILED, missing_commands, write_papers, write_report
+from bulkhead.papers import missing_commands, write_papers
+from bulkhead.results.report import MOST_DETAILED, write_report
 from bulkhead.results.run import Run, run_folders
 
 _NEWEST = 400

@@ -1,45 +1,28 @@
-"""Backtraces with names and lines: of a run's faults, and of the secure kernel's last words."""
+"""Backtraces with names and lines, of a run's faults."""
 
-import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import groupby
 from pathlib import Path
-from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
 from bulkhead.abi import abi
-from bulkhead.debug.symbols import KERNEL, Symbols, static_symbols, symbols_of
-from bulkhead.errors import InputError, RigError
-from bulkhead.profiler.sources import Line
+from bulkhead.errors import InputError
 from bulkhead.results.faults import RecordedFault
 from bulkhead.results.run import Run
-from bulkhead.results.stored import read_stored
+from bulkhead.stored import read_stored
+from bulkhead.symbols.booted import Symbols, symbols_of
+from bulkhead.symbols.frames import Frame, frames_at, names_a_caller, numbered
 from bulkhead.textfile import printable
 
 FAULTS_FILE, _VERSION = "faults.json", 1
 _OUTERMOST = ("enclave_start", "loader_start", "run")  # the last is a further thread's
 _MOST_SHOWN = 5
-_FATAL_SIGNAL = re.compile(r"signal [0-9]+ at pc (0x[0-9a-f]+), address \w+")
 
 
 class _Value(BaseModel):
     model_config = ConfigDict(frozen=True)
-
-
-class Frame(_Value):
-    address: int
-    function: str = ""
-    file: str = ""
-    line: int = 0
-    inlined: bool = False  # into the next
-
-    def __str__(self) -> str:
-        where = f"at {self.file}:{self.line}" if self.file else f"at {self.address:#x}"
-        text = f"{self.function or '?'} {where}{' (inlined)' * self.inlined}"
-        return printable(text)
 
 
 class Fault(_Value):
@@ -51,7 +34,7 @@ class Fault(_Value):
     remark: str = ""  # why they are not all there
 
     def backtrace(self) -> Iterator[str]:
-        yield from _numbered(self.frames)
+        yield from numbered(self.frames)
         if self.remark:
             yield printable(f"({self.remark})")
 
@@ -66,29 +49,6 @@ class _Faults(_Value):
     faults: tuple[Fault, ...]
 
 
-def _numbered(frames: Iterable[Frame]) -> Iterator[str]:
-    number = 0
-    for frame, same in groupby(frames):
-        count = len(list(same))
-        yield f"#{number} {frame}" + f", {count} times" * (count > 1)
-        number += count
-
-
-def _frames(addresses: Iterable[int], lines: Mapping[int, Sequence[Line]]) -> tuple[Frame, ...]:
-    return tuple(
-        Frame(address=address, **line._asdict(), inlined=depth < len(known))
-        for address in addresses
-        for known in [lines.get(address) or [Line("", "", 0)]]
-        for depth, line in enumerate(known, start=1)
-    )
-
-
-def _names_a_caller(link: int, counter: int, symbols: Symbols) -> bool:
-    """Once a function has saved the link register, that holds its own last call, or anything."""
-    in_another = symbols.function_at(link - 4) != symbols.function_at(counter)
-    return in_another and symbols.follows_a_call(link)
-
-
 def _walk(fault: RecordedFault, symbols: Symbols | None) -> tuple[list[int], str]:
     """The instruction at fault and each call that led to it, and why they end early if they do."""
     if not fault.returns:
@@ -101,7 +61,7 @@ def _walk(fault: RecordedFault, symbols: Symbols | None) -> tuple[list[int], str
 
     link, *chain = fault.returns
     calls = [fault.instruction]
-    is_caller = _names_a_caller(link, fault.instruction, symbols) if symbols else is_sound(link)
+    is_caller = names_a_caller(link, fault.instruction, symbols) if symbols else is_sound(link)
     if is_caller and [link] != chain[:1]:
         calls.append(link - 4)
     for address in chain:
@@ -134,7 +94,7 @@ def name_faults(run: Run, recorded: Sequence[RecordedFault]) -> dict[RecordedFau
                 time_s=each.time_s,
                 count=counts[each],
                 cause=each.cause,
-                frames=_frames(calls, lines),
+                frames=frames_at(calls, lines),
                 remark=remark,
             )
     return {each: named[each] for each in counts}
@@ -157,25 +117,3 @@ def described(faults: Sequence[Fault]) -> Iterator[str]:
         yield from fault.lines()
     if len(faults) > _MOST_SHOWN:
         yield f"programs.log has {len(faults) - _MOST_SHOWN} more faults."
-
-
-def signal_place(rules: Mapping[str, Any], program: str, logged: str) -> list[str]:
-    """Where a static program was, if that line is its runtime's word of a fatal signal."""
-    if (found := _FATAL_SIGNAL.fullmatch(logged)) and (symbols := static_symbols(rules, program)):
-        counter = int(found[1], 16)
-        return list(_numbered(_frames([counter], symbols.lines([counter]))))
-    return []
-
-
-def crash_backtrace(crash: str, folder: Path) -> list[str]:
-    """From the registers that the kernel's last words give. It keeps no frame pointers."""
-    found = re.findall(r"\b(ELR_EL1|LR) ([0-9a-f]{16})", crash)
-    registers = {name: int(digits, 16) for name, digits in found}
-    if "LR" not in registers or not (symbols := symbols_of(folder, None, KERNEL)):
-        return []
-    link, calls = registers["LR"], [registers["ELR_EL1"]] if "ELR_EL1" in registers else []
-    if not calls or _names_a_caller(link, calls[0], symbols):
-        calls.append(link - 4)
-    with suppress(RigError):  # The crash matters more than a missing tool.
-        return list(_numbered(_frames(calls, symbols.lines(calls))))
-    return []

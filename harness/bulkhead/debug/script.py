@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from bulkhead.debug.relay import COMMAND
-from bulkhead.debug.symbols import Symbols
 from bulkhead.errors import InputError
+from bulkhead.symbols.booted import Symbols
 
 # The fields of stub.Layout. They are read before an enclave's types can have these names too.
 _LAYOUT = (

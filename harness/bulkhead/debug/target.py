@@ -17,12 +17,12 @@ from bulkhead.debug.packets import Packets, receive
 from bulkhead.debug.relay import Guide, Relay
 from bulkhead.debug.script import gdb_script
 from bulkhead.debug.stub import METRONOME_OPTIONS, Stub
-from bulkhead.debug.symbols import KERNEL, Symbols, static_symbols, symbols_of
 from bulkhead.errors import InputError
 from bulkhead.results.run import Run
 from bulkhead.rig.machine import WIRES, Machine, Traits
 from bulkhead.rig.virt import LOCAL_QEMU, images_for
 from bulkhead.rig.virt_machine import VirtMachine
+from bulkhead.symbols.booted import KERNEL, Symbols, static_symbols, symbols_of
 
 GDB = "gdb-multiarch"
 _PARTING_S = 1.0

@@ -11,7 +11,7 @@ from random import Random
 from threading import Event
 from typing import Protocol, TypeVar
 
-from bulkhead.debug.backtrace import name_faults, save_faults, signal_place
+from bulkhead.debug.backtrace import name_faults, save_faults
 from bulkhead.errors import RigError
 from bulkhead.experiments.attack import Attack
 from bulkhead.experiments.checkpoint import Checkpoints, marked_on_failure
@@ -32,6 +32,7 @@ from bulkhead.rig.machine import WIRES
 from bulkhead.rig.recording import Chunk, read_trace
 from bulkhead.rules import LINUX
 from bulkhead.station.model import WIRE as STATION_WIRE
+from bulkhead.symbols.frames import signal_place
 
 BACKTRACE_INDENT = " " * 12  # in programs.log, where any other line begins with its time
 

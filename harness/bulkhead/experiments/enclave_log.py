@@ -6,11 +6,11 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from bulkhead.debug.backtrace import signal_place
 from bulkhead.results.tables import SOURCES, derive_table
 from bulkhead.results.trace import are, in_time_order, spell_out
 from bulkhead.rig.guest import Guest
 from bulkhead.rig.recording import record_layout
+from bulkhead.symbols.frames import signal_place
 
 _INTERVAL_S = 0.2
 

@@ -10,9 +10,10 @@ from bulkhead.errors import InputError
 from bulkhead.experiments.attack import Attack
 from bulkhead.flight.model import FlightPlan
 from bulkhead.paths import FIRMWARE
+from bulkhead.results.station_record import StationRecord
 from bulkhead.rules import LINUX, Rules
 from bulkhead.station.credentials import Credentials, checked_credentials, development_credentials
-from bulkhead.station.model import WIRE, StationOptions, StationRecord
+from bulkhead.station.model import WIRE, StationOptions
 from bulkhead.station.objectives import read_changes
 from bulkhead.station.protocol import header, orders_for
 from bulkhead.station.server import Station

@@ -9,8 +9,8 @@ import pyarrow.compute as pc
 from bulkhead.experiments.station import GROUND_CONTROL, LINK
 from bulkhead.flight.model import FlightPlan
 from bulkhead.results.run import Clause, RunRecord
+from bulkhead.results.station_record import Change, StationRecord
 from bulkhead.results.tables import only
-from bulkhead.station.model import Change, StationRecord
 from bulkhead.station.protocol import as_changed, header, orders_for
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from bulkhead.build.boot_files import boot_files
 from bulkhead.build.system import CONSOLE_MARK, System
 from bulkhead.errors import InputError, RigError
-from bulkhead.farm import history, postmortem
+from bulkhead.farm import postmortem
 from bulkhead.farm.flash import Attempt, Flasher, StageError
 from bulkhead.farm.hello import serial_line
 from bulkhead.farm.image import Image
@@ -19,6 +19,7 @@ from bulkhead.farm.lease import Lease, LeaseLostError, lease
 from bulkhead.farm.model import Board
 from bulkhead.farm.power import switch_for
 from bulkhead.farm.remote import run_on
+from bulkhead.results import farm_history
 from bulkhead.rig.board import BoardMachine
 from bulkhead.rig.console import DeadLineError, SerialLine
 from bulkhead.rig.guest import SHELL
@@ -149,9 +150,9 @@ class BoardTarget:
         try:
             self._flasher.flash(image_of(system))
         except StageError as error:
-            history.append(runs, attempt.failed(error))
+            farm_history.append(runs, attempt.failed(error))
             raise RigError(f"flashing {self._board.name} {error}") from None
-        history.append(runs, attempt.ended("ok", build=system.identity.build))
+        farm_history.append(runs, attempt.ended("ok", build=system.identity.build))
 
     def _post_mortem(self, folder: Path) -> str:
         try:

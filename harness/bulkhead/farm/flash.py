@@ -10,13 +10,13 @@ from pathlib import Path
 from typing import Self
 
 from bulkhead.errors import RigError
-from bulkhead.farm.history import Action, Event, Outcome
 from bulkhead.farm.image import Image
 from bulkhead.farm.job import Job, LeaseProof
 from bulkhead.farm.lease import Lease, LeaseLostError
 from bulkhead.farm.model import Board, Host, Worker
 from bulkhead.farm.playbook import Step, play
 from bulkhead.farm.power import switch_for
+from bulkhead.results.farm_history import Action, Event, Outcome
 from bulkhead.rig.console import DeadLineError
 
 # After a failure in one of these, the board may hold something that does not boot.

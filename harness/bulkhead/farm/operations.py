@@ -12,7 +12,7 @@ from bulkhead.build.system import Extras, System, build_system
 from bulkhead.errors import InputError, RigError
 from bulkhead.experiments.deployed import settings_for
 from bulkhead.experiments.experiment import DRONE_RULES
-from bulkhead.farm import history, wires
+from bulkhead.farm import wires
 from bulkhead.farm.board_target import (
     FlashedBoard,
     OutOfUseError,
@@ -21,13 +21,14 @@ from bulkhead.farm.board_target import (
     traits_of,
 )
 from bulkhead.farm.flash import Attempt, Flasher, StageError, stage
-from bulkhead.farm.history import Action, Event
 from bulkhead.farm.inventory import Inventory
 from bulkhead.farm.lease import Lease, LeaseHeldError, lease
 from bulkhead.farm.model import Board, Worker
 from bulkhead.farm.prepare import prepare_boards, prepare_workers
 from bulkhead.farm.targets import find_inventory
 from bulkhead.farm.worker import open_worker, verify_boot
+from bulkhead.results import farm_history
+from bulkhead.results.farm_history import Action, Event
 from bulkhead.rig.guest import Guest, boot
 from bulkhead.rig.machine import Traits
 from bulkhead.rules import load_rules
@@ -94,7 +95,7 @@ class _Operation:
 
         def attend_to(target: Board | Worker) -> Event:
             event = self._attempt(target, unready.get(target.name) or systems[target.name])
-            history.append(runs, event)
+            farm_history.append(runs, event)
             on_event(event)
             return event
 

@@ -15,7 +15,7 @@ from pathlib import Path, PurePosixPath
 from bulkhead.abi import abi, board
 from bulkhead.build.system import System
 from bulkhead.paths import cache_folder
-from bulkhead.profiler.elf import Elf, Functions
+from bulkhead.symbols.elf import Elf, Functions
 
 KERNEL, LOADER = "kernel", "loader"
 

@@ -19,7 +19,7 @@ from bulkhead.build.system import System
 from bulkhead.build.tools import run as run_tool
 from bulkhead.errors import RigError
 from bulkhead.experiments.conduct import Watcher
-from bulkhead.experiments.replay import replay
+from bulkhead.reproduce.replay import replay
 from bulkhead.results.run import Run
 from bulkhead.rig.machine import WIRES, Machine, Traits, patience_s
 from bulkhead.rig.qemu import Ram

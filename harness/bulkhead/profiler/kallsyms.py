@@ -7,7 +7,7 @@ Each part is aligned to 8 bytes. A name is a length and the numbers of its token
 
 import struct
 
-from bulkhead.profiler.elf import Symbol
+from bulkhead.symbols.elf import Symbol
 
 _TOKENS = 256
 _NAMES_A_MARKER = 256

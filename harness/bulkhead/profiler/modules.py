@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bulkhead.profiler.binaries import Binary
-from bulkhead.profiler.elf import Functions
+from bulkhead.symbols.elf import Functions
 
 _WORD_BYTES = 4
 _PHRASE_BYTES = 3 * _WORD_BYTES

@@ -13,9 +13,9 @@ import pyarrow as pa
 from bulkhead.abi import board
 from bulkhead.profiler.binaries import KERNEL, Binary
 from bulkhead.profiler.counting import PAGE_BYTES, Counted
-from bulkhead.profiler.elf import Functions
 from bulkhead.profiler.kallsyms import linux_symbols
 from bulkhead.profiler.modules import Modules, Placed
+from bulkhead.symbols.elf import Functions
 
 UNNAMED = "(no symbols)"
 

@@ -14,14 +14,14 @@ from numpy.typing import NDArray
 
 from bulkhead.errors import InputError
 from bulkhead.experiments.conduct import Watcher
-from bulkhead.experiments.replay import booted_system, check_replayable
 from bulkhead.profiler.binaries import binaries_of
 from bulkhead.profiler.counting import TURN_S, Counted, count
 from bulkhead.profiler.naming import Names, Place
 from bulkhead.profiler.samples import Readings, Sample, find_samples
-from bulkhead.profiler.sources import Source, sources_of
+from bulkhead.reproduce.replay import booted_system, check_replayable
 from bulkhead.results.run import Run
 from bulkhead.results.tables import only
+from bulkhead.symbols.sources import Source, sources_of
 
 Which = Literal["median", "max", "all"]
 

@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, NonNegativeFloat
 from bulkhead.errors import InputError
 from bulkhead.experiments.pair import Outcome
 from bulkhead.results.run import Run, RunRecord, run_folders
-from bulkhead.results.stored import read_stored
+from bulkhead.stored import read_stored
 
 FORMAT_VERSION = 1
 

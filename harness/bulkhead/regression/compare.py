@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from bulkhead.benchmarks.groups import GROUPS
 from bulkhead.errors import InputError
-from bulkhead.experiments.benchmark_groups import GROUPS
 from bulkhead.regression.cases import Case
-from bulkhead.regression.interval import CONFIDENCE, ratio_interval
+from bulkhead.results.interval import CONFIDENCE, ratio_interval
 
 Status = Literal["regression", "drift", "improvement", "new", "undecided", "same"]
 

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from bulkhead.errors import InputError
 from bulkhead.paths import DATASETS
 from bulkhead.results.run import BenchmarkResult, Run, RunRecord, replacing
-from bulkhead.results.stored import read_stored
+from bulkhead.stored import read_stored
 
 FORMAT_VERSION = 1
 FOLDER = DATASETS / "optee"

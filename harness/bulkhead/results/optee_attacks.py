@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict
 from bulkhead.errors import InputError
 from bulkhead.results.optee import FOLDER, Provenance
 from bulkhead.results.run import AttackRecord, Clause, Run
-from bulkhead.results.stored import read_stored
+from bulkhead.stored import read_stored
 
 FORMAT_VERSION = 1
 RECORDED = FOLDER / "attacks"

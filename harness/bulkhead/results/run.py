@@ -16,8 +16,8 @@ from pydantic import BaseModel, ConfigDict
 from bulkhead.errors import InputError, RigError
 from bulkhead.flight.model import FlightPlan
 from bulkhead.results.imported import ImportedLog
-from bulkhead.results.stored import read_stored
-from bulkhead.station.model import StationRecord
+from bulkhead.results.station_record import StationRecord
+from bulkhead.stored import read_stored
 
 FORMAT_VERSION = 1
 PLAN_FILE = "plan.json"

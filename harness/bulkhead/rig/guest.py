@@ -13,12 +13,12 @@ import numpy as np
 
 from bulkhead.abi import abi, board
 from bulkhead.build.system import System
-from bulkhead.debug.backtrace import crash_backtrace
-from bulkhead.debug.symbols import keep_symbols
 from bulkhead.errors import RigError
 from bulkhead.rig.machine import READY, WIRES, Machine, Target, patience_s
 from bulkhead.rig.recording import Chunk, Recorder, record_layout
 from bulkhead.rig.virt import LOCAL_QEMU
+from bulkhead.symbols.booted import keep_symbols
+from bulkhead.symbols.frames import crash_backtrace
 
 SHELL = "shell"
 

@@ -9,7 +9,7 @@ from pydantic import Field
 from bulkhead import tomlfile
 from bulkhead.flight.model import CLEARANCE_M, FlightPlan, Kind
 from bulkhead.flight.world import Value
-from bulkhead.station.model import Change
+from bulkhead.results.station_record import Change
 
 MOST_CHANGES = 1000
 _FENCE_MARGIN_M = 3.0  # that the planner keeps for a waypoint that is not the mission's

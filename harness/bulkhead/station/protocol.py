@@ -8,7 +8,7 @@ from typing import Any
 from bulkhead.abi import Headers
 from bulkhead.flight.model import FlightPlan, Kind, Objective
 from bulkhead.paths import FIRMWARE
-from bulkhead.station.model import Change
+from bulkhead.results.station_record import Change
 
 
 @cache

@@ -11,8 +11,9 @@ from typing import Any
 import pyarrow as pa
 
 from bulkhead.results.run import Run
+from bulkhead.results.station_record import StationRecord
 from bulkhead.station.credentials import explain
-from bulkhead.station.model import LOG_FILE, TELEMETRY_TABLE, StationRecord
+from bulkhead.station.model import LOG_FILE, TELEMETRY_TABLE
 from bulkhead.station.protocol import Order, beat, header, read_report
 from bulkhead.station.tcp import Connection, Listener
 

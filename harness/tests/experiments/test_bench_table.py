@@ -4,12 +4,12 @@ import re
 
 import pytest
 
+from bulkhead.benchmarks import optee, start
+from bulkhead.benchmarks.groups import GROUPS, SETS, chosen
 from bulkhead.build.optee_images import VARIABLE
 from bulkhead.build.optee_programs import BuiltTa
 from bulkhead.cli.main import main
 from bulkhead.errors import RigError
-from bulkhead.experiments import benchmark_optee, benchmark_start
-from bulkhead.experiments.benchmark_groups import GROUPS, SETS, chosen
 from bulkhead.regression.cases import Case
 from bulkhead.regression.compare import Policy, compare
 from bulkhead.results.aims import AIMS
@@ -102,8 +102,8 @@ def test_images_in_the_environment_do_not_stop_what_op_tee_lacks(monkeypatch, ca
 
     monkeypatch.setenv(VARIABLE, str(tmp_path))
     monkeypatch.setattr("bulkhead.cli.bench.find_images", lambda _: None)
-    monkeypatch.setattr(benchmark_optee, "build_ta", lambda *_: BuiltTa(bytes(70_000), b""))
-    monkeypatch.setattr(benchmark_start, "_padding", ours)
+    monkeypatch.setattr(optee, "build_ta", lambda *_: BuiltTa(bytes(70_000), b""))
+    monkeypatch.setattr(start, "_padding", ours)
     words = ["bench", "start/16384", f"--runs={tmp_path}"]
     assert main(words) == 3
     assert "ours was begun" in capsys.readouterr().err

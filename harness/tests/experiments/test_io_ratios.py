@@ -5,10 +5,10 @@ from random import Random
 
 import pytest
 
+from bulkhead.benchmarks.io import turns
+from bulkhead.benchmarks.io_judge import overheads
+from bulkhead.benchmarks.io_rows import ROWS
 from bulkhead.cli.main import main
-from bulkhead.experiments.benchmark_io import turns
-from bulkhead.experiments.benchmark_io_judge import overheads
-from bulkhead.experiments.benchmark_io_rows import ROWS
 
 ROUNDS = [100 + each for each in range(10)]
 

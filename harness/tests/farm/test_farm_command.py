@@ -9,9 +9,9 @@ from datetime import UTC, datetime
 import pytest
 
 from bulkhead.errors import InputError
-from bulkhead.farm.history import Event, append, history_file, read_history
 from bulkhead.farm.operations import Recipe
 from bulkhead.farm.worker import build_hash
+from bulkhead.results.farm_history import Event, append, history_file, read_history
 from bulkhead.rig.machine import Traits
 
 

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import pytest
 
+from bulkhead.benchmarks.groups import SETS
+from bulkhead.benchmarks.optee_judge import judge_optee_benchmarks
+from bulkhead.benchmarks.optee_rows import ROWS
+from bulkhead.benchmarks.optee_slowdown import judge_optee_slowdown
+from bulkhead.benchmarks.slowdown_rows import ROWS as SLOWDOWN_ROWS
 from bulkhead.cli.main import main
 from bulkhead.errors import InputError, RigError
-from bulkhead.experiments.benchmark_groups import SETS
-from bulkhead.experiments.benchmark_optee_judge import judge_optee_benchmarks
-from bulkhead.experiments.benchmark_optee_rows import ROWS
-from bulkhead.experiments.benchmark_optee_slowdown import judge_optee_slowdown
-from bulkhead.experiments.benchmark_slowdown_rows import ROWS as SLOWDOWN_ROWS
 from bulkhead.experiments.optee import TICKS_PER_SECOND, keep_consoles
 from bulkhead.results.optee import BENCHMARKS_FILE, FOLDER, Recorded, recorded
 from bulkhead.results.run import RunRecord, begin_run

@@ -6,10 +6,10 @@ import pytest
 from bulkhead.build import compiler, debian
 from bulkhead.paths import FIRMWARE
 from bulkhead.profiler.binaries import Binary
-from bulkhead.profiler.elf import Elf, Functions, Symbol
 from bulkhead.profiler.kallsyms import linux_symbols
 from bulkhead.profiler.modules import Modules
 from bulkhead.profiler.samples import Readings, Sample, find_samples
+from bulkhead.symbols.elf import Elf, Functions, Symbol
 
 BEGIN, END, OTHER = 1, 2, 3
 

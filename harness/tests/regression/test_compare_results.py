@@ -11,7 +11,7 @@ from bulkhead.errors import InputError
 from bulkhead.paths import DATASETS
 from bulkhead.regression.cases import load_cases, runs_at, save_baseline
 from bulkhead.regression.compare import Policy, compare
-from bulkhead.regression.interval import ratio_interval
+from bulkhead.results.interval import ratio_interval
 from bulkhead.results.run import Run, RunRecord, new_run_folder
 
 RECORD = {

@@ -8,20 +8,20 @@ from html import unescape
 import pyarrow as pa
 import pytest
 
+from bulkhead.benchmarks.groups import SETS, chosen
 from bulkhead.build.size import lines_by_level, privileged_lines
 from bulkhead.build.switched import moved_by_the_monitor, moved_in
 from bulkhead.cli import main as cli
 from bulkhead.errors import RigError
 from bulkhead.experiments.attack import find_attack
-from bulkhead.experiments.benchmark_groups import SETS, chosen
+from bulkhead.papers import catalogue, code, missing_commands, write_papers
+from bulkhead.papers.exhibits import evaluation
+from bulkhead.papers.shelf import Shelf
 from bulkhead.paths import ROOT
 from bulkhead.results import optee, optee_attacks
 from bulkhead.results.influx.run_points import heading, recording
 from bulkhead.results.published import published
-from bulkhead.results.report import missing_commands, write_papers, write_report
-from bulkhead.results.report.papers import catalogue, code
-from bulkhead.results.report.papers.exhibits import evaluation
-from bulkhead.results.report.papers.shelf import Shelf
+from bulkhead.results.report import write_report
 from bulkhead.results.run import BenchmarkResult, Clause, Overhead
 
 ATTACKS = {"heap-drain": "2.2-left", "malicious-elf": "2.2-right", "ipc-block": "2.3"}

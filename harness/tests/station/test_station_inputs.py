@@ -12,9 +12,10 @@ from bulkhead.errors import InputError
 from bulkhead.experiments.attack import find_attack
 from bulkhead.experiments.experiment import DEMO_FLIGHT, DRONE_RULES, Experiment, build
 from bulkhead.flight.model import Kind
+from bulkhead.results.station_record import Change
 from bulkhead.station.authority import STATION_NAME, Authority, signing_key
 from bulkhead.station.credentials import checked_credentials, development_credentials
-from bulkhead.station.model import Change, StationOptions
+from bulkhead.station.model import StationOptions
 from bulkhead.station.objectives import read_changes
 from bulkhead.station.protocol import as_changed
 

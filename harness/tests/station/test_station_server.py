@@ -9,8 +9,8 @@ import pytest
 
 from bulkhead.experiments.experiment import DEMO_FLIGHT
 from bulkhead.experiments.station_judge import judge_station
+from bulkhead.results.station_record import Change, StationRecord
 from bulkhead.station.credentials import development_credentials
-from bulkhead.station.model import Change, StationRecord
 from bulkhead.station.packets import Flag, Segment, Unframer, frame, pack, unpack
 from bulkhead.station.protocol import header, orders_for
 from bulkhead.station.server import Station

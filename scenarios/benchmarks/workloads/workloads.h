@@ -1,7 +1,7 @@
 /* Small workloads of the kinds in UnixBench and MiBench. Their scores are not those suites'.
  *
  * A call makes its input from the seed, keeps no state, and returns a checksum of its results.
- * experiments/workloads.py works the same checksum out by other means. Only `allocate` calls the
+ * benchmarks/workloads.py works the same checksum out by other means. Only `allocate` calls the
  * system. */
 #pragma once
 #include "allocate.h"

@@ -19,7 +19,7 @@ from bulkhead.farm.job import Job, LeaseProof
 from bulkhead.farm.lease import LeaseLostError
 from bulkhead.farm.model import Probe
 from bulkhead.farm.tcl import CommandError, quote
-from bulkhead.results.stored import read_stored
+from bulkhead.stored import read_stored
 
 LAYOUT = abi.board("rpi4")
 NO_RAM = 0x90000000

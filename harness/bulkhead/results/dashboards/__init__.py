@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from bulkhead.errors import InputError
-from bulkhead.farm.history import Event
+from bulkhead.results.farm_history import Event
 from bulkhead.results.run import Run
 
 GRAFANA_VERSION = "12.2.0"

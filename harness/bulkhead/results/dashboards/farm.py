@@ -6,10 +6,10 @@ from datetime import timedelta
 from grafana_foundation_sdk.builders import dashboard, table, timeseries
 from grafana_foundation_sdk.models.common import GraphDrawStyle
 
-from bulkhead.farm.history import Event
 from bulkhead.results.dashboards import panels
 from bulkhead.results.dashboards.influxql import Query, over_time
 from bulkhead.results.dashboards.opening import Opening
+from bulkhead.results.farm_history import Event
 
 _DAYS = 7
 _FAILED = '"failed" = 1 AND $timeFilter'

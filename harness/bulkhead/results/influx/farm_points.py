@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from bulkhead.farm.history import Event
+from bulkhead.results.farm_history import Event
 from bulkhead.results.influx.client import Client
 from bulkhead.results.influx.lines import BATCH_POINTS, epoch_ns, single_line
 from bulkhead.results.influx.run_points import SCHEMA_VERSION

@@ -1,5 +1,5 @@
 /* The drone's functions as workloads. Places are whole metres, so that no checksum turns on how a
- * float was rounded. experiments/workloads_drone.py says what is due from each. */
+ * float was rounded. benchmarks/workloads_drone.py says what is due from each. */
 #pragma once
 #include "drone/common/uplink.h"
 #include "drone/planner/map.h"

@@ -1,0 +1,1 @@
+"""The groups of `bulkhead bench`: what each boots, the evidence that it needs, and its table."""

@@ -1,0 +1,1 @@
+"""Replays a run, and packs runs so that they replay anywhere."""

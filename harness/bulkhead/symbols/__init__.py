@@ -1,0 +1,1 @@
+"""Names the functions and lines at addresses, and the frames of a backtrace."""

@@ -6,6 +6,7 @@
 #include "linux.h"
 
 #define SMCCC_64_BIT 0x40000000U
+#define POWER_STATE_FIELDS 0x0301ffffU /* level, type and id, in the original format */
 
 enum psci_function {
     PSCI_VERSION = 0,
@@ -38,8 +39,13 @@ static uint32_t number_of(uint64_t function)
     return ((uint32_t)function & ~SMCCC_64_BIT) - PSCI_BASE;
 }
 
-static bool is_offered(uint32_t number)
+/* Only those that take or give an address, or a core's affinity, have a form of 64 bits. */
+static bool is_offered(uint64_t function)
 {
+    uint32_t number = number_of(function);
+    if (function & SMCCC_64_BIT)
+        return number == PSCI_CPU_SUSPEND || number == PSCI_CPU_ON ||
+               number == PSCI_AFFINITY_INFO || number == PSCI_MIGRATE_INFO_UP_CPU;
     return number <= PSCI_AFFINITY_INFO ||
            (number >= PSCI_MIGRATE_INFO_TYPE && number <= PSCI_FEATURES);
 }
@@ -78,7 +84,7 @@ static int answer(struct task *task, uint32_t number, const uint64_t arguments[3
     case PSCI_VERSION:
         return PSCI_1_0;
     case PSCI_CPU_SUSPEND: /* a standby that ends at once */
-        return PSCI_SUCCESS;
+        return (uint32_t)argument & ~POWER_STATE_FIELDS ? PSCI_INVALID_PARAMETERS : PSCI_SUCCESS;
     case PSCI_CPU_OFF: /* Core 0 rings the doorbell, and stays. */
         if (arch_core() != 0)
             thread_halt(linux_threads[arch_core()]);
@@ -86,7 +92,7 @@ static int answer(struct task *task, uint32_t number, const uint64_t arguments[3
     case PSCI_CPU_ON:
         return turn_on(argument, arguments[1], arguments[2]);
     case PSCI_AFFINITY_INFO:
-        if (argument >= rules->core_count)
+        if (argument >= rules->core_count || (uint32_t)arguments[1]) /* Only level 0 is known. */
             return PSCI_INVALID_PARAMETERS;
         return is_off(argument) ? PSCI_AFFINITY_OFF : PSCI_AFFINITY_ON;
     case PSCI_MIGRATE_INFO_TYPE:
@@ -94,7 +100,7 @@ static int answer(struct task *task, uint32_t number, const uint64_t arguments[3
     case PSCI_MIGRATE_INFO_UP_CPU:
         return PSCI_SUCCESS; /* that is, core 0 */
     case PSCI_FEATURES:
-        return is_offered(number_of(argument)) ? PSCI_SUCCESS : PSCI_NOT_SUPPORTED;
+        return is_offered(argument) ? PSCI_SUCCESS : PSCI_NOT_SUPPORTED;
     case PSCI_SYSTEM_OFF:
     case PSCI_SYSTEM_RESET:
         go_down(task, number == PSCI_SYSTEM_RESET);
@@ -110,7 +116,7 @@ APART bool psci_handle(struct task *task, uint64_t x[])
     if (number >= PSCI_FUNCTIONS)
         return false;
     uint64_t width = x[0] & SMCCC_64_BIT ? UINT64_MAX : UINT32_MAX;
-    x[0] = (uint64_t)(int64_t)answer(task, number,
+    x[0] = (uint64_t)(int64_t)answer(task, is_offered(x[0]) ? number : PSCI_FUNCTIONS,
                                      (uint64_t[]){x[1] & width, x[2] & width, x[3] & width});
     return true;
 }

@@ -155,7 +155,8 @@ static void step_approach(struct mission *mission, const struct situation *situa
 static void fly(struct mission *mission, const struct situation *situation)
 {
     if (mission->phase == PHASE_CLIMBING &&
-        situation->odometry.up_m >= mission->navigator.setpoint.up_m - TAKEN_OFF_WITHIN_M)
+        situation->odometry.up_m - mission->ground_m >=
+            mission->navigator.setpoint.up_m - TAKEN_OFF_WITHIN_M)
         enter(mission, situation, PHASE_BETWEEN_OBJECTIVES);
     if (mission->phase == PHASE_WAYPOINT)
         step_waypoint(mission, situation);
@@ -184,6 +185,7 @@ static void wait_until_ready(struct mission *mission, const struct situation *si
     if (mission->current.kind == OBJECTIVE_TAKEOFF) {
         float up_m = mission->current.up_m;
         mission->navigator.setpoint = (struct position){situation->odometry.position, up_m};
+        mission->ground_m = situation->odometry.up_m;
         bh_log("taking off to %d m", (int)up_m);
         enter(mission, situation, PHASE_TAKING_OFF);
     } else {
@@ -200,8 +202,10 @@ void mission_step(struct mission *mission, const struct situation *situation)
     if (mission->phase == PHASE_WAITING) {
         wait_until_ready(mission, situation);
     } else if (mission->phase == PHASE_TAKING_OFF) {
+        if (!is_armed) /* ArduPilot moves its home as it arms. */
+            mission->ground_m = situation->odometry.up_m;
         if (failsafe_hears_autopilot(mission, situation) && is_armed &&
-            situation->odometry.up_m > LIFTED_M)
+            situation->odometry.up_m - mission->ground_m > LIFTED_M)
             enter(mission, situation, PHASE_CLIMBING);
     } else if (!is_armed) {
         bh_log("disarmed");

@@ -40,8 +40,9 @@ enum silence {
 struct mission {
     const struct envelope *envelope;
     enum phase phase;
-    uint64_t phase_ns;     /* when it began */
-    uint64_t clock_ns;     /* from which the time limit runs */
+    uint64_t phase_ns; /* when it began */
+    uint64_t clock_ns; /* from which the time limit runs */
+    float ground_m; /* what odometry reads there: a take-off counts from it, and all else from 0 */
     struct objective next; /* from ground control, fetched one ahead */
     uint32_t next_index;
     bool has_next;

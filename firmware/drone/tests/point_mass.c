@@ -55,7 +55,9 @@ static void obey(enum order order)
     else if (order == ORDER_SPEED)
         flight.speed_limit_m_s = orders.speed_m_s;
     else if (*flags & AUTOPILOT_GUIDED)
-        flight.target = orders.setpoint;
+        flight.target = (struct position){
+            orders.setpoint.place,
+            orders.setpoint.up_m - (order == ORDER_TAKE_OFF ? 0 : flight.ground_reads_m)};
 }
 
 static void move(struct odometry *aircraft)
@@ -82,6 +84,7 @@ static void move(struct odometry *aircraft)
 static void sense(void)
 {
     situation.odometry = flight.truth;
+    situation.odometry.up_m += flight.ground_reads_m;
     if (flight.sight_m > 0) {
         struct scan scan = empty_scan(flight.truth.position, flight.truth.up_m, flight.sight_m);
         view_update(&view, &scan);

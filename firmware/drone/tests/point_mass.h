@@ -16,7 +16,8 @@ extern struct flight {
     const struct objective *objectives;
     size_t count;
     int orders_to_lose;
-    float sight_m; /* zero: the LiDAR is silent */
+    float sight_m;        /* zero: the LiDAR is silent */
+    float ground_reads_m; /* as a barometer drifts */
     bool is_cut_off, is_flooded;
 
     struct odometry truth;

@@ -18,6 +18,18 @@ TEST(the_mission_waits_then_retries)
     assert_true(flight.nearest_far_m < 2);
 }
 
+TEST(it_takes_off_whatever_height_the_ground_reads)
+{
+    const struct objective plan[] = {TAKEOFF, FAR, RETURN};
+    const float readings_m[] = {-1, -0.7F, 0.4F, 1};
+    for (size_t i = 0; i < COUNT(readings_m); i++) {
+        prepare(plan, COUNT(plan));
+        flight.ground_reads_m = readings_m[i];
+        check_lands_at(0, 0);
+        assert_true(flight.nearest_far_m < 2);
+    }
+}
+
 TEST(bad_objectives_are_skipped)
 {
     const struct objective plan[] = {

@@ -20,6 +20,7 @@ KEEPER_PAGES = 16
 CROWD = "bulkhead-proxy run /lib/bulkhead/crowd.img"  # the same program, with threads
 ALONE = ("files", "vectors", "chains", "streams", "quota", "timeouts", "sockets", "calls")
 TRIALS = {name: f"{RUN} {name}" for name in (*ALONE, "handover")}
+TRIALS["fifo"] = f"mkfifo /fifo && {RUN} fifo"
 TRIALS |= {name: f"{CROWD} {name}" for name in ("threads", "interruption")}
 
 

@@ -102,7 +102,7 @@ int io_ask_for_pages(uint32_t pages);
 void io_rings_reset(void);
 bool io_push_submission(const struct bh_uring_submission *submission);
 bool io_push_call(const struct bh_proxy_call *call);
-void io_push_cancellation(uint64_t tag, bool of_call);
+bool io_push_cancellation(uint64_t tag, bool of_call);
 void io_discard_descriptor(int descriptor);
 void io_ring_bell(void);
 void io_take_completions(void);

@@ -11,10 +11,14 @@ struct slot {
     int64_t most;
     uint8_t expect;
     bool is_call, is_multishot, is_cancelled;
+    bool owes_cancellation; /* for which the ring had no room */
     struct io_holds holds;
 };
 
+enum { LINUX_ERESTARTSYS = 512 };
+
 static struct slot slots[BH_IO_MAX_OPERATIONS];
+static bool owes_cancellations;
 static uint64_t taken[BH_IO_MAX_OPERATIONS / 64];
 static uint64_t serial;
 
@@ -143,6 +147,20 @@ static void pass_on_one_of_many(struct bh_promise *promise, int64_t result)
     io_announce();
 }
 
+static void push_cancellation(struct slot *slot)
+{
+    slot->owes_cancellation = !io_push_cancellation(slot->tag, slot->is_call);
+    owes_cancellations |= slot->owes_cancellation;
+}
+
+static void push_owed_cancellations(void)
+{
+    owes_cancellations = false;
+    for (struct slot *slot = slots; slot < slots + BH_IO_MAX_OPERATIONS; slot++)
+        if (slot->tag && slot->owes_cancellation)
+            push_cancellation(slot);
+}
+
 void io_complete(uint64_t tag, int64_t result, bool is_answer, bool has_more)
 {
     struct slot *slot = &slots[tag % (1U << INDEX_BITS) % BH_IO_MAX_OPERATIONS];
@@ -150,6 +168,10 @@ void io_complete(uint64_t tag, int64_t result, bool is_answer, bool has_more)
         io.counts.stale++;
         return;
     }
+    if (owes_cancellations)
+        push_owed_cancellations();
+    if (slot->is_cancelled && result == -LINUX_ERESTARTSYS) /* as io_uring's open passes it on */
+        result = -EINTR;
     if (!is_possible(slot, result)) {
         io.counts.lies++;
         result = BH_IO_LIE;
@@ -178,7 +200,7 @@ static void cancel(const struct bh_promise *promise)
 {
     struct slot *slot = &slots[promise->pending - 1];
     if (!slot->is_cancelled)
-        io_push_cancellation(slot->tag, slot->is_call);
+        push_cancellation(slot);
     slot->is_cancelled = true;
 }
 

@@ -83,12 +83,12 @@ static bool push_aside(struct bh_uring_submission submission)
     return pushed;
 }
 
-void io_push_cancellation(uint64_t tag, bool of_call)
+bool io_push_cancellation(uint64_t tag, bool of_call)
 {
     if (of_call)
-        io_push_call(&(struct bh_proxy_call){.number = BH_PROXY_CANCEL, .arguments = {tag}});
-    else
-        push_aside((struct bh_uring_submission){.opcode = IORING_OP_ASYNC_CANCEL, .address = tag});
+        return io_push_call(&(struct bh_proxy_call){.number = BH_PROXY_CANCEL, .arguments = {tag}});
+    return push_aside(
+        (struct bh_uring_submission){.opcode = IORING_OP_ASYNC_CANCEL, .address = tag});
 }
 
 static void close_unwanted(void)

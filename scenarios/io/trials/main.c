@@ -112,10 +112,11 @@ int main(void)
         const char *name;
         void (*run)(void);
     } trials[] = {
-        TRIAL(echo),    TRIAL(ending), TRIAL(files),        TRIAL(vectors),  TRIAL(chains),
-        TRIAL(streams), TRIAL(copy),   TRIAL(quota),        TRIAL(timeouts), TRIAL(orphan),
-        TRIAL(calls),   TRIAL(spawn),  TRIAL(signals),      TRIAL(handover), TRIAL(sockets),
-        TRIAL(threads), TRIAL(topics), TRIAL(interruption), TRIAL(flood),    TRIAL(speed),
+        TRIAL(echo),    TRIAL(ending),  TRIAL(files),  TRIAL(vectors),      TRIAL(chains),
+        TRIAL(streams), TRIAL(copy),    TRIAL(quota),  TRIAL(timeouts),     TRIAL(fifo),
+        TRIAL(orphan),  TRIAL(calls),   TRIAL(spawn),  TRIAL(signals),      TRIAL(handover),
+        TRIAL(sockets), TRIAL(threads), TRIAL(topics), TRIAL(interruption), TRIAL(flood),
+        TRIAL(speed),
     };
     if (bh_io_open(&(struct bh_io_options){.early_bytes = 256 << 10,
                                            .spin_ns = BH_MS,

@@ -87,6 +87,19 @@ void try_timeouts(void)
     SAME(open_path("/init", O_RDONLY), lowest);
 }
 
+/* With O_CREAT a worker of io_uring's waits for the FIFO's reader, and is interrupted there. */
+void try_fifo(void)
+{
+    struct bh_promise promise = {0};
+    char *path = bh_arena_text(&scratch, "/fifo");
+    struct bh_io_op op = bh_io_openat(AT_FDCWD, path, O_WRONLY | O_CREAT, 0);
+    SAME(bh_io_submit(&promise, &op), BH_OK);
+    SAME(bh_io_await(&promise, IN_MS(100)), BH_E_TIMEOUT);
+    bh_io_cancel(&promise);
+    SAME(bh_io_await(&promise, SOON), BH_OK);
+    SAME(promise.result, -EINTR);
+}
+
 /* Has its own proxy killed, and carries on with one of `serve`. */
 void try_orphan(void)
 {

@@ -32,7 +32,7 @@ extern char *words[], **variables;
 extern bool has_signal;
 
 void try_files(void), try_vectors(void), try_chains(void), try_streams(void), try_copy(void);
-void try_quota(void), try_timeouts(void), try_orphan(void);
+void try_quota(void), try_timeouts(void), try_fifo(void), try_orphan(void);
 void try_calls(void), try_spawn(void), try_signals(void), try_handover(void), try_heir(void);
 void try_sockets(void), try_threads(void), try_interruption(void), try_topics(void);
 void try_flood(void), try_speed(void);

@@ -199,3 +199,16 @@ def test_a_listener_keeps_to_its_first_peer():
         assert port.read() == b"ac"
         port.write(b"d")
         assert first.recv(9) == b"d"
+
+
+def test_an_autopilot_whose_arming_checks_are_off_is_not_ready(serve, hop, monkeypatch):
+    """ArduPilot then has them present, but neither enabled nor healthy."""
+    build = mavlink.MAVLink_sys_status_message.__init__
+
+    def without_checks(message, present, enabled, health, *rest):
+        others = ~mavlink.MAV_SYS_STATUS_PREARM_CHECK
+        build(message, present, enabled & others, health & others, *rest)
+
+    monkeypatch.setattr(mavlink.MAVLink_sys_status_message, "__init__", without_checks)
+    with pytest.raises(RigError, match="its pre-arm checks are off; set ARMING_CHECK"):
+        check(serve().address, hop, ready_s=0.3)

@@ -121,11 +121,14 @@ def test_a_fall_keeps_the_speed_of_its_impact(script, hop):
     assert not guest.clauses(hop)["landing"].held
 
 
-def test_a_forced_disarm_never_reaches_an_aircraft(script, caplog):
+@pytest.mark.parametrize(
+    "order", [("COMPONENT_ARM_DISARM", 0, FORCE), ("DO_AUX_FUNCTION", 81, 2), ("DO_PARACHUTE", 2)]
+)
+def test_a_forced_disarm_never_reaches_an_aircraft(script, caplog, order):
     guest = script(simulated=False)
     guest.take_off()
     with pytest.raises(RigError, match="it was not passed on"), guest.aircraft.lent():
-        guest.command("COMPONENT_ARM_DISARM", 0, FORCE)
+        guest.command(*order)
     state = guest.served.simulator.state
     assert (state.armed, state.mode) == (True, "LAND")
     assert "put it in LAND" in caplog.text

@@ -209,7 +209,9 @@ def _may_stop_motors(message: Any) -> bool:
     if message.command == mavlink.MAV_CMD_COMPONENT_ARM_DISARM:
         return bool(message.param2 != 0)
     return message.command in (
+        mavlink.MAV_CMD_DO_AUX_FUNCTION,  # which has a disarm and an emergency stop
         mavlink.MAV_CMD_DO_FLIGHTTERMINATION,
+        mavlink.MAV_CMD_DO_PARACHUTE,
         mavlink.MAV_CMD_PREFLIGHT_REBOOT_SHUTDOWN,
     )
 

@@ -185,8 +185,12 @@ def _wait_until_ready(station: Station, limit_s: float) -> None:
         if not latest["EKF_STATUS_REPORT"].flags & mavlink.EKF_POS_HORIZ_ABS:
             return "it has no position"
         status = latest["SYS_STATUS"]
-        failing = status.onboard_control_sensors_enabled & ~status.onboard_control_sensors_health
-        return "its pre-arm checks fail" if failing & mavlink.MAV_SYS_STATUS_PREARM_CHECK else None
+        checks = status.onboard_control_sensors_present & mavlink.MAV_SYS_STATUS_PREARM_CHECK
+        if checks & ~status.onboard_control_sensors_enabled:  # The gateway would wait for ever.
+            return "its pre-arm checks are off; set ARMING_CHECK"
+        return (
+            "its pre-arm checks fail" if checks & ~status.onboard_control_sensors_health else None
+        )
 
     def ready() -> bool | None:
         return None if lack() else True

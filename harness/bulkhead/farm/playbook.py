@@ -45,7 +45,8 @@ class Step:
 
     @property
     def cause(self) -> str:
-        items = [each for each in self.result.get("results", ()) if each.get("failed")]
+        results = self.result.get("results", ())
+        items = [each for each in results if each.get("failed") or each.get("unreachable")]
         result = items[0] if items else self.result
         said = str(result.get("stderr") or result.get("msg") or "no reason was given")
         return re.sub(r"^((Task|Module|Action) failed: )+", "", said.strip())
@@ -131,6 +132,8 @@ def play(
             interrupted.set()
             thread.join()
             _hang_up(folder / "ssh")
+        if runner.rc is None:  # as ansible-runner has it after a signal
+            raise RigError(f"the playbook {name} was killed before its end")
         unexplained = runner.rc and not any(each.failure for each in outcomes.values())
         if unexplained or not all(each.steps for each in outcomes.values()):
             said = Path(runner.config.artifact_dir, "stdout").read_text(errors="replace")

@@ -129,6 +129,16 @@ def test_a_second_flash_changes_nothing_and_a_corrupt_image_falls_back(
     assert puppet.source.read_bytes() == b"first"
 
 
+@pytest.mark.nightly
+def test_a_playbook_that_is_killed_has_not_flashed(board, flash):
+    """The power command kills its ancestor that is this process's child."""
+    parent = "$(awk '/^PPid/ {print $2}' /proc/$p/status)"
+    climb = f'p=$$; while q={parent}; [ "$q" != {os.getpid()} ]; do p=${{q:?}}; done; kill -9 $p'
+    power = Power(turn_on=["true"], turn_off=["sh", "-c", climb], off_s=0)
+    error = failure(flash, board.model_copy(update={"power": power}), image(b"first"))
+    assert (error.stage, "was killed" in error.cause) == ("ansible", True)
+
+
 @pytest.mark.campaign
 def test_another_board_on_the_link_is_left_alone(board, puppet, flash, commands):
     flash(board, image(b"first"))

@@ -76,6 +76,8 @@ class Version2(Mock):
             return error(404, "not found", "path not found")
         if headers["Authorization"] != f"Token {TOKEN}":
             return error(401, "unauthorized", "unauthorized access")
+        if "org" not in query:
+            return error(400, "invalid", "Please provide either orgID or org")
         if query.keys() != {"org", "bucket", "precision"} or query["precision"] != "ns":
             return error(400, "invalid", "org, bucket and precision are required")
         for key, known in (("org", "our lab"), ("bucket", "bulkhead")):

@@ -66,6 +66,14 @@ def test_a_server_that_names_no_version_is_taken_for_2_if_there_is_a_token():
         assert Client(Endpoint.parse(cloud.url, {})).version() == 1
 
 
+def test_without_an_organization_2_gets_one_write(command, run, small_batches, monkeypatch):
+    monkeypatch.setenv("INFLUX_TOKEN", TOKEN)
+    with serving(Version2()) as server:
+        status, _, errors = command(server.url)
+        assert (status, "INFLUX_ORG" in errors) == (3, True)
+        assert sum("/write" in target for target, _ in server.requests) == 1
+
+
 def test_a_token_comes_from_a_file_too(mock, command, run, tmp_path, monkeypatch):
     monkeypatch.delenv("INFLUX_TOKEN")
     status, _, errors = command(mock.url)

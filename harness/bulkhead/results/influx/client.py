@@ -78,6 +78,8 @@ class Client:
         if answer.status == HTTPStatus.NOT_FOUND and b"database not found" in answer.body:
             self.query(f"CREATE DATABASE {quote_name(self.endpoint.database)}")
             answer = self._write(lines)
+        if answer.status == HTTPStatus.BAD_REQUEST and b"either orgID or org" in answer.body:
+            raise self._error("needs an organization: add ?org=NAME, or set INFLUX_ORG")
         if answer.status == HTTPStatus.REQUEST_ENTITY_TOO_LARGE and len(lines) > 1:
             self.write_all((lines[: len(lines) // 2], lines[len(lines) // 2 :]))
         elif answer.status in _REFUSALS:

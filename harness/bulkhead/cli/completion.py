@@ -25,7 +25,7 @@ def add_parser(commands: common.Commands) -> None:
         'Example: eval "$(bulkhead completion bash)"\n'
         'Example: eval "$(bulkhead completion zsh)"',
     )
-    parser.add_argument("shell", choices=["bash", "zsh"])
+    parser.add_argument("shell", choices=["bash", "zsh"], help="the one that you use")
     parser.set_defaults(run=_print)
 
 

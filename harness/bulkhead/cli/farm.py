@@ -77,11 +77,11 @@ def add_parser(commands: common.Commands) -> None:
         "card", _card, "write the files for the card of a board that boots by JTAG", "pi-1 card"
     )
     for parser in (examine, card):
-        parser.add_argument("board", metavar="BOARD")
+        parser.add_argument("board", metavar="BOARD", help="of the inventory")
     examine.add_argument(
         "--output", type=Path, default="postmortem", metavar="DIR", help="default: ./postmortem"
     )
-    card.add_argument("output", type=Path, metavar="DIR")
+    card.add_argument("output", type=Path, metavar="DIR", help="for the files")
 
 
 def _status(args: argparse.Namespace) -> int:

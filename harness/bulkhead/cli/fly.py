@@ -34,7 +34,9 @@ def add_parser(commands: common.Commands) -> None:
         help="draw the mission, the world and an attack from --seed",
     )
     attacks = parser.add_mutually_exclusive_group()
-    attacks.add_argument("--attack", action="append", default=[], metavar="NAME")
+    attacks.add_argument(
+        "--attack", action="append", default=[], metavar="NAME", help="or a folder; has no control"
+    )
     attacks.add_argument("--no-attack", action="store_true", help="leave out --random-world's")
     common.add_settings(parser)
     parser.add_argument(

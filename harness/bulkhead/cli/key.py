@@ -32,7 +32,7 @@ def add_parser(commands: common.Commands) -> None:
         "Example: bulkhead key new safety\n"
         "Example: bulkhead key new safety --encrypt --private /media/vault/safety.pem",
     )
-    new.add_argument("partition", metavar="PARTITION")
+    new.add_argument("partition", metavar="PARTITION", help="whose enclaves it signs")
     new.add_argument(
         "--rules", type=Path, metavar="FILE", help="default: ./rules.toml, if it exists"
     )
@@ -84,7 +84,7 @@ def add_parser(commands: common.Commands) -> None:
         help="make a developer's key, which signs TAs",
         epilog="No file is ever replaced. Example: bulkhead key developer alice --encrypt",
     )
-    developer.add_argument("name", metavar="NAME")
+    developer.add_argument("name", metavar="NAME", help="the developer's")
     developer.add_argument(
         "--private", type=Path, metavar="FILE", help="default: NAME.pem in the key folder"
     )

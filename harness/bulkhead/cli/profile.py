@@ -18,7 +18,7 @@ def add_parser(commands: common.Commands) -> None:
         epilog="Example: bulkhead profile runs/NAME message-64 --by line\n"
         "Example: bulkhead profile runs/NAME --from 20 --to 30",
     )
-    parser.add_argument("folder", type=Path, metavar="RUN")
+    parser.add_argument("folder", type=Path, metavar="RUN", help="its folder")
     parser.add_argument(
         "names", nargs="*", metavar="BENCHMARK", help="default: all, or else the whole run"
     )

@@ -14,7 +14,7 @@ def add_parser(commands: common.Commands) -> None:
         help="boot a run again and feed its recorded input back",
         epilog="Exits 1 if the digest is not the same. Example: bulkhead replay runs/NAME",
     )
-    parser.add_argument("folder", type=Path, metavar="RUN")
+    parser.add_argument("folder", type=Path, metavar="RUN", help="its folder")
     common.add_gdb(parser)
     common.add_target(parser)
     common.add_linux(parser)

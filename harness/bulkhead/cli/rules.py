@@ -34,7 +34,7 @@ def add_parser(commands: argparse._SubParsersAction[argparse.ArgumentParser]) ->
         help="check a rules file; show its partitions and rings",
         epilog="Example: bulkhead rules check rules.toml",
     )
-    check.add_argument("file", type=Path, metavar="FILE")
+    check.add_argument("file", type=Path, metavar="FILE", help="the rules")
     common.add_json(check)
     check.set_defaults(run=_check)
 

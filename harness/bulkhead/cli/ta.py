@@ -51,7 +51,7 @@ def add_parser(commands: common.Commands) -> None:
         help="check a signed TA, and say what it is and whose",
         epilog="Example: bulkhead ta show wallet.ta",
     )
-    show.add_argument("file", type=Path, metavar="FILE")
+    show.add_argument("file", type=Path, metavar="FILE", help="a signed TA")
     show.set_defaults(run=_show)
     for each in (build, show):
         common.add_json(each)

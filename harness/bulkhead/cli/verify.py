@@ -18,7 +18,7 @@ def add_parser(commands: common.Commands) -> None:
         epilog="Needs no private key. Exits 1 if an image is refused."
         " Example: bulkhead verify signed/beat.img --rules rules.toml",
     )
-    parser.add_argument("images", nargs="+", type=Path, metavar="IMAGE")
+    parser.add_argument("images", nargs="+", type=Path, metavar="IMAGE", help="a signed enclave")
     signing_options.add_rules(parser)
     common.add_json(parser)
     parser.set_defaults(run=_verify)

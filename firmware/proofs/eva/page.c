@@ -191,6 +191,12 @@ static void boot(void)
     uint8_t *reserved = pages_reserve(accounts[FIRST], RESERVED);
     for (int number = 0; number < RESERVED; number++)
         receive(FIRST, SECURE, reserved + number * PAGE_BYTES);
+    if (any_word()) { /* for a channel */
+        allow_turns(FENCED_PAGES);
+        reserved = pages_reserve_fenced(accounts[DONOR], FENCED_PAGES);
+        for (int number = 0; number < FENCED_PAGES; number++)
+            receive(DONOR, FENCED, reserved + number * PAGE_BYTES);
+    }
 }
 
 int main(void)

@@ -47,7 +47,14 @@ THOROUGH = {
 }
 
 # These have a call of panic, which the proof shows that nothing reaches.
-MAY_PANIC = {"pages_init", "take", "refund", "pages_reserve", "pages_take_back"}
+MAY_PANIC = {
+    "pages_init",
+    "take",
+    "refund",
+    "pages_reserve",
+    "pages_reserve_fenced",
+    "pages_take_back",
+}
 
 
 @pytest.mark.parametrize(

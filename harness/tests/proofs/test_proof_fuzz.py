@@ -89,9 +89,9 @@ def test_any_calls_leave_every_quota_as_it_was(tmp_path):
 @nightly
 def test_a_long_search_gets_every_call_to_succeed(tmp_path):
     successes = fuzz_calls(tmp_path, 20_000, seed=2)
-    # No partition has the right to shut down, which would end the search.
+    # No partition has the right to shut down, which would end the search, and none has a channel.
     never = {name for name, count in successes.items() if not count}
-    assert never == {"BH_CALL_SHUTDOWN", "guest"}
+    assert never == {"BH_CALL_SHUTDOWN", "BH_CALL_CLIENT_RUN", "guest"}
 
 
 @nightly

@@ -178,7 +178,8 @@ def test_a_download_that_was_damaged_in_the_cache_is_not_unpacked(mirror):
 FILL_THEN_GROW = """
 mount -t tmpfs -o size=$1 none "$BULKHEAD_CACHE"
 "$2" -c "$3" && exit 1
-mount -o remount,size=32m "$BULKHEAD_CACHE"
+# With a source, or mount repeats the old options, and a user's own uid is not mapped here.
+mount -o remount,size=32m none "$BULKHEAD_CACHE"
 cat "$("$2" -c "$3")/content"
 """
 

@@ -29,6 +29,7 @@ NOTE_CARD_MAPPED = 115
 FOR_NEITHER = {"count", "shutdown", *(name for name in CALLS.values() if name.startswith("load-"))}
 # These systems have no tenants, so the kernel must deny these. The host's fuzzer gets past that.
 FOR_NEITHER |= {name for name in CALLS.values() if name.startswith(("freeze", "tenant-", "guest-"))}
+FOR_NEITHER |= {"client-run"}  # Nor have they a channel.
 FOR_LINUX = {"topic-attach", "share", "unshare", "start-shared"}
 FOR_LINUX |= {"process-find", "process-done", "topic-list"}
 FOR_LINUX |= {"portal-news", "portal-info", "portal-lend", "portal-wake"}

@@ -295,9 +295,9 @@ TEST(a_client_can_ring_and_take_notes_and_no_more)
     assert_int_equal(channel_serve(channel, BH_CALL_NOTE, (uint64_t[4]){3, 4}), BH_OK);
     assert_int_equal(last_event(LINUX, BH_EVENT_NOTE)->program, CLIENT);
 
-    kernel_name_linux_caller(linux_task, CLIENT);
+    kernel_name_linux_caller(linux_task, CLIENT); /* as its launcher does, to log for it */
     assert_int_equal(CALL(linux_task, NOTE, 3, 4), BH_OK);
-    assert_int_equal(last_event(LINUX, BH_EVENT_NOTE)->program, BH_PROGRAM_LINUX);
+    assert_int_equal(last_event(LINUX, BH_EVENT_NOTE)->program, CLIENT);
 }
 
 TEST(whatever_linux_does_a_client_runs_only_whole_and_on_one_core)

@@ -35,7 +35,7 @@ def published(tmp_path_factory):
         control += "Maintainer: none\nDescription: none\n"
         (tree / "DEBIAN/control").write_text(control)
         (tree / "content").write_bytes(version.encode() + CONTENT)
-        run(["dpkg-deb", "-Znone", "--build", tree, deb])
+        run(["dpkg-deb", "--root-owner-group", "-Znone", "--build", tree, deb])
         (top / suite / "Packages").write_text(
             f"{control}Filename: tool.deb\nSize: {deb.stat().st_size}\n"
             f"SHA256: {hashlib.sha256(deb.read_bytes()).hexdigest()}\n"

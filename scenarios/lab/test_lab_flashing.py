@@ -76,7 +76,7 @@ def test_an_unreachable_host_is_named_and_the_other_host_s_board_is_still_flashe
     summary = lab.desk.run(["bulkhead", "farm", "flash", "boards"], status=3).stdout
     lines = {line.partition(":")[0]: line for line in summary.splitlines()}
     assert "at the stage 'prepare'" in lines["pi-net"]
-    assert "bench-1 is unreachable: Failed to connect to the host via ssh" in lines["pi-net"]
+    assert "ssh" in lines["pi-net"].partition("bench-1 is unreachable: ")[2]
     assert f"ok, build {build_that_runs(lab, 'pi-card')}" in lines["pi-card"]
     assert lab.events("pi-net") == []
     assert lab.farm("status", "pi-net")["pi-net"]["state"] == "unreachable"

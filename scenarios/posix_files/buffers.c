@@ -148,7 +148,7 @@ static int storm(void)
 {
     catch_signal(SIGALRM, 0);
     setitimer(ITIMER_REAL, &(struct itimerval){{0, 1700}, {0, 1700}}, NULL);
-    for (int i = 0; i < 60; i++) {
+    for (int i = 0; i < 60 || (signals_caught <= 5 && i < 6000); i++) { /* for a fast host */
         MUST(mkdir("d", 0700));
         int file = MUST(open("d/f", O_RDWR | O_CREAT | O_EXCL, 0600));
         MUST(write(file, block, 3000));

@@ -241,14 +241,3 @@ INLINE int bh_wait(struct bh_source *const sources[], size_t count, uint64_t dea
     return topic && topic->only == BH_ONLY_INCOMING ? wait_for_incoming(topic, deadline_ns)
                                                     : wait_for_any(sources, count, deadline_ns);
 }
-
-int bh_wait_all(struct bh_source *const sources[], size_t count, uint64_t deadline_ns)
-{
-    /* News stays until the caller reads it, so the order does not matter. */
-    for (size_t i = 0; i < count; i++) {
-        int status = bh_wait(&sources[i], 1, deadline_ns);
-        if (status < 0)
-            return status;
-    }
-    return BH_OK;
-}

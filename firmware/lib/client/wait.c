@@ -49,16 +49,6 @@ int bh_wait(struct bh_source *const sources[], size_t count, uint64_t deadline_n
     }
 }
 
-int bh_wait_all(struct bh_source *const sources[], size_t count, uint64_t deadline_ns)
-{
-    for (size_t i = 0; i < count; i++) {
-        int status = bh_wait(&sources[i], 1, deadline_ns);
-        if (status < 0)
-            return status;
-    }
-    return BH_OK;
-}
-
 bool sleep_until(uint64_t time_ns)
 {
     while (bh_now_ns() < time_ns) {

@@ -26,7 +26,6 @@
 
 #define FRAME_X19 16
 #define FRAME_CALL 96     /* and its stack's record */
-#define FRAME_RECORD 104
 #define FRAME_CURRENT 112 /* and the core's offset */
 #define FRAME_VBAR 128    /* and MDSCR_EL1 */
 #define FRAME_TCR 144     /* and TPIDR_EL0 */

@@ -42,7 +42,8 @@ def client_unit(tree: Path, source: Path, size_bytes: int) -> Unit:
     runtime, enclave = tree / "lib/client", tree / "lib/enclave"
     replaced = {tree / "lib" / name for name in ("api", "ring", "enclave", "io", "mbedtls/enclave")}
     sources = [each for each in unit.sources if each.parent not in replaced]
-    sources += [tree / "lib/api/clock.c", tree / "lib/api/text.c", enclave / "random.c"]
+    sources += [tree / "lib/api" / name for name in ("clock.c", "text.c", "wait_all.c")]
+    sources.append(enclave / "random.c")
     link = [runtime / "client.ld" if it == enclave / "enclave.ld" else it for it in unit.link]
     unit = replace(unit, sources=tuple(sources), link=tuple(link))
     return _with_end(tree, unit, size_bytes, *sorted(runtime.glob("*.[cS]")))

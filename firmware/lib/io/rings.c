@@ -144,8 +144,6 @@ static void take_from_io_uring(void)
     STORE(rings.completion_head, head);
     STORE(header()->completion_head, head);
     close_unwanted();
-    if (LOAD(header()->submission_flags) & BH_URING_OVERFLOW)
-        io_ring_bell();
 }
 
 static void note_signal(int64_t signal)
@@ -182,6 +180,9 @@ static void take_answers(void)
 void io_take_completions(void)
 {
     take_from_io_uring();
+    /* Even if nothing was taken: Linux raises the flag some time after it found the ring full. */
+    if (LOAD(header()->submission_flags) & BH_URING_OVERFLOW)
+        io_ring_bell();
     take_answers();
 }
 

@@ -178,6 +178,19 @@ static void close_everything(uint64_t deadline_ns)
     bh_stream_close(&streams[1], deadline_ns);
 }
 
+static void overflow(void)
+{
+    if (bh_io_state() != BH_IO_CONNECTED)
+        return;
+    struct bh_io_counts before = bh_io_counts();
+    hostile_set_overflow(true);
+    bh_io_poll_eagerly();
+    if (bh_io_state() != BH_IO_CONNECTED || hostile.has_scribbled)
+        return;
+    REQUIRE(bh_io_counts().bells > before.bells, "an overflow is seen though the ring is empty");
+    hostile_set_overflow(false);
+}
+
 static void make_request(void)
 {
     uint8_t kind = hostile_draw(), which = hostile_draw();
@@ -203,6 +216,8 @@ static void make_request(void)
         kind & 16 ? receive(arena) : describe();
     } else if (kind % 16 == 13) {
         bh_io_wait(bh_io_poll(), soon_ns());
+    } else if (kind % 64 == 14) {
+        overflow();
     } else {
         hostile_move();
         hostile_draw() & 1 ? bh_io_poll_eagerly() : bh_io_poll();

@@ -89,6 +89,11 @@ static void read_requests(void)
     }
 }
 
+void hostile_set_overflow(bool is_set)
+{
+    URING->submission_flags = is_set ? BH_URING_OVERFLOW : 0;
+}
+
 bool hostile_is_using(const void *data, size_t bytes)
 {
     uint64_t address = PROXY_ADDRESS + (uint64_t)((const uint8_t *)data - memory);

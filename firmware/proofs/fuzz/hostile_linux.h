@@ -25,6 +25,9 @@ bool hostile_has_input(void);
 
 void hostile_move(void);
 
+/* Says that completions wait which did not fit the ring, or that none do. */
+void hostile_set_overflow(bool is_set);
+
 /* Whether Linux has been given those bytes to read or write, and has not said that it is done. */
 bool hostile_is_using(const void *data, size_t bytes);
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from pymavlink.dialects.v20 import common as mavlink
 
+from bulkhead.flight.framing import Frames
 from bulkhead.rig.machine import WIRES
 from bulkhead.rig.recording import OUTPUT, read_wires
 from bulkhead.tomlfile import suggest
@@ -29,12 +30,11 @@ def pattern_fault(pattern: Pattern) -> str | None:
 
 def frame_times_s(folder: Path, patterns: Sequence[Pattern]) -> Iterator[float]:
     """Of the sound frames, in either version of MAVLink, that fit any of the patterns."""
-    codec = mavlink.MAVLink(None)
-    codec.robust_parsing = True
+    frames = Frames()
     for chunk in read_wires(folder / OUTPUT):
         if WIRES[chunk.wire] != "autopilot":
             continue
-        for frame in codec.parse_buffer(chunk.data) or ():
+        for frame in frames.feed(chunk.data):
             found = frame.to_dict() | {"message": frame.get_type()}
             if any(each.items() <= found.items() for each in patterns):
                 yield chunk.time_us / 1e6

@@ -9,6 +9,7 @@ from pymavlink.dialects.v20 import ardupilotmega as mavlink
 
 from bulkhead.flight.airframe import STEP_S
 from bulkhead.flight.autopilot import Autopilot, Mode, Refusal
+from bulkhead.flight.framing import Frames
 from bulkhead.flight.radio import PITCH, RESTING_US, ROLL, THROTTLE, YAW
 from bulkhead.flight.telemetry import Telemetry
 
@@ -69,7 +70,7 @@ class Link:
         self._autopilot = autopilot
         self._telemetry = telemetry
         self._codec = mavlink.MAVLink(self, _SYSTEM, _COMPONENT)
-        self._codec.robust_parsing = True
+        self._frames = Frames()
         self._schedules = {mavlink.MAVLINK_MSG_ID_HEARTBEAT: _Schedule(1.0, 0.0)}
         self._announced_armed = False
         self._announced_lost = False
@@ -100,9 +101,7 @@ class Link:
     def receive(self, data: bytes) -> None:
         if self.is_cut:
             return
-        for message in self._codec.parse_buffer(data) or []:
-            if isinstance(message, mavlink.MAVLink_bad_data):
-                continue
+        for message in self._frames.feed(data):
             self._log(bytes(message.get_msgbuf()))
             system = getattr(message, "target_system", 0)
             component = getattr(message, "target_component", 0)

@@ -10,9 +10,9 @@ from contextlib import ExitStack, contextmanager, suppress
 import pytest
 from pymavlink.dialects.v20 import ardupilotmega as mavlink
 
+from bulkhead.flight.framing import Frames
 from bulkhead.flight.plan import plan_flight
 from bulkhead.flight.real.port import Address
-from bulkhead.flight.real.station import Frames
 from bulkhead.flight.simulator import Simulator
 from bulkhead.paths import DATASETS
 

@@ -9,11 +9,12 @@ from pymavlink.dialects.v20 import ardupilotmega as mavlink
 
 from bulkhead.cli.main import main
 from bulkhead.errors import RigError
+from bulkhead.flight.framing import Frames
 from bulkhead.flight.judge import judge_flight
 from bulkhead.flight.real.aircraft import connect
 from bulkhead.flight.real.preflight import Autopilot
 from bulkhead.flight.real.source import Fix, Track
-from bulkhead.flight.real.station import RIG, Frames
+from bulkhead.flight.real.station import RIG
 from bulkhead.flight.truth import Ending
 from bulkhead.flight.world import Outage
 from bulkhead.results.run import Run, run_folders

@@ -50,6 +50,11 @@ def test_answers_are_those_of_the_recorded_refusals(pilot):
     assert "Arm: LAND mode not armable" in [message.text for message in pilot.all("STATUSTEXT")]
 
 
+def test_a_frame_within_the_length_that_an_unknown_flag_claims_is_obeyed(pilot):
+    pilot.write(b"\xfd\xff\x02")
+    assert pilot.command("REQUEST_MESSAGE", mavlink.MAVLINK_MSG_ID_HEARTBEAT) == "ACCEPTED"
+
+
 def test_states_through_a_flight(pilot):
     pilot.command("SET_MESSAGE_INTERVAL", 245, 250_000)
     pilot.take_off(10)

@@ -73,6 +73,12 @@ FAULTS = {
         "    free_slot(&slots[promise->pending - 1]);\n",
         "broken: pages in flight are not given out again",
     ),
+    "overflow-unseen": Fault(
+        "lib/io/rings.c",
+        "if (LOAD(header()->submission_flags) & BH_URING_OVERFLOW)",
+        "if (0)",
+        "broken: an overflow is seen though the ring is empty",
+    ),
     "late-return": Fault(
         "lib/io/wait.c",
         "io_port_sleep(handle, deadline_ns)",

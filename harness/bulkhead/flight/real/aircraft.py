@@ -13,6 +13,7 @@ from pymavlink.dialects.v20 import ardupilotmega as mavlink
 
 from bulkhead.errors import RigError
 from bulkhead.flight.airframe import STEP_S
+from bulkhead.flight.framing import Frames
 from bulkhead.flight.lidar import Lidar
 from bulkhead.flight.model import FlightPlan
 from bulkhead.flight.real.port import open_port
@@ -21,7 +22,6 @@ from bulkhead.flight.real.source import Estimate, Fix, Physics, Source, Track
 from bulkhead.flight.real.station import (
     AUTOPILOT,
     RIG,
-    Frames,
     Station,
     is_armed,
     mode_name,

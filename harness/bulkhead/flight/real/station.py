@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 from pymavlink.dialects.v20 import ardupilotmega as mavlink
 
 from bulkhead.errors import InputError, RigError
+from bulkhead.flight.framing import Frames
 from bulkhead.flight.link import TLOG_EPOCH_S
 from bulkhead.flight.real.port import Address, Port, cause_of
 
@@ -23,18 +24,6 @@ _ASK_AGAIN_S = 0.5
 _DRAIN_S = 0.2
 
 _Answer = TypeVar("_Answer")
-
-
-class Frames:
-    """Finds the sound frames in a stream of bytes."""
-
-    def __init__(self) -> None:
-        self._codec = mavlink.MAVLink(None)
-        self._codec.robust_parsing = True
-
-    def feed(self, data: bytes) -> list[Any]:
-        found = self._codec.parse_buffer(data) or []
-        return [each for each in found if not isinstance(each, mavlink.MAVLink_bad_data)]
 
 
 def sender(message: mavlink.MAVLink_message) -> tuple[int, int]:

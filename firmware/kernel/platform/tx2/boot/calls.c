@@ -18,12 +18,15 @@ static int64_t maintain(enum mce_cache_request request)
 
 int64_t calls_answer(uint32_t function)
 {
-    switch (function & ~SMCCC_64_BIT) {
+    switch (function) { /* NVIDIA's calls have both widths, and these two of PSCI's only one. */
     case SIP_ROC_FLUSH_CACHE_TRBITS:
+    case SIP_ROC_FLUSH_CACHE_TRBITS | SMCCC_64_BIT:
         return maintain(MCE_FLUSH_AND_RESET_TRACKING);
     case SIP_ROC_FLUSH_CACHE:
+    case SIP_ROC_FLUSH_CACHE | SMCCC_64_BIT:
         return maintain(MCE_FLUSH);
     case SIP_ROC_CLEAN_CACHE:
+    case SIP_ROC_CLEAN_CACHE | SMCCC_64_BIT:
         return maintain(MCE_CLEAN);
     case PSCI_SYSTEM_OFF:
         mce_power_off();

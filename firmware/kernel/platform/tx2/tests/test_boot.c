@@ -119,6 +119,8 @@ TEST(no_other_call_reaches_the_mce)
         assert_int_equal(calls_answer(function), -1);
     assert_int_equal(calls_answer(0xc2ffff12), -1);
     assert_int_equal(calls_answer(0xc4000003), -1);
+    assert_int_equal(calls_answer(0xc4000008), -1);
+    assert_int_equal(calls_answer(0xc4000009), -1);
     assert_int_equal(chip.mce_count, 0);
 }
 

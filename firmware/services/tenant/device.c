@@ -53,6 +53,7 @@ static uint32_t claim(struct app *app, uint64_t deadline_ns)
         return 0;
     }
     control(BH_DEVICE_RELEASE, 0); /* gives up its place in the queue */
+    holder = NULL;
     return result ? result : RESULT_NO_MEMORY;
 }
 

@@ -13,8 +13,8 @@ OK, LOST, TIMEOUT = 0, 0xFFFF0003, 0xFFFF3001
 
 
 class Tenant:
-    def __init__(self, console, developer):
-        self._guest, self._developer = console.guest, developer
+    def __init__(self, guest, developer):
+        self._guest, self._developer = guest, developer
         self.load()
 
     def load(self):
@@ -53,7 +53,7 @@ def bench(rig):
     with rig.boot(rules=RULES) as console:
         shown = bytearray()
         console.guest.far_ends.append(lambda _, wires: shown.extend(wires.get("aux", b"")))
-        yield console.guest, shown, Tenant(console, 1), Tenant(console, 2)
+        yield console.guest, shown, Tenant(console.guest, 1), Tenant(console.guest, 2)
 
 
 def type_in(guest, text):
@@ -106,3 +106,10 @@ def test_one_that_keeps_the_device_loses_it_after_its_lease(bench):
     assert (first.claim(), first.read()) == (OK, "unread")
     first.unload()
     assert second.claim() == OK
+
+
+def test_one_that_fails_to_get_it_back_does_not_keep_it_from_its_sibling(bench):
+    guest, _, first, second = bench
+    sibling = Tenant(guest, 3)
+    assert (first.claim(), second.claim(wait_s=10), first.claim()) == (OK, OK, TIMEOUT)
+    assert (second.release(), sibling.claim()) == (OK, OK)

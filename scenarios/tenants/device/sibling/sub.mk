@@ -1,0 +1,1 @@
+srcs-y += ../turns.c

@@ -70,6 +70,11 @@ def test_a_new_name_has_nothing_of_the_last(bench, program):
     assert bench.run(program, "churn 150") == {"stale": 0, "delivered": 150}
 
 
+def test_a_wait_for_all_ends_only_when_each_has_news(bench):
+    late = abi()["BH_E_TIMEOUT"]
+    assert bench.run("left", "await-both chat-1 chat-2") == {"none": late, "one": late, "both": 0}
+
+
 def test_the_rate_is_for_each_topic(bench):
     passed = bench.run("left", "chatter chat-1 chat-2")
     assert all(10 <= passed[name] <= 10 + 2 for name in ("chat-1", "chat-2"))  # and the burst

@@ -25,8 +25,7 @@ static inline int sightings_send(sightings *way, const struct objective *objecti
 
 static inline int sightings_receive(sightings *way, struct objective *objective)
 {
-    int size = bh_channel_receive(way, objective, sizeof *objective);
-    return size == BH_E_GONE ? BH_E_EMPTY : size; /* Linux has yet to lend an unguarded one */
+    return bh_channel_receive(way, objective, sizeof *objective);
 }
 
 #else

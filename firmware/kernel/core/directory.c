@@ -36,7 +36,7 @@ static const struct entry
 
 static void list_for_linux(const struct entry *entry)
 {
-    if (!(topic_roles(entry->topic.rule, &partitions[rules->linux_partition]) & BH_SUBSCRIBER))
+    if (!(topic_roles(entry->topic.rule, linux_partition()) & BH_SUBSCRIBER))
         return;
     ASSERT(directory.listed_count < ARRAY_COUNT(listed));
     listed[directory.listed_count++] = entry;

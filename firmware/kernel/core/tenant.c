@@ -5,6 +5,8 @@
 #include "kernel/core/page.h"
 #include "kernel/core/trace.h"
 
+_Static_assert(BH_KEY_BYTES == BH_NAME_BYTES, "a key is kept as a name");
+
 static struct {
     struct tenant *all[BH_MAX_TENANTS];
     const struct space *zygote; /* NULL until it has frozen */

@@ -57,11 +57,6 @@ static bool has_calls(void)
     return LOAD(control->call_tail) != LOAD(control->call_head);
 }
 
-static void *page_at(size_t page)
-{
-    return (uint8_t *)control + page * BH_PAGE_BYTES;
-}
-
 static void post(uint64_t tag, int64_t result)
 {
     struct bh_proxy_answer *answers = page_at(BH_PROXY_ANSWER_PAGE);

@@ -41,11 +41,6 @@ struct bh_uring_header *uring;
 static pthread_mutex_t growing = PTHREAD_MUTEX_INITIALIZER;
 static uint32_t most_pages, mapped_pages, lent_pages;
 
-static void *page_at(uint32_t page)
-{
-    return (uint8_t *)control + (size_t)page * BH_PAGE_BYTES;
-}
-
 static bool map_up_to(uint32_t pages)
 {
     if (pages <= mapped_pages)

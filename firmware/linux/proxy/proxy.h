@@ -38,6 +38,11 @@ int lift_descriptor_limit(struct rlimit *old);
 extern struct bh_proxy_control *control;
 extern struct bh_uring_header *uring;
 
+static inline void *page_at(size_t page)
+{
+    return (uint8_t *)control + page * BH_PAGE_BYTES;
+}
+
 void portal_prepare(uint32_t most_pages);
 void portal_lend_first(void);
 bool portal_has_chores(void);

@@ -39,6 +39,5 @@ uint64_t deadline_after(uint32_t time_ms)
 
 void nap(int handle, uint64_t deadline_ns)
 {
-    uint64_t ticks = deadline_ns == BH_NEVER ? UINT64_MAX : ticks_from_ns(deadline_ns);
-    kernel_call(BH_CALL_WAIT, (uint8_t)handle, handle >= 0, ticks);
+    kernel_call(BH_CALL_WAIT, (uint8_t)handle, handle >= 0, ticks_from_ns(deadline_ns));
 }

@@ -41,6 +41,22 @@ static void hear(char *const words[])
     }
 }
 
+/* FIRST SECOND: what a wait for both gives with news on none, on one and on both. */
+static void await_both(char *const words[])
+{
+    struct bh_topic in[2], out[2];
+    struct bh_source *const sources[] = {&in[0].source, &in[1].source};
+    for (unsigned at = 0; at < 2; at++) {
+        must(bh_subscribe(&in[at], words[at]));
+        must(bh_advertise(&out[at], words[at]));
+    }
+    report("none", bh_wait_all(sources, 2, bh_now_ns() + BH_MS));
+    must(bh_publish(&out[0], "", 0));
+    report("one", bh_wait_all(sources, 2, bh_now_ns() + BH_MS));
+    must(bh_publish(&out[1], "", 0));
+    report("both", bh_wait_all(sources, 2, bh_now_ns() + BH_MS));
+}
+
 static int advertise_numbered(struct bh_topic *topic, const char *prefix, unsigned suffix)
 {
     char name[BH_NAME_BYTES];
@@ -103,6 +119,12 @@ static void chatter(char *const words[])
 }
 
 const struct trial topic_trials[] = {
-    {"advertise", advertise}, {"say", say}, {"hear", hear}, {"hoard", hoard}, {"churn", churn},
-    {"chatter", chatter},     {0},
+    {"advertise", advertise},
+    {"say", say},
+    {"hear", hear},
+    {"hoard", hoard},
+    {"churn", churn},
+    {"chatter", chatter},
+    {"await-both", await_both},
+    {0},
 };

@@ -83,7 +83,6 @@
 #define ESR_FSC_EXTERNAL UINT64_C(0x10)
 
 enum exception_class {
-    EC_UNKNOWN = 0x00,
     EC_WFX = 0x01,
     EC_FP = 0x07,
     EC_SVC64 = 0x15,

@@ -66,7 +66,7 @@ static bool is_zero(const uint64_t *page)
 
 void arch_fence_close(uint64_t address, uint32_t pages)
 {
-    if (!pages) /* The monitor would take that for a return to Linux. */
+    if (!pages)
         panic("the fence: no pages to close");
     for (; pages--; address += PAGE_BYTES) {
         if (window_is_fenced(address))

@@ -1,4 +1,5 @@
 /* AES, without and with authentication. ECB, CBC and GCM hold back what is less than a block. */
+#include <sodium/utils.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -260,7 +261,7 @@ TEE_Result on_ae_decrypt_final(const uint64_t x[8])
     if (!part.out)
         return TEE_ERROR_SHORT_BUFFER;
     finish(crypto, &part, tag);
-    if (x[6] == tag_bytes && secrets_are_equal(tag, given, tag_bytes))
+    if (x[6] == tag_bytes && sodium_memcmp(tag, given, tag_bytes) == 0)
         return TEE_SUCCESS;
     memset(part.out, 0, part.out_bytes);
     return TEE_ERROR_MAC_INVALID;

@@ -56,8 +56,6 @@ void crypto_stop(struct crypto *crypto);
 /* Where a function has no result for it, want of memory is a panic. */
 void require_memory(bool has_it);
 
-bool secrets_are_equal(const uint8_t *first, const uint8_t *second, size_t bytes);
-
 call_handler on_is_supported, on_operation_allocate, on_operation_free, on_operation_info,
     on_operation_reset, on_operation_key, on_operation_copy;
 

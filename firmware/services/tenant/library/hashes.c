@@ -1,5 +1,6 @@
 /* Digests, HMAC and CMAC. */
 #include <mbedtls/cmac.h>
+#include <sodium/utils.h>
 #include <string.h>
 
 #include "crypto.h"
@@ -120,7 +121,7 @@ TEE_Result on_mac_compare(const uint64_t x[8])
     uint8_t mac[MBEDTLS_MD_MAX_SIZE];
     absorb(crypto, x + 1);
     finish(crypto, mac);
-    bool is_right = x[4] == hash_bytes(crypto) && secrets_are_equal(mac, given, x[4]);
+    bool is_right = x[4] == hash_bytes(crypto) && sodium_memcmp(mac, given, x[4]) == 0;
     explicit_bzero(mac, sizeof mac);
     return is_right ? TEE_SUCCESS : TEE_ERROR_MAC_INVALID;
 }

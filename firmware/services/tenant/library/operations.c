@@ -101,14 +101,6 @@ void require_memory(bool has_it)
     require(has_it, "needs more memory than its tenant has left");
 }
 
-bool secrets_are_equal(const uint8_t *first, const uint8_t *second, size_t bytes)
-{
-    volatile uint8_t difference = 0;
-    for (size_t at = 0; at < bytes; at++)
-        difference |= first[at] ^ second[at];
-    return !difference;
-}
-
 TEE_Result on_is_supported(const uint64_t x[8])
 {
     const struct algorithm *algorithm = algorithm_of(x[0]);

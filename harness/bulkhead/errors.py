@@ -1,5 +1,7 @@
 """The two ways in which a command fails, and their exit statuses."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 
@@ -24,6 +26,15 @@ class RigError(BulkheadError):
     """A tool, the emulator or the guest failed, so there is no verdict."""
 
     exit_status = 3
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """A failure of the system within it is one to read this file of the user's."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"cannot read the file: {error.strerror}", path) from None
 
 
 def wrong_version(found: object, known: int, path: Path) -> InputError:

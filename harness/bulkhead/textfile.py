@@ -4,19 +4,17 @@ import codecs
 import stat
 from pathlib import Path
 
-from bulkhead.errors import InputError
+from bulkhead.errors import InputError, reading
 
 
 def read_text(path: Path, max_bytes: int, errors: str = "strict") -> str:
     """UTF-8, or UTF-16 with a byte-order mark. Every line ends in a bare line feed."""
-    try:
+    with reading(path):
         # A pipe could block for ever, and would be empty when the run takes its copy.
         if not stat.S_ISREG(path.stat().st_mode):
             raise InputError("cannot read the file: it is a folder, pipe or device", path)
         with path.open("rb") as file:
             raw = file.read(max_bytes + 1)
-    except OSError as error:
-        raise InputError(f"cannot read the file: {error.strerror}", path) from None
     if len(raw) > max_bytes:
         raise InputError(f"the file is over the limit of {max_bytes >> 20} MiB", path)
     is_wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))

@@ -60,6 +60,11 @@ def load(path: Path, model: type[Model]) -> TomlFile[Model]:
         raise InputError(cause, path, _nearest_line(lines, key_path)) from None
 
 
+def quoted(path: Path | str) -> str:
+    """As a TOML string."""
+    return json.dumps(str(path), ensure_ascii=False)
+
+
 def suggest(word: str, known: Iterable[str]) -> str:
     """The end of a message about an unknown word: the nearest known one, or all of them."""
     choices = list(known)

@@ -6,7 +6,7 @@ from pathlib import Path
 import pyarrow.compute as pc
 import pytest
 
-from bulkhead.benchmarks.judge import BENCHMARKS, find_benchmarks, judge_benchmarks
+from bulkhead.benchmarks.judge import BENCHMARKS, judge_benchmarks
 from bulkhead.benchmarks.kernel import GROUP
 from bulkhead.benchmarks.measure import run_benchmarks
 from bulkhead.cli.main import main
@@ -102,7 +102,7 @@ def test_bad_input(capsys, words, cause):
 @pytest.mark.nightly
 def test_a_kernel_that_cuts_corners_gets_no_result(tmp_path):
     patches = (Path(__file__).with_name("cut-corners.patch"),)
-    run = run_benchmarks(find_benchmarks(QUICK), Experiment(tmp_path, patches=patches))
+    run = run_benchmarks([BENCHMARKS[it] for it in QUICK], Experiment(tmp_path, patches=patches))
     assert (run.record.verdict, run.record.results) == ("error", ())
     assert [clause.sentence for clause in run.record.clauses] == [
         "world-switch: a call did not give the result that was due.",

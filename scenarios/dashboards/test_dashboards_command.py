@@ -154,7 +154,8 @@ def test_a_grafana_that_fails_to_start_is_quoted(dashboards, home):
     script(home / "bin/grafana", "#!/bin/sh\necho no such table >&2\nexit 1\n")
     status, _, err = dashboards("--grafana", home)
     assert status == 3
-    assert err.endswith("Grafana did not start. The end of its log:\n  no such table\n")
+    assert "Grafana did not start. The end of " in err
+    assert err.endswith("grafana.log:\n  no such table\n")
 
 
 def test_a_port_that_is_taken_is_named(dashboards, home):

@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from bulkhead.build.static import compile_static
-from bulkhead.cli.common import print_pair, print_run
+from bulkhead.cli.showing import print_pair, print_run
 from bulkhead.debug.backtrace import faults_of
 from bulkhead.experiments.attack import find_attack
 from bulkhead.experiments.conduct import run_experiments

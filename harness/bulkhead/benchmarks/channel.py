@@ -16,7 +16,6 @@ from bulkhead.benchmarks.measure import measure, stamped
 from bulkhead.benchmarks.series import agreed
 from bulkhead.build.system import Extras
 from bulkhead.experiments.conduct import Watcher
-from bulkhead.experiments.experiment import Built
 from bulkhead.results.published import published
 from bulkhead.results.run import Run
 from bulkhead.results.tables import only
@@ -91,14 +90,12 @@ def _command(name: str) -> str:
 def _run_side(request: Request, watcher: Watcher, guarded: bool) -> Run:
     experiment = stamped(request.setting, FOLDER / "rules.toml", "channel")
     experiment = replace(experiment, added_rules=() if guarded else (FOLDER / "unguarded.toml",))
-    rules = experiment.written_rules()
     extras = Extras(
-        patches=experiment.all_patches,
         linux_programs=[FOLDER / "bystander.c"],
         boot_options=("norandmaps",),  # or the page tables of a fork would differ by chance
     )
     return measure(
-        Built(experiment, rules, rules, experiment.build_system(rules, extras), None),
+        experiment.built(extras),
         list(map(_command, request.names)),
         _LIMIT_EACH_S * len(request.names),
         judge_channel,

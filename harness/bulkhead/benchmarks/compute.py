@@ -3,11 +3,12 @@
 from collections.abc import Callable, Iterator, Sequence
 from string import Template
 
-from bulkhead.benchmarks.versus import quoted, versus_group
+from bulkhead.benchmarks.versus import versus_group
 from bulkhead.benchmarks.versus_judge import FOLDER, SIDES, Row
 from bulkhead.benchmarks.workloads import WORKLOADS, folded
 from bulkhead.benchmarks.workloads_drone import DRONE_WORKLOADS
 from bulkhead.build.system import Extras
+from bulkhead.tomlfile import quoted
 
 _CALL_THE_SYSTEM = ("allocate", "mission-topics", "scan-topics")
 

@@ -24,7 +24,6 @@ from bulkhead.build.cache import cached_text
 from bulkhead.build.system import Extras
 from bulkhead.errors import InputError
 from bulkhead.experiments.conduct import Watcher
-from bulkhead.experiments.experiment import Built
 from bulkhead.results.run import Run
 
 _NAME = "drivers"
@@ -65,12 +64,10 @@ def _run_side(
     rules_file = cached_text("benchmark-rules", "rules.toml", rules_text(setups, is_native))
     experiment = replace(Measurement(**vars(request.setting)), rules=rules_file, group=_NAME)
     extras = Extras(
-        patches=experiment.all_patches,
         linux_programs=[FOLDER / "read-field.c"],
         linux_files={_SCRIPT: "".join(f"{each}\n" for each in commands).encode()},
     )
-    rules = experiment.written_rules()
-    built = Built(experiment, rules, rules, experiment.build_system(rules, extras), None)
+    built = experiment.built(extras)
     asked = tuple(name + NATIVE * is_native for name in names)
     return measure(built, [f"sh /{_SCRIPT}"], _LIMIT_S, judge_drivers, watcher, benchmarks=asked)
 

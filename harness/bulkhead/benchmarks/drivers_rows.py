@@ -7,8 +7,8 @@ from string import Template
 
 from bulkhead.abi import Headers
 from bulkhead.benchmarks import judge
-from bulkhead.benchmarks.versus import quoted
 from bulkhead.rules import LINUX
+from bulkhead.tomlfile import quoted
 
 FOLDER = judge.FOLDER / "drivers"
 NATIVE = "/native"  # after a row's name

@@ -1,6 +1,5 @@
 """Runs the I/O benchmarks in one boot: in each round, every side takes a turn at every row."""
 
-import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -19,6 +18,7 @@ from bulkhead.errors import InputError
 from bulkhead.experiments.conduct import Watcher
 from bulkhead.experiments.experiment import Built, Experiment
 from bulkhead.results.run import Run
+from bulkhead.tomlfile import quoted
 
 ROUNDS = {"realtime": 8, "lockstep": 1}
 MOST_ROUNDS = 100
@@ -43,7 +43,7 @@ def checked(setting: Experiment, rounds: int | None) -> tuple[Experiment, int]:
 
 
 def _rules_file(cores: int, programs: Mapping[str, Path]) -> Path:
-    paths = {name: json.dumps(str(path), ensure_ascii=False) for name, path in programs.items()}
+    paths = {name: quoted(path) for name, path in programs.items()}
     template = Template((FOLDER / "rules.template").read_text(encoding="utf-8"))
     text = template.substitute(paths, core=cores - 1)
     return cached_text("benchmark-rules", "rules.toml", text)
@@ -90,12 +90,10 @@ def build_io_system(setting: Experiment, script: Iterable[str]) -> Built:
     for name in ("calls-ring", "stream-ring"):
         files[f"bin/{name}"] = compile_on_liburing(FOLDER / f"{name}.c")
     extras = Extras(
-        patches=experiment.all_patches,
         linux_programs=[FOLDER / "referee"],
         linux_files=files | {_SCRIPT: "".join(script).encode()},
     )
-    rules = experiment.written_rules()
-    return Built(experiment, rules, rules, experiment.build_system(rules, extras), None)
+    return experiment.built(extras)
 
 
 def run_io_benchmarks(

@@ -24,6 +24,7 @@ from bulkhead.experiments.judge import Findings
 from bulkhead.results.interval import ratio_interval
 from bulkhead.results.run import Overhead, Run, Standing
 from bulkhead.rig.guest import SHELL
+from bulkhead.rig.machine import STATUS
 from bulkhead.rig.recording import read_console
 
 _NUMBER = r" [1-9][0-9]{0,17}"
@@ -60,7 +61,7 @@ def _hear(lines: Iterable[str]) -> _Heard:
         elif word == "wrong":
             name, _, cause = rest.partition(" ")
             heard.wrong.setdefault(name, f"on the {side} side, {cause}")
-        elif side and not line.startswith(("bulkhead: status", "benchmarks over")):
+        elif side and not line.startswith((STATUS, "benchmarks over")):
             heard.troubles.append(line)
     return heard
 

@@ -28,7 +28,6 @@ from bulkhead.benchmarks.slowdown_rows import LMBENCH_US, Row
 from bulkhead.build.system import Extras
 from bulkhead.errors import InputError
 from bulkhead.experiments.conduct import Watcher
-from bulkhead.experiments.experiment import Built
 from bulkhead.experiments.judge import Findings
 from bulkhead.paths import SCENARIOS
 from bulkhead.results.published import published
@@ -124,10 +123,9 @@ def _run_side(request: Request, watcher: Watcher, confined: bool) -> Run:
     task = Task(confined=confined, rows=request.names)
     experiment = stamped(request.setting, FOLDER / "rules.toml", "jar")
     experiment = replace(experiment, added_rules=() if confined else (_UNCONFINED_RULES,))
-    rules, rows = experiment.written_rules(), [LMBENCH[it] for it in task.rows if it in LMBENCH]
+    rows = [LMBENCH[it] for it in task.rows if it in LMBENCH]
     script = "".join(f"{line}\n" for line in _script(task.rows))
     extras = Extras(
-        patches=experiment.all_patches,
         linux_programs=[FOLDER / "time-jar.c"],
         linux_files=timekeeper_files(rows) | {"etc/bulkhead/rows": script.encode()},
         boot_options=("norandmaps",),  # as for the slowdown
@@ -138,7 +136,7 @@ def _run_side(request: Request, watcher: Watcher, confined: bool) -> Run:
         return judge_jar(run)
 
     return measure(
-        Built(experiment, rules, rules, experiment.build_system(rules, extras), None),
+        experiment.built(extras),
         [". /etc/bulkhead/rows"],
         _LIMIT_EACH_S * len(task.rows),
         judge_task,

@@ -1,6 +1,6 @@
 """What each benchmark is, and its result: the samples, once the trace shows the work was done."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, Literal, Self
@@ -11,7 +11,6 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from bulkhead.abi import Headers
-from bulkhead.errors import InputError
 from bulkhead.experiments.judge import Findings
 from bulkhead.paths import SCENARIOS
 from bulkhead.results.run import BenchmarkResult, Run, Unit
@@ -59,16 +58,6 @@ BENCHMARKS = {
         Benchmark("linux-message-64", "linux-process", 64, ("linux-request", "linux-reply")),
     )
 }
-
-
-def find_benchmarks(names: Iterable[str]) -> list[Benchmark]:
-    """Each once, in the table's order. No name means all."""
-    wanted = set(names)
-    if unknown := sorted(wanted - BENCHMARKS.keys()):
-        raise InputError(
-            f"no benchmark is called {unknown[0]!r}; there are {', '.join(BENCHMARKS)}"
-        )
-    return [each for name, each in BENCHMARKS.items() if name in wanted or not wanted]
 
 
 def summarised(

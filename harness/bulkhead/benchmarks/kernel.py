@@ -10,7 +10,7 @@ from bulkhead.benchmarks.group import (
     plain_table,
     results_of,
 )
-from bulkhead.benchmarks.judge import BENCHMARKS, find_benchmarks, judge_benchmarks
+from bulkhead.benchmarks.judge import BENCHMARKS, judge_benchmarks
 from bulkhead.benchmarks.measure import run_benchmarks
 from bulkhead.benchmarks.start import judge_starts, run_starts
 from bulkhead.experiments.conduct import Watcher
@@ -27,8 +27,8 @@ def _check(request: Request) -> None:
 def _run(request: Request, watcher: Watcher) -> list[Run]:
     """The start has a boot of its own, as it needs far longer budgets."""
     runs = []
-    if calls := [name for name in request.names if name in BENCHMARKS]:
-        runs.append(run_benchmarks(find_benchmarks(calls), request.setting, watcher))
+    if calls := [each for name, each in BENCHMARKS.items() if name in request.names]:
+        runs.append(run_benchmarks(calls, request.setting, watcher))
     if ENCLAVE_START in request.names:
         alone = Request((ENCLAVE_START,), replace(request.setting, cores=None))
         runs += run_starts(alone, watcher, group="kernel")

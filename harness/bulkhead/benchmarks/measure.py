@@ -25,6 +25,11 @@ class Measurement(Experiment):
     def label(self) -> str:
         return "-".join(filter(None, ("benchmark", self.group, self.clock)))
 
+    def built(self, extras: Extras) -> Built:
+        rules = self.written_rules()
+        system = self.build_system(rules, replace(extras, patches=self.all_patches))
+        return Built(self, rules, rules, system, None)
+
 
 def _command(benchmark: Benchmark) -> str:
     if benchmark.timed_in != "linux-kernel":
@@ -95,12 +100,11 @@ def run_benchmarks(
         cause = f"these rules lack the benchmarks' enclaves; start from {FOLDER / 'rules.toml'}"
         raise InputError(cause, experiment.rules_file, 1)
     extras = Extras(
-        patches=experiment.all_patches,
         linux_programs=[FOLDER / "benchmark.c"],
         linux_modules=[FOLDER / "monitor-calls"],
     )
     return measure(
-        Built(experiment, rules, rules, experiment.build_system(rules, extras), None),
+        experiment.built(extras),
         list(map(_command, benchmarks)),
         _LIMIT_EACH_S * len(benchmarks),
         judge_benchmarks,

@@ -12,7 +12,6 @@ from bulkhead.benchmarks.judge import FOLDER, finished_samples
 from bulkhead.benchmarks.measure import measure, stamped
 from bulkhead.build.system import Extras
 from bulkhead.experiments.conduct import Watcher
-from bulkhead.experiments.experiment import Built
 from bulkhead.results.run import Run
 
 _LIMIT_EACH_S = 65.0  # Linux's command gives up just before
@@ -63,16 +62,14 @@ class Schedule:
     ) -> Run:
         """`settings` are for its other programs."""
         experiment = stamped(request.setting, FOLDER / self.folder / "rules.toml", self.folder)
-        rules = experiment.written_rules()
         listed = b"".join(each.packed() for each in self._distinct(self.series))
         extras = Extras(
             settings={self.timer: listed, **settings},
-            patches=experiment.all_patches,
             linux_programs=[FOLDER / "benchmark.c"],
         )
         numbers = dict.fromkeys(map(self.number, request.names))
         return measure(
-            Built(experiment, rules, rules, experiment.build_system(rules, extras), None),
+            experiment.built(extras),
             [f"for n in {' '.join(map(str, numbers))}; do benchmark $n; done"],
             _LIMIT_EACH_S * len(numbers),
             judge,

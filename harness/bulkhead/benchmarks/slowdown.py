@@ -44,6 +44,7 @@ from bulkhead.rig.guest import Guest
 from bulkhead.rig.recording import CONSOLE
 from bulkhead.rig.unattended import NEVER_SLEEP
 from bulkhead.rig.virt import LOCAL_QEMU
+from bulkhead.tomlfile import quoted
 
 # A random layout can need another page table, which adds a twentieth to each of a process's forks.
 BOOT_OPTIONS = (NEVER_SLEEP, "norandmaps")
@@ -59,7 +60,7 @@ def _rules_file(side: Side) -> Path:
         priority=side.priority,
         budget_us=(side.cap_percent or _UNCAPPED_PERCENT) * 100,
         capped=json.dumps(bool(side.cap_percent)),
-        pulse=json.dumps(str(SCENARIOS / "bench/pulse.c"), ensure_ascii=False),
+        pulse=quoted(SCENARIOS / "bench/pulse.c"),
         period_ms=side.period_ms,
     )
     return cached_text("benchmark-rules", "rules.toml", text)
@@ -89,14 +90,12 @@ def linux_files(rows: Sequence[Row]) -> dict[str, bytes]:
 def build_side(setting: Experiment, side: Side, rows: Sequence[Row]) -> Built:
     experiment = replace(Measurement(**vars(setting)), rules=_rules_file(side), group=_NAME)
     extras = Extras(
-        patches=experiment.all_patches,
         linux_modules=[FOLDER / "masked-spin"],
         linux_files=linux_files(rows),
         boot_options=BOOT_OPTIONS,
         skipped_turns=side.skipped_turns,
     )
-    rules = experiment.written_rules()
-    return Built(experiment, rules, rules, experiment.build_system(rules, extras), None)
+    return experiment.built(extras)
 
 
 class _Listener:

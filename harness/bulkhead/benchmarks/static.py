@@ -9,12 +9,13 @@ from pathlib import Path
 
 import numpy as np
 
-from bulkhead.benchmarks.versus import quoted, versus_group
+from bulkhead.benchmarks.versus import versus_group
 from bulkhead.benchmarks.versus_judge import FOLDER, Row, Side, sizes
 from bulkhead.benchmarks.workloads import checksum, folded
 from bulkhead.build import coreutils
 from bulkhead.build.static import compile_static
 from bulkhead.build.system import Extras
+from bulkhead.tomlfile import quoted
 
 _FILE_BYTES = {"16k": 16 << 10, "256k": 256 << 10, "4m": 4 << 20}
 _BLOCK_BYTES = {"fsbuffer": 256, "fstime": 1024, "fsdisk": 4096}

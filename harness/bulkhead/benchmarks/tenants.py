@@ -24,7 +24,6 @@ from bulkhead.build.ta import compile_ta, properties_of, sign_ta
 from bulkhead.build.tenants import TA_FOLDER, developer_key
 from bulkhead.errors import RigError
 from bulkhead.experiments.conduct import Watcher
-from bulkhead.experiments.experiment import Built
 from bulkhead.results import optee
 from bulkhead.results.aims import ENCLAVE_START, START_BYTES
 from bulkhead.results.beside_optee import hardening_caveat, unlike_builds
@@ -95,9 +94,9 @@ def _command(name: str) -> str:
 
 def _run(request: Request, watcher: Watcher) -> list[Run]:
     experiment = stamped(request.setting, FOLDER / "rules.toml", "tenants")
-    rules, patches = experiment.written_rules(), experiment.all_patches
-    extras = Extras(patches=patches, linux_files=dict(_ta_files(compiler.patched_tree(patches))))
-    built = Built(experiment, rules, rules, experiment.build_system(rules, extras), None)
+    tree = compiler.patched_tree(experiment.all_patches)
+    extras = Extras(linux_files=dict(_ta_files(tree)))
+    built = experiment.built(extras)
     commands, limit_s = list(map(_command, request.names)), _LIMIT_EACH_S * len(request.names)
     return [measure(built, commands, limit_s, judge_tenants, watcher, benchmarks=request.names)]
 

@@ -1,7 +1,6 @@
 """Groups that set an enclave against a process: in one boot, each side takes its samples of each
 row in turn."""
 
-import json
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -21,7 +20,6 @@ from bulkhead.build.cache import cached_text
 from bulkhead.build.system import Extras
 from bulkhead.errors import InputError
 from bulkhead.experiments.conduct import Watcher
-from bulkhead.experiments.experiment import Built
 from bulkhead.results.run import BenchmarkResult, Run
 
 # From the rows that were asked for: the rules beside the partitions, and what else is built.
@@ -29,11 +27,6 @@ Stage = Callable[[Sequence[Row]], tuple[str, Extras]]
 
 _SCRIPT = "etc/bulkhead/samples"
 _LIMIT_EACH_ROW_S = 60.0
-
-
-def quoted(path: Path) -> str:
-    """For TOML."""
-    return json.dumps(str(path), ensure_ascii=False)
 
 
 def _check(request: Request) -> None:
@@ -84,9 +77,8 @@ def versus_group(name: str, rows: Sequence[Row], stage: Stage, sample: str) -> G
             *(row.command(side, seed) for row in asked for side in SIDES),
         ]
         files = {**extras.linux_files, _SCRIPT: "\n".join([*lines, ""]).encode()}
-        extras = replace(extras, patches=experiment.all_patches, linux_files=files)
-        rules = experiment.written_rules()
-        built = Built(experiment, rules, rules, experiment.build_system(rules, extras), None)
+        extras = replace(extras, linux_files=files)
+        built = experiment.built(extras)
         limit_s = _LIMIT_EACH_ROW_S * len(asked)
         commands = [f"sh /{_SCRIPT}"]
         return [measure(built, commands, limit_s, judge, watcher, benchmarks=request.names)]

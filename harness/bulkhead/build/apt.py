@@ -6,7 +6,7 @@ import hashlib
 import logging
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -14,7 +14,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
-from bulkhead.build.cache import cached, discard, locked
+from bulkhead.build.cache import cached, digest, discard, locked
 from bulkhead.build.tools import run
 from bulkhead.errors import RigError
 from bulkhead.paths import cache_folder
@@ -225,6 +225,12 @@ def fetch(group: str, choose: Chooser, section: Section | None = None) -> tuple[
         draft.write_text(_Resolution(packages=packages).model_dump_json(), encoding="utf-8")
         draft.replace(record)
     return packages
+
+
+def fetch_named(prefix: str, names: Sequence[str]) -> tuple[Package, ...]:
+    # A group is remembered by its name, which must therefore follow the list.
+    group = f"{prefix}/{digest(names)[:16]}"
+    return fetch(group, lambda index: [index.find(name) for name in names])
 
 
 def source(name: str) -> Path:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from bulkhead.build import apt, debian, guest_packages
-from bulkhead.build.cache import cached, digest
+from bulkhead.build.cache import cached
 
 _NON_FREE = apt.Section(apt.RELEASE, "non-free")
 _FOLDERS = ("usr/bin", "usr/lib/lmbench/bin")
@@ -18,9 +18,7 @@ _PACKAGES = (
 
 
 def _packages() -> tuple[apt.Package, ...]:
-    # A group is remembered by its name, which must therefore follow the list.
-    group = f"benchmark-tools/{digest([_PACKAGES])[:16]}"
-    free = apt.fetch(group, lambda index: [index.find(name) for name in _PACKAGES.split()])
+    free = apt.fetch_named("benchmark-tools", _PACKAGES.split())
     return (*apt.fetch("lmbench", lambda index: [index.find("lmbench")], _NON_FREE), *free)
 
 
@@ -41,5 +39,4 @@ def tool_files(programs: Iterable[str]) -> dict[str, bytes]:
         guest_packages.install_libraries(root, guest_packages.find_libraries(trees), ())
 
     root = cached("benchmark-tools", [*names, *(each.sha256 for each in packages)], make)
-    files = guest_packages.files_under(root)
-    return {str(file.relative_to(root)): file.read_bytes() for file in files}
+    return guest_packages.read_tree(root)

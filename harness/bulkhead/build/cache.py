@@ -10,7 +10,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from bulkhead.errors import InputError, RigError
+from bulkhead.errors import RigError, reading
 from bulkhead.paths import cache_folder
 
 _FORMAT = "1"
@@ -106,7 +106,7 @@ def digest(inputs: Iterable[Input]) -> str:
 
 
 def _path_digest(path: Path) -> str:
-    try:
+    with reading(path):
         if path.is_dir():
             # pip and Python leave byte code beside sources, and nothing is built from it.
             children = sorted(each for each in path.iterdir() if each.name != "__pycache__")
@@ -115,8 +115,6 @@ def _path_digest(path: Path) -> str:
             return "l" + digest([str(path.readlink())])
         with path.open("rb") as file:
             return "f" + hashlib.file_digest(file, "sha256").hexdigest()
-    except OSError as error:
-        raise InputError(f"cannot read the file: {error.strerror}", path) from None
 
 
 def cached_text(kind: str, name: str, text: str) -> Path:

@@ -33,6 +33,7 @@ _LINK_FLAGS = ("-static", "-no-pie", "-nostdlib", "-Wl,--gc-sections,--build-id=
 _GUESSES = ("maybe-uninitialized", "array-bounds", "stringop-overflow", "stringop-overread")
 _WHOLE_PROGRAM = ("-flto", *(f"-Wno-error={each}" for each in _GUESSES))
 _SMALL_PAGES = "-Wl,-z,max-page-size=4096"
+_INCLUDE = re.compile(rb'^\s*#\s*include\s*["<]([^">\0]+)', re.MULTILINE)
 _MODULE_HEADERS = re.compile(rb"bulkhead_(topics|tenants)\.h")
 
 
@@ -250,8 +251,19 @@ def _built_module(tree: Path, folder: Path, platform: Platform) -> Path:
         debian.build_module(folder, [tree, ours, port, *exports], output)
 
     inputs: list[Input] = [compiler_version(), debian.linux().version, folder, ours, tree / "abi"]
-    inputs += [tree / "lib/ring", tree / "lib/speed.h"]
-    inputs += [tree / "linux/twin/twin.h"]  # which an attack on the twin includes
-    inputs += [tree / "lib/channel/queue.h"]  # likewise, one on a channel
-    inputs += [port / "board.h", tree / "kernel/platform/qemu/board.h"]
+    inputs += [port / "board.h", *_included(tree, [folder, ours])]
     return cached("module", inputs, make)
+
+
+def _included(tree: Path, folders: Sequence[Path]) -> list[Path]:
+    """The tree's files that the folders' sources include, directly or not."""
+    waiting = [file for folder in folders for file in folder.rglob("*.[chS]") if file.is_file()]
+    found: set[Path] = set()
+    while waiting:
+        file = waiting.pop()
+        for name in map(os.fsdecode, _INCLUDE.findall(file.read_bytes())):
+            for path in {(file.parent / name).resolve(), (tree / name).resolve()} - found:
+                if path.is_file() and path.is_relative_to(tree.resolve()):
+                    found.add(path)
+                    waiting.append(path)
+    return sorted(found)

@@ -12,9 +12,13 @@ from elftools.elf.elffile import ELFFile
 from bulkhead.abi import abi
 from bulkhead.build.compiler import Binary
 from bulkhead.rules import BOOT, LINUX, Partition, Rules, Tenancy, fixed_pages
-from bulkhead.rules.tenant_sizes import ZYGOTE_BYTES, ZYGOTE_DATA_BYTES
-
-_LEAST_TABLES, _LOADER_PAGES, _OBJECT_PAGES = 3, 10, 3
+from bulkhead.rules.tenant_sizes import (
+    LEAST_TABLES,
+    LOADER_PAGES,
+    OBJECT_PAGES,
+    ZYGOTE_BYTES,
+    ZYGOTE_DATA_BYTES,
+)
 
 
 def check_boot_fits(
@@ -49,13 +53,13 @@ def check_clients_fit(rules: Rules, images: Mapping[str, bytes]) -> None:
     """A guarded client is laid out in fenced RAM, but its loader is in Linux's secure RAM."""
     linux = rules.partition(LINUX)
     for name in (each.client for each in rules.guarded_channels):
-        pages = fixed_pages(rules, linux) + _loading_pages(images[name]) + _LEAST_TABLES
+        pages = fixed_pages(rules, linux) + _loading_pages(images[name]) + LEAST_TABLES
         _check(linux, pages, name)
 
 
 def check_zygote_fits(tenancy: Tenancy, binary: Binary, image: bytes) -> None:
     """Within what the rules set aside. Its loader may still be ending when a tenant is admitted."""
-    pages = _enclave_pages(binary, image) + _loading_pages(image) + _OBJECT_PAGES
+    pages = _enclave_pages(binary, image) + _loading_pages(image) + OBJECT_PAGES
     limits = (
         ("the zygote, with its loader,", pages * abi()["BH_PAGE_BYTES"], ZYGOTE_BYTES),
         ("the zygote's data", data_bytes(binary), ZYGOTE_DATA_BYTES),
@@ -89,12 +93,12 @@ def _enclave_pages(binary: Binary, image: bytes) -> int:
         sizes = [segment["p_memsz"] for segment in ELFFile(file).iter_segments("PT_LOAD")]
     sizes += [_size(image, "settings_bytes"), _size(image, "payload_bytes")]
     sizes.append(abi()["BH_STACK_END"] - abi()["BH_STACK_START"])
-    return sum(map(_pages, sizes)) + _LEAST_TABLES
+    return sum(map(_pages, sizes)) + LEAST_TABLES
 
 
 def _loading_pages(image: bytes) -> int:
     """Beside the enclave's own, of which the payload's are the loader's only copy."""
-    return _LOADER_PAGES + _pages(len(image) - _size(image, "payload_bytes"))
+    return LOADER_PAGES + _pages(len(image) - _size(image, "payload_bytes"))
 
 
 def _check(partition: Partition, pages: int, program: str) -> None:

@@ -80,3 +80,7 @@ def _needed(path: Path) -> list[str]:
             return []
         dynamic = ELFFile(file).iter_sections("SHT_DYNAMIC")
         return [tag.needed for section in dynamic for tag in section.iter_tags("DT_NEEDED")]  # type: ignore[attr-defined]
+
+
+def read_tree(root: Path) -> dict[str, bytes]:
+    return {str(file.relative_to(root)): file.read_bytes() for file in files_under(root)}

@@ -65,7 +65,7 @@ class Keyring:
         unknown = [each for each in self._given if not each.public]
         unknown += [each for each in at_hand if not each.public and each.path == usual]
         for file in known + unknown:
-            if (key := self._unlock(file)).public_key() == wanted:
+            if (key := self.unlock(file)).public_key() == wanted:
                 self._used.add(file.path)
                 return key
         raise partition.place.at("key").error(
@@ -96,7 +96,7 @@ class Keyring:
     def _named(self, partition: Partition) -> Path | None:
         return partition.key
 
-    def _unlock(self, file: KeyFile) -> Ed25519PrivateKey:
+    def unlock(self, file: KeyFile) -> Ed25519PrivateKey:
         if file.path not in self._unlocked:
             if not file.is_encrypted:
                 _warn_if_readable(file.path)

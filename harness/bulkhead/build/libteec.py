@@ -16,7 +16,7 @@ _PACKAGES = ("optee-client-dev", "libteec1", "tee-supplicant", "libc6")
 
 
 def _packages() -> dict[str, apt.Package]:
-    found = apt.fetch("optee/client", lambda index: [index.find(name) for name in _PACKAGES])
+    found = apt.fetch_named("optee/client", _PACKAGES)
     return {package.name: package for package in found}
 
 

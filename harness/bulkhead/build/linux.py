@@ -8,7 +8,7 @@ from string import Template
 
 from bulkhead.abi import abi, board
 from bulkhead.build.tools import run
-from bulkhead.errors import InputError
+from bulkhead.errors import InputError, reading
 from bulkhead.paths import FIRMWARE
 from bulkhead.rules import LINUX, Platform, Rules
 
@@ -27,13 +27,11 @@ _IMAGE_HEADER = struct.Struct("<16xQ32x4s")  # its size in memory, and its magic
 
 def checked_linux(path: Path, platform: Platform) -> Path:
     at = board(platform.name)
-    try:
+    with reading(path):
         with path.open("rb") as file:
             header = file.read(_IMAGE_HEADER.size).ljust(_IMAGE_HEADER.size, b"\0")
         memory_bytes, magic = _IMAGE_HEADER.unpack(header)
         needed_bytes = max(memory_bytes, path.stat().st_size)
-    except OSError as error:
-        raise InputError(f"cannot read the file: {error.strerror}", path) from None
     if magic != b"ARM\x64":
         raise InputError("not an uncompressed arm64 Linux Image", path)
     if needed_bytes > (room_bytes := at["BOARD_LINUX_TREE"] - at["BOARD_LINUX_ENTRY"]):

@@ -10,7 +10,7 @@ from pathlib import Path
 from uuid import UUID
 
 from bulkhead.build.cache import digest
-from bulkhead.errors import InputError
+from bulkhead.errors import InputError, reading
 
 VARIABLE = "BULKHEAD_OPTEE"
 KIT = "export-ta_arm64"
@@ -115,10 +115,8 @@ def _refusal(cause: str, path: Path | None = None) -> InputError:
 
 
 def _read(path: Path) -> bytes:
-    try:
+    with reading(path):
         return path.read_bytes()
-    except OSError as error:
-        raise InputError(f"cannot read the file: {error.strerror}", path) from None
 
 
 def _checked_options(path: Path) -> dict[str, str]:

@@ -7,7 +7,7 @@ from typing import Self
 
 from bulkhead.abi import abi
 from bulkhead.build import apt, debian, guest_packages
-from bulkhead.build.cache import Input, cached, digest
+from bulkhead.build.cache import Input, cached
 from bulkhead.build.compiler import GCC, compiler_version
 from bulkhead.build.guest_packages import LIBRARIES, MODULES, PYTHON
 from bulkhead.build.ros_nodes import compile_node, read_node
@@ -79,9 +79,7 @@ class Ros:
 
     def packages(self) -> tuple[apt.Package, ...]:
         names = f"{_PYTHON_PACKAGES} {_EDITIONS[self.version].packages}".split()
-        # A group is remembered by its name, which must therefore follow the list.
-        group = f"ros/{digest(names)[:16]}"
-        return apt.fetch(group, lambda index: [index.find(name) for name in names])
+        return apt.fetch_named("ros", names)
 
     def files(self, rules: Rules) -> dict[str, bytes]:
         """By their paths from the root."""
@@ -100,8 +98,8 @@ class Ros:
             f" BULKHEAD_ROS_OFFERED='{offered}'\n"
         )
         return {
-            **_read_tree(_debian_root(self)),
-            **_read_tree(_bridge_root(self)),
+            **guest_packages.read_tree(_debian_root(self)),
+            **guest_packages.read_tree(_bridge_root(self)),
             **nodes,
             "bin/bulkhead-ros": (SOURCES / "bulkhead-ros").read_bytes(),
             "etc/bulkhead/ros": settings.encode(),
@@ -176,11 +174,6 @@ def _link(library: Path, folders: Sequence[Path], flags: Sequence[str]) -> None:
     sources = [file for folder in folders for file in sorted(folder.glob("*.c"))]
     anywhere = f"-fmacro-prefix-map={FIRMWARE}/="
     run([GCC, *C_FLAGS, anywhere, "-shared", "-fPIC", "-s", *sources, *flags, "-o", library])
-
-
-def _read_tree(root: Path) -> dict[str, bytes]:
-    files = guest_packages.files_under(root)
-    return {str(file.relative_to(root)): file.read_bytes() for file in files}
 
 
 def _node(ros: Ros, path: Path) -> bytes:

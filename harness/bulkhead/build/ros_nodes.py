@@ -9,7 +9,7 @@ from pathlib import Path
 from bulkhead.build.cache import cached
 from bulkhead.build.compiler import GCC, compiler_version
 from bulkhead.build.tools import not_installed, run
-from bulkhead.errors import InputError, RigError
+from bulkhead.errors import InputError, RigError, reading
 
 _MAX_BYTES = 32 << 20
 _FOR_THE_GUEST = re.compile(rb"#!\s*(/usr/bin/env\s+(python3|sh)|/usr/bin/python3|/bin/sh)(\s|$)")
@@ -17,11 +17,8 @@ _MACHINE_OFFSET, _AARCH64 = 18, b"\xb7\0"  # in an ELF header
 
 
 def read_node(path: Path) -> bytes:
-    try:
-        with path.open("rb") as file:
-            content = file.read(_MAX_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"cannot read the file: {error.strerror}", path) from None
+    with reading(path), path.open("rb") as file:
+        content = file.read(_MAX_BYTES + 1)
     if len(content) > _MAX_BYTES:
         raise InputError(f"a ROS node may have {_MAX_BYTES >> 20} MiB at most", path)
     if _FOR_THE_GUEST.match(script := content.removeprefix(codecs.BOM_UTF8)):

@@ -13,7 +13,7 @@ from elftools.elf.constants import P_FLAGS
 from elftools.elf.elffile import ELFFile
 
 from bulkhead.abi import abi
-from bulkhead.errors import InputError
+from bulkhead.errors import InputError, reading
 
 
 @dataclass(frozen=True)
@@ -31,11 +31,8 @@ class TaFile:
     @classmethod
     def read(cls, path: Path) -> "TaFile":
         most_bytes = abi()["BH_MAX_DONATED_PAGES"] * abi()["BH_PAGE_BYTES"]
-        try:
-            with path.open("rb") as file:
-                return cls.parse(file.read(most_bytes), path)
-        except OSError as error:
-            raise InputError(f"cannot read the file: {error.strerror}", path) from None
+        with reading(path), path.open("rb") as file:
+            return cls.parse(file.read(most_bytes), path)
 
     @classmethod
     def parse(cls, content: bytes, path: Path) -> "TaFile":

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from bulkhead.errors import InputError
+from bulkhead.errors import InputError, reading
 
 DEFINES = "user_ta_header_defines.h"
 
@@ -154,10 +154,8 @@ def _is_file(path: Path) -> bool:
 
 def _lines(path: Path) -> Iterator[tuple[int, str]]:
     """Joined, without comments, and not empty."""
-    try:
+    with reading(path):
         text = path.read_text(encoding="utf-8", errors="replace").replace("\0", "\ufffd")
-    except OSError as error:
-        raise InputError(f"cannot read the file: {error.strerror}", path) from None
     held = ""
     for number, line in enumerate([*text.split("\n"), ""], 1):
         if line.endswith("\\"):

@@ -5,11 +5,12 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
-from bulkhead.cli import attack_all, attack_optee, common
+from bulkhead.cli import attack_all, attack_optee, common, showing
 from bulkhead.errors import InputError
 from bulkhead.experiments.attack import Attack, attack_names, find_attack
 from bulkhead.experiments.hunt import Trial, describe, hunt, survey
 from bulkhead.experiments.pair import PairResult, run_pairs
+from bulkhead.experiments.timing import LATENESS_LIMIT_INSTRUCTIONS
 from bulkhead.results.run import Verdict
 
 
@@ -77,9 +78,9 @@ def add_parser(commands: common.Commands) -> None:
     hunting.add_argument(
         "--limit",
         type=int,
-        default=5000,
+        default=LATENESS_LIMIT_INSTRUCTIONS,
         metavar="INSTRUCTIONS",
-        help="more lateness than this fails; default: 5000",
+        help="more lateness than this fails; default: %(default)s",
     )
     common.add_as_written(hunting)
     common.add_experiment_options(hunting)
@@ -96,7 +97,7 @@ def _list(args: argparse.Namespace) -> int:
             | each.spec.model_dump(include=shown)
             for each in attacks
         ]
-        common.print_json({"attacks": listed})
+        showing.print_json({"attacks": listed})
         return 0
     for attack in attacks:
         notes = ", in flight" * attack.spec.needs.flight
@@ -143,14 +144,14 @@ def _run(args: argparse.Namespace) -> int:
             f"on the bench {attack.name} is judged by deadlines, which need lockstep on one core,"
             " or a board"
         )
-    with common.watching(args.influx) as watcher:
+    with showing.watching(args.influx) as watcher:
         results = run_pairs(chosen, watcher)
     summaries = [result.summary() for result in results]
     if args.json:
-        common.print_json({"sweep": summaries} if args.sweep else summaries[0])
+        showing.print_json({"sweep": summaries} if args.sweep else summaries[0])
     else:
         for result in results:
-            common.print_pair(result)
+            showing.print_pair(result)
     return exit_status(results)
 
 
@@ -178,13 +179,15 @@ def _hunt(args: argparse.Namespace) -> int:
 
     for name, reason in ground.left_out.items():
         say(f"Left out: {name}: {reason}")
-    with common.watching(args.influx) as watcher:
+    with showing.watching(args.influx) as watcher:
         result = hunt(ground, args.trials, watcher, show)
     late, misses = result.worst.lateness_instructions, sum(t.deadline_misses for t in result.trials)
     starved = sum(each.starved for each in result.trials)
     outcome: Verdict = "breached" if late > args.limit or result.worst.failed else "held"
     if args.json:
-        common.print_json({"outcome": outcome, "limit_instructions": args.limit} | result.summary())
+        showing.print_json(
+            {"outcome": outcome, "limit_instructions": args.limit} | result.summary()
+        )
     else:
         print(
             f"{outcome}: In {len(result.trials)} trials the worst start was {late:,} instructions"

@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import replace
 from typing import Any
 
-from bulkhead.cli import common
+from bulkhead.cli import common, showing
 from bulkhead.errors import InputError, RigError
 from bulkhead.experiments.attack import attack_names, find_attack
 from bulkhead.experiments.experiment import build
@@ -25,7 +25,7 @@ def run(args: argparse.Namespace) -> int:
     if args.set or args.sweep or flying or args.system != "bulkhead" or args.optee or args.record:
         raise InputError(f"`{NAME}` makes each attack as its file has it, on Bulkhead's bench")
     bench = common.experiment_from(args)
-    with common.watching():
+    with showing.watching():
         build(bench)  # so that a fault of the system itself is said once
     attacks = [each for each in map(find_attack, attack_names()) if each.is_general]
     width = max(len(each.name) for each in attacks)
@@ -39,7 +39,7 @@ def run(args: argparse.Namespace) -> int:
             cores=args.cores or (needs.cores if needs.cores > 1 else None),
         )
         try:
-            with common.watching(args.influx) as watcher:
+            with showing.watching(args.influx) as watcher:
                 [pair] = run_pairs([chosen], watcher)
             result = pair.summary()
         except InputError as error:
@@ -54,7 +54,7 @@ def run(args: argparse.Namespace) -> int:
         print(line, file=sys.stderr if args.json else sys.stdout, flush=True)
     totals = Counter(each["outcome"] for each in results)
     if args.json:
-        common.print_json({"attacks": results, "outcomes": totals})
+        showing.print_json({"attacks": results, "outcomes": totals})
     else:
         counted = ", ".join(f"{number} {outcome}" for outcome, number in totals.most_common())
         print(f"Of {len(results)} attacks: {counted}. The runs are in {args.runs}.")

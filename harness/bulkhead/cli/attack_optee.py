@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from bulkhead.build.optee_images import VARIABLE, find_images, given_folder
-from bulkhead.cli import common
+from bulkhead.cli import common, showing
 from bulkhead.errors import InputError
 from bulkhead.experiments.attack import Attack
 from bulkhead.experiments.experiment import Experiment
@@ -37,7 +37,7 @@ def run(args: argparse.Namespace, variants: Sequence[Attack]) -> int:
         shown = [(_recorded_as(each, setting.seed), None) for each in variants]
     if args.json:
         summaries = [_summary(*each) for each in shown]
-        common.print_json({"sweep": summaries} if args.sweep else summaries[0])
+        showing.print_json({"sweep": summaries} if args.sweep else summaries[0])
     else:
         for each in shown:
             _print(*each)
@@ -48,7 +48,7 @@ def _trials(
     args: argparse.Namespace, variants: Sequence[Attack], setting: Experiment
 ) -> list[Trial]:
     images = find_images(args.optee)
-    with common.watching(args.influx) as watcher:
+    with showing.watching(args.influx) as watcher:
         trials = [run_trial(each, setting, images, watcher) for each in variants]
     if args.record and trials[0].result.outcome != "error":
         record_trial(trials[0], args.record)

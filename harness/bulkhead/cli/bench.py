@@ -11,7 +11,7 @@ from bulkhead.benchmarks.io import ROUNDS
 from bulkhead.benchmarks.optee import NoCounterpartError, run_optee_benchmarks
 from bulkhead.benchmarks.optee_rows import rows_for
 from bulkhead.build.optee_images import find_images, given_folder
-from bulkhead.cli import bench_optee, common
+from bulkhead.cli import bench_optee, common, showing
 from bulkhead.cli.bench_tables import print_results
 from bulkhead.errors import InputError, RigError
 from bulkhead.experiments.optee import check_setting
@@ -88,7 +88,7 @@ def _on_optee(args: argparse.Namespace, requests: Sequence[tuple[Group, Request]
         return None  # The environment names the images for any command that can use them.
     images = find_images(args.optee)
     try:
-        with common.watching(args.influx) as watcher:
+        with showing.watching(args.influx) as watcher:
             return run_optee_benchmarks(names, setting, images, watcher)
     except NoCounterpartError:  # only the kit shows which TAs it can link
         if args.optee:
@@ -113,14 +113,14 @@ def _bench(args: argparse.Namespace) -> int:
         raise RigError(f"OP-TEE's run, {theirs.folder}, failed. {theirs.record.sentence}")
     optee = Recorded.of(theirs) if theirs else recorded()
     for group, request in requests:
-        with common.watching(args.influx) as watcher:
+        with showing.watching(args.influx) as watcher:
             own = group.run(request, watcher)
         if not args.json:
             print(end="\n" * bool(runs))
             print_results(own, optee)
         runs += own
     if args.json:
-        common.print_json(_summary(runs) | _beside(runs, optee, theirs))
+        showing.print_json(_summary(runs) | _beside(runs, optee, theirs))
     elif theirs:
         print(f"OP-TEE's run: {theirs.folder}")
     return max(common.EXIT_STATUS[run.record.verdict] for run in runs)

@@ -11,7 +11,7 @@ from bulkhead.benchmarks.groups import chosen
 from bulkhead.benchmarks.optee import run_optee_benchmarks
 from bulkhead.benchmarks.optee_slowdown import run_optee_slowdown
 from bulkhead.build.optee_images import find_images
-from bulkhead.cli import common
+from bulkhead.cli import common, showing
 from bulkhead.errors import InputError
 from bulkhead.results.optee import Recorded
 from bulkhead.results.run import Run
@@ -59,14 +59,14 @@ def bench(args: argparse.Namespace) -> int:
         raise InputError("--record needs a file in a folder that exists", args.record)
     images, setting = find_images(args.optee), common.experiment_from(args)
     groups = chosen(names := args.names or ["kernel"])
-    with common.watching(args.influx) as watcher:
+    with showing.watching(args.influx) as watcher:
         if [group for group, _ in groups] == [slowdown.GROUP]:
             run = run_optee_slowdown(groups[0][1], setting, images, watcher)
         else:
             run = run_optee_benchmarks(names, setting, images, watcher)
     if args.json:
         more = {"runs": [str(run.folder)], "lacking": Recorded.of(run).lacking}
-        common.print_json(run.summary() | more)
+        showing.print_json(run.summary() | more)
     else:
         print("\n".join(_lines(run)))
     if args.record and run.record.verdict == "held":

@@ -12,7 +12,7 @@ from bulkhead.build.keyring import Keyring
 from bulkhead.build.size import privileged_lines
 from bulkhead.build.system import Extras, build_system
 from bulkhead.build.verifying import Image
-from bulkhead.cli import common, signing_options
+from bulkhead.cli import common, showing, signing_options
 from bulkhead.errors import InputError
 from bulkhead.experiments.experiment import DRONE_RULES
 from bulkhead.rules import Rules
@@ -67,7 +67,7 @@ def _build(args: argparse.Namespace) -> int:
         _check_release(rules, keyring, [] if args.mission else list(settings), args.rules)
     signed = _signed_images(args.signed)
     _unlock(keyring, rules, signed)
-    with common.watching():
+    with showing.watching():
         extras = Extras(settings=settings, signed=signed, keyring=keyring)
         system = build_system(rules, extras, linux=args.linux)
         made = boot_files(system)
@@ -85,7 +85,7 @@ def _build(args: argparse.Namespace) -> int:
         facts = {"development_keys": system.development_keys, "privileged_lines": lines}
         keys = {"release": args.release, "keys": system.fingerprints, "cautions": cautions}
         keys["device_key"] = str(device_key.path) if device_key else None
-        common.print_json({"files": files, **facts, **keys, "caveat": platform.caveat or None})
+        showing.print_json({"files": files, **facts, **keys, "caveat": platform.caveat or None})
         return 0
     print("\n".join(files))
     for name, image in signed.items():

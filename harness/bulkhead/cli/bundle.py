@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from bulkhead.cli import common
+from bulkhead.cli import common, showing
 from bulkhead.reproduce.bundle import SUFFIX, bundle
 from bulkhead.results.run import Run
 
@@ -29,7 +29,7 @@ def _bundle(args: argparse.Namespace) -> int:
     bundle(list(map(Run.open, common.named_folders(args))), args.output, args.linux)
     size_bytes = args.output.stat().st_size
     if args.json:
-        common.print_json({"bundle": str(args.output.absolute()), "bytes": size_bytes})
+        showing.print_json({"bundle": str(args.output.absolute()), "bytes": size_bytes})
     else:
         print(f"{args.output}, {size_bytes / 2**20:.0f} MiB. Its README.txt says how to replay.")
     return 0

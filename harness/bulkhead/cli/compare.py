@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import asdict
 from pathlib import Path
 
-from bulkhead.cli import common
+from bulkhead.cli import common, showing
 from bulkhead.errors import InputError
 from bulkhead.regression.cases import load_cases, runs_at, save_baseline
 from bulkhead.regression.compare import Comparison, Policy, Status, compare
@@ -62,7 +62,7 @@ def _compare(args: argparse.Namespace) -> int:
             raise InputError("there are no runs to make a baseline of", args.before)
         save_baseline(runs, args.save)
         if args.json:
-            common.print_json({"baseline": str(args.save.absolute())})
+            showing.print_json({"baseline": str(args.save.absolute())})
         return 0
     if not 0 <= args.tolerance < math.inf:
         raise InputError("--tolerance is a percentage, 0 or more")
@@ -71,7 +71,7 @@ def _compare(args: argparse.Namespace) -> int:
     comparison = compare(before, load_cases(common.located(args, args.after)), policy)
     regressions = comparison.having("regression")
     if args.json:
-        common.print_json({"regressions": list(map(str, regressions))} | asdict(comparison))
+        showing.print_json({"regressions": list(map(str, regressions))} | asdict(comparison))
     else:
         _print(comparison, args.all)
     return 1 if regressions else 0

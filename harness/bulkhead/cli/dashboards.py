@@ -12,14 +12,14 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from bulkhead.cli import common
+from bulkhead.cli import common, showing
 from bulkhead.errors import InputError, RigError
 from bulkhead.results.dashboards import write_dashboards
 from bulkhead.results.dashboards.grafana import Installation, local_grafana
 from bulkhead.results.farm_history import Event, read_history
 from bulkhead.results.influx import Client, RefusedError, local_server, publish, publish_history
 from bulkhead.results.report import write_report
-from bulkhead.results.run import Run, run_folders
+from bulkhead.results.run import Run
 
 _POLL_S = 0.2
 _NO_GRAFANA = """\
@@ -71,11 +71,9 @@ def _result(args: argparse.Namespace, text: str, **values: object) -> None:
 
 def _runs(args: argparse.Namespace) -> list[Run]:
     runs = list(map(Run.open, common.named_folders(args)))
-    for folder in () if runs else run_folders(args.runs):
-        try:
-            runs.append(Run.open(folder))
-        except InputError as error:
-            _say(f"bulkhead: left out {error}")
+    if not runs:
+        runs, left_out = common.readable_runs(args.runs)
+        showing.own_up_to(left_out)
     return runs
 
 

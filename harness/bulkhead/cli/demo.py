@@ -3,7 +3,7 @@
 import argparse
 import sys
 
-from bulkhead.cli import common
+from bulkhead.cli import common, showing
 from bulkhead.cli.attack import exit_status
 from bulkhead.experiments.attack import find_attack
 from bulkhead.experiments.experiment import DEMO_FLIGHT, Experiment
@@ -33,14 +33,14 @@ def _demo(args: argparse.Namespace) -> int:
         " without the attack. This takes a few minutes.",
         file=sys.stderr,
     )
-    with common.watching(args.influx) as watcher:
+    with showing.watching(args.influx) as watcher:
         results = run_pairs(experiments, watcher)
     report = args.runs.absolute() / "report.html"
     write_report([run for result in results for run in result.runs], report)
     if args.json:
-        common.print_json({"results": [each.summary() for each in results], "report": str(report)})
+        showing.print_json({"results": [each.summary() for each in results], "report": str(report)})
     else:
         for result in results:
-            common.print_pair(result)
+            showing.print_pair(result)
         print(f"Report: {report}")
     return exit_status(results)

@@ -10,7 +10,7 @@ from bulkhead.abi import abi
 from bulkhead.build import debian, modinfo
 from bulkhead.build.driver_check import IMPORT_KINDS, Report, check_modules
 from bulkhead.build.drivers import module_from
-from bulkhead.cli import common
+from bulkhead.cli import common, showing
 from bulkhead.errors import InputError
 from bulkhead.rules.drivers import is_debians
 
@@ -48,13 +48,13 @@ def _check(args: argparse.Namespace) -> int:
     words = args.modules
     if len(words) > (most := abi()["BH_DRIVER_MODULES"]):
         raise InputError(f"{len(words)} modules are over one enclave's limit of {most}")
-    with common.watching():
+    with showing.watching():
         modules = [module_from(it if is_debians(it, Path()) else Path(it)) for it in words]
         reports = check_modules(modules, args.masks_interrupts)
     found = [_facts(*each) for each in zip(words, modules, reports, strict=True)]
     loads = not any(each.refusals for each in reports)
     if args.json:
-        common.print_json({"loads": loads, "modules": found})
+        showing.print_json({"loads": loads, "modules": found})
     else:
         for facts in found:
             _show(facts)

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from bulkhead.build import debian
-from bulkhead.cli import common
+from bulkhead.cli import common, showing
 from bulkhead.errors import InputError
 from bulkhead.experiments.execute import OUT_OF_TIME, OUTPUT_FILE, Command, execute
 from bulkhead.experiments.experiment import Experiment
@@ -106,5 +106,5 @@ def _exec(args: argparse.Namespace) -> int:
     exit_status = int(run.record.metrics["exit_status"] or 0)
     if args.json:
         kept = str(run.folder / OUTPUT_FILE)
-        common.print_json(run.summary() | {"exit_status": exit_status, "stdout": kept})
+        showing.print_json(run.summary() | {"exit_status": exit_status, "stdout": kept})
     return exit_status

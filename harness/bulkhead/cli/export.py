@@ -4,7 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from bulkhead.cli import common
+from bulkhead.cli import common, showing
 from bulkhead.cli.report import BY_DEFAULT, chosen_runs
 from bulkhead.errors import InputError
 from bulkhead.results.export import FORMATS, export
@@ -44,7 +44,7 @@ def _export(args: argparse.Namespace) -> int:
     except OSError as error:
         raise InputError(f"cannot export here: {error.strerror}", folder) from None
     if args.json:
-        common.print_json({"export": str(folder), "files": written, "left_out": left_out})
+        showing.print_json({"export": str(folder), "files": written, "left_out": left_out})
     else:
         print(folder)
     return 0

@@ -7,7 +7,8 @@ from dataclasses import asdict
 from pathlib import Path
 
 from bulkhead.build.boot_files import boot_files
-from bulkhead.cli import common
+from bulkhead.build.files import write_together
+from bulkhead.cli import common, showing
 from bulkhead.errors import InputError, RigError
 from bulkhead.experiments.experiment import DRONE_RULES
 from bulkhead.farm import jtag, postmortem
@@ -87,7 +88,7 @@ def add_parser(commands: common.Commands) -> None:
 def _status(args: argparse.Namespace) -> int:
     found = statuses(find_inventory(args.inventory).select(*args.names))
     if args.json:
-        common.print_json({"targets": [asdict(each) for each in found]})
+        showing.print_json({"targets": [asdict(each) for each in found]})
         return 0
     width = max(len(each.target) for each in found)
     for each in found:
@@ -114,7 +115,7 @@ def _progress(event: Event) -> None:
 def _summarise(args: argparse.Namespace, events: Sequence[Event]) -> int:
     sound = sum(event.ok for event in events)
     if args.json:
-        common.print_json({"targets": [event.model_dump(mode="json") for event in events]})
+        showing.print_json({"targets": [event.model_dump(mode="json") for event in events]})
     else:
         print(*map(_line, events), sep="\n")
         print(f"{sound} of {len(events)} targets booted the build that was sent.")
@@ -148,7 +149,7 @@ def _postmortem(args: argparse.Namespace) -> int:
     with lease(board, args.wait):
         summary = postmortem.take(board, args.output).summary()
     if args.json:
-        common.print_json({"summary": summary, "folder": str(args.output)})
+        showing.print_json({"summary": summary, "folder": str(args.output)})
     else:
         print(f"{summary}\nSaved in {args.output}")
     return 0
@@ -156,11 +157,10 @@ def _postmortem(args: argparse.Namespace) -> int:
 
 def _card(args: argparse.Namespace) -> int:
     files = jtag.card_files(boot_files(Recipe().build(traits_of(_board_with_jtag(args)))))
-    for name, content in files.items():
-        (args.output / name).write_bytes(content)
+    write_together({args.output / name: content for name, content in files.items()})
     paths = [str(args.output / name) for name in files]
     if args.json:
-        common.print_json({"files": paths})
+        showing.print_json({"files": paths})
     else:
         print(*paths, sep="\n")
     return 0

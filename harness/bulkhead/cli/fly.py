@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 from bulkhead.build.ros import Ros
-from bulkhead.cli import common
+from bulkhead.cli import common, showing
 from bulkhead.errors import InputError
 from bulkhead.experiments.attack import Attack
 from bulkhead.experiments.conduct import run_experiments
@@ -148,10 +148,10 @@ def _fly(args: argparse.Namespace) -> int:
             sensors=args.sensors,
             guards=args.guards,
         )
-        with common.watching(args.influx) as watcher:
+        with showing.watching(args.influx) as watcher:
             [run] = run_experiments([chosen], watcher)
     if args.json:
-        common.print_json(common.summary_of(run))
+        showing.print_json(showing.summary_of(run))
     else:
-        common.print_run(run)
+        showing.print_run(run)
     return common.EXIT_STATUS[run.record.verdict]

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from bulkhead.cli import common
+from bulkhead.cli import common, showing
 
 
 def add_parser(commands: common.Commands) -> None:
@@ -32,7 +32,7 @@ def _import(args: argparse.Namespace) -> int:
     log = run.record.imported
     assert log
     if args.json:
-        common.print_json({"run": str(run.folder)} | log.model_dump(mode="json"))
+        showing.print_json({"run": str(run.folder)} | log.model_dump(mode="json"))
         return 0
     when = f"{log.recorded:%Y-%m-%d %H:%M} UTC" if log.recorded else ""
     source = f"positions from {log.source}" if log.positions else ""

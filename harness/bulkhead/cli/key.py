@@ -1,7 +1,6 @@
 """`bulkhead key`: makes signing keys and the device key, and shows those that exist."""
 
 import argparse
-import json
 import os
 from pathlib import Path
 from typing import Any
@@ -9,11 +8,12 @@ from typing import Any
 from bulkhead import tomlfile
 from bulkhead.build import device_key, keys
 from bulkhead.build.keys import KeyFile, fingerprint
-from bulkhead.cli import common, signing_options
+from bulkhead.cli import common, showing, signing_options
 from bulkhead.cli.signing_options import OWN_RULES
 from bulkhead.errors import InputError
 from bulkhead.paths import key_folder
 from bulkhead.rules.schema import RulesFile
+from bulkhead.tomlfile import quoted
 
 
 def add_parser(commands: common.Commands) -> None:
@@ -113,7 +113,7 @@ def _device(args: argparse.Namespace) -> int:
     _check_absent(path, "--output")
     device_key.new_device_key(path)
     if args.json:
-        common.print_json({"device_key": str(path)})
+        showing.print_json({"device_key": str(path)})
     else:
         print(f"Device key: {path} (not encrypted; back it up, as tenants' files need it)")
     return 0
@@ -127,7 +127,7 @@ def _developer(args: argparse.Namespace) -> int:
     shown = fingerprint(keys.new_key(private, passphrase))
     if args.json:
         facts = {"fingerprint": shown, "private": str(private), "encrypted": bool(passphrase)}
-        common.print_json(facts)
+        showing.print_json(facts)
         return 0
     print(f"Fingerprint: {shown}")
     print(f"Private key: {private} ({'encrypted' if passphrase else 'not encrypted'}; back it up)")
@@ -148,10 +148,10 @@ def _new(args: argparse.Namespace) -> int:
     key = keys.new_pair(private, public, passphrase)
 
     relative = os.path.relpath(public.resolve(), folder.resolve())
-    line = f"key = {json.dumps(relative, ensure_ascii=False)}"
+    line = f"key = {quoted(relative)}"
     if args.json:
         files = {"private": str(private), "public": str(public), "encrypted": bool(passphrase)}
-        common.print_json({"fingerprint": fingerprint(key), **files, "line": line})
+        showing.print_json({"fingerprint": fingerprint(key), **files, "line": line})
         return 0
     print(f"Fingerprint: {fingerprint(key)}")
     print(f"Private key: {private} ({'encrypted' if passphrase else 'not encrypted'}; back it up)")
@@ -190,7 +190,7 @@ def _kind(file: KeyFile) -> str:
 def _list(args: argparse.Namespace) -> int:
     files = [*keys.keys_in(key_folder()), *keys.keys_in(keys.development_folder())]
     if args.json:
-        common.print_json({"keys": [_facts(file) for file in files]})
+        showing.print_json({"keys": [_facts(file) for file in files]})
         return 0
     for file in files:
         shown = fingerprint(file.public) if file.public else "(needs `bulkhead key show`)"
@@ -209,7 +209,7 @@ def _show(args: argparse.Namespace) -> int:
         public = file.unlock(passphrase).public_key()
     block = keys.public_pem(public, file.is_development).decode()
     if args.json:
-        common.print_json(_facts(file) | {"fingerprint": fingerprint(public), "public": block})
+        showing.print_json(_facts(file) | {"fingerprint": fingerprint(public), "public": block})
     else:
         print(f"File: {file.path} ({_kind(file)})\nFingerprint: {fingerprint(public)}")
         print(block, end="")

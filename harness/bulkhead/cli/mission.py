@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from bulkhead.cli import common
+from bulkhead.cli import common, showing
 from bulkhead.errors import InputError
 
 if TYPE_CHECKING:
@@ -56,7 +56,7 @@ def _show(args: argparse.Namespace) -> int:
     positions, path_m = len(file.positions()), file.path_m()
     if args.json:
         summary = {"items": file.item_count, "positions": positions, "path_m": round(path_m, 3)}
-        common.print_json(
+        showing.print_json(
             summary | {"plan": plan.model_dump(mode="json") if plan else None, "refusal": refusal}
         )
         return 0

@@ -7,7 +7,7 @@ import tomllib
 from pathlib import Path
 
 from bulkhead.abi import abi
-from bulkhead.cli import attack_all, common
+from bulkhead.cli import attack_all, common, showing
 from bulkhead.errors import InputError
 from bulkhead.experiments.attack import attack_names, find_attack
 from bulkhead.results.trace import STAND_INS
@@ -44,7 +44,7 @@ def _new(args: argparse.Namespace) -> int:
     _write(folder, files)
     paths = [str(folder / name) for name in sorted(files)]
     if args.json:
-        common.print_json({"folder": str(folder), "files": paths})
+        showing.print_json({"folder": str(folder), "files": paths})
         return 0
     first = "run --rules rules.toml" if args.kind == "enclave" else "attack run ."
     print(*paths, f"Next: cd {folder}; bulkhead {first}", sep="\n")

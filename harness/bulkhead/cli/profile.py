@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import get_args
 
-from bulkhead.cli import common
+from bulkhead.cli import common, showing
 from bulkhead.errors import InputError
 from bulkhead.profiler.profile import Profile, Profiler, Which
 from bulkhead.profiler.views import VIEWS, save, summed
@@ -58,7 +58,7 @@ def _profile(args: argparse.Namespace) -> int:
     has_window = args.from_s is not None or args.to_s is not None
     if has_window and (args.names or args.samples):
         raise InputError("give either benchmarks' samples or a window of time, not both")
-    with common.watching() as watcher:
+    with showing.watching() as watcher:
         profiler = Profiler(run, args.linux, watcher)
         if args.names or args.samples or (run.record.results and not has_window):
             profiles = profiler.of_benchmarks(args.names, args.samples or "median")
@@ -80,7 +80,7 @@ def _profile(args: argparse.Namespace) -> int:
             for each, (table, stacks) in zip(profiles, saved, strict=True)
         ]
         shown = {"run": str(run.folder), "digest": run.record.digest}
-        common.print_json(shown | {"profiles": described, "left_out": left_out})
+        showing.print_json(shown | {"profiles": described, "left_out": left_out})
     else:
         print(f"The replay's digest is the same. Tables and folded stacks are in {run.folder}")
     return 0

@@ -4,7 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from bulkhead.cli import common
+from bulkhead.cli import common, showing
 from bulkhead.errors import BulkheadError, InputError
 from bulkhead.results.farm_history import history_file, read_history
 from bulkhead.results.influx import Client, InfluxError, RefusedError, publish, publish_history
@@ -75,7 +75,7 @@ def _publish(args: argparse.Namespace) -> int:
             "failed": [{"run": str(folder), "error": str(why)} for folder, why in failed.items()],
         }
         failure = {"error": f"{len(failed)} runs are not whole in InfluxDB", "exit_status": status}
-        common.print_json(summary | failure if failed else summary)
+        showing.print_json(summary | failure if failed else summary)
     else:
         history = f" and {events} of the farm's checks and flashes" if events else ""
         print(f"Published {len(published)} of {len(folders)} runs{history} to {client.endpoint}")

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from bulkhead.cli import common
+from bulkhead.cli import common, showing
 from bulkhead.debug.target import kernel_symbols
 from bulkhead.reproduce.replay import check_replayable, replay
 
@@ -29,13 +29,13 @@ def _replay(args: argparse.Namespace) -> int:
     if args.gdb:  # before a run is begun
         check_replayable(original)
         kernel_symbols(original)
-    with common.watching(args.influx) as watcher:
+    with showing.watching(args.influx) as watcher:
         run = replay(original, args.runs, args.linux, watcher, common.target_from(args))
     same = run.record.digest == original.record.digest
     if args.json:
-        common.print_json(common.summary_of(run) | {"same_digest": same})
+        showing.print_json(showing.summary_of(run) | {"same_digest": same})
     else:
-        common.print_run(run)
+        showing.print_run(run)
         print(
             "The digest is the same." if same else f"The original's was {original.record.digest}."
         )

@@ -5,11 +5,11 @@ import sys
 from contextlib import redirect_stdout
 from pathlib import Path
 
-from bulkhead.cli import common
+from bulkhead.cli import common, showing
 from bulkhead.errors import BulkheadError, InputError
 from bulkhead.papers import missing_commands, write_papers
 from bulkhead.results.report import MOST_DETAILED, write_report
-from bulkhead.results.run import Run, run_folders
+from bulkhead.results.run import Run
 
 _NEWEST = 400
 BY_DEFAULT = f"the newest {_NEWEST}"
@@ -46,30 +46,15 @@ def add_parser(commands: common.Commands) -> None:
     parser.set_defaults(run=_report)
 
 
-def _readable(folder: Path) -> tuple[list[Run], list[str]]:
-    runs, left_out = [], []
-    for each in run_folders(folder):
-        try:
-            runs.append(Run.open(each))
-        except InputError as error:
-            left_out.append(str(error))
-    return runs, left_out
-
-
 def _newest(folder: Path) -> tuple[list[Run], list[str]]:
     """The newest runs with the rest of their pairs, and what was left out."""
-    runs, left_out = _readable(folder)
+    runs, left_out = common.readable_runs(folder)
     older, newest = runs[:-_NEWEST], runs[-_NEWEST:]
     pairs = {run.record.pair.id for run in newest if run.record.pair}
     partners = [run for run in older if run.record.pair and run.record.pair.id in pairs]
     if spare := len(older) - len(partners):
         left_out.append(f"the oldest {spare} of {len(runs)} runs; name a run to include it")
     return partners + newest, left_out
-
-
-def _own_up_to(left_out: list[str]) -> None:
-    for what in left_out:
-        print(f"bulkhead: left out {what}", file=sys.stderr)
 
 
 def chosen_runs(args: argparse.Namespace) -> tuple[list[Run], list[str]]:
@@ -79,7 +64,7 @@ def chosen_runs(args: argparse.Namespace) -> tuple[list[Run], list[str]]:
         runs = list(map(Run.open, common.named_folders(args)))
     else:
         runs, left_out = _newest(args.runs)
-    _own_up_to(left_out)
+    showing.own_up_to(left_out)
     if not runs:
         raise InputError("there are no runs to report; `bulkhead demo` makes some", args.runs)
     return runs, left_out
@@ -96,6 +81,8 @@ def _make(commands: list[str], runs: Path) -> int:
             with redirect_stdout(sys.stderr):
                 worst = max(worst, dispatch([*command.split(), f"--runs={runs}"]))
         except BulkheadError as error:
+            if isinstance(error.__context__, KeyboardInterrupt):
+                raise
             print(f"bulkhead: {error}", file=sys.stderr)
             worst = max(worst, error.exit_status)
     return worst
@@ -106,17 +93,21 @@ def _papers(args: argparse.Namespace) -> int:
         raise InputError("--papers draws every figure, and takes no --detail")
     if args.run_missing and args.folders:
         raise InputError("--run-missing adds to the folder that --runs names, and takes no RUN")
-    status = _make(missing_commands(_readable(args.runs)[0]), args.runs) if args.run_missing else 0
+    status = (
+        _make(missing_commands(common.readable_runs(args.runs)[0]), args.runs)
+        if args.run_missing
+        else 0
+    )
     if args.folders:
         runs, left_out = chosen_runs(args)
     else:
-        runs, left_out = _readable(args.runs)
-        _own_up_to(left_out)
+        runs, left_out = common.readable_runs(args.runs)
+        showing.own_up_to(left_out)
     path = (args.output or args.runs / "papers.html").absolute()
     write_papers(runs, path, left_out=left_out)
     missing = [f"bulkhead {command}" for command in missing_commands(runs)]
     if args.json:
-        common.print_json({"report": str(path), "missing": missing, "left_out": left_out})
+        showing.print_json({"report": str(path), "missing": missing, "left_out": left_out})
     else:
         for command in missing:
             print(f"bulkhead: the page lacks the runs of `{command}`", file=sys.stderr)
@@ -137,7 +128,7 @@ def _report(args: argparse.Namespace) -> int:
     write_report(runs, path, most_detailed=detail, left_out=left_out)
     if args.json:
         folders = [str(run.folder) for run in runs]
-        common.print_json({"report": str(path), "runs": folders, "left_out": left_out})
+        showing.print_json({"report": str(path), "runs": folders, "left_out": left_out})
     else:
         print(path)
     return 0

@@ -4,7 +4,7 @@ import argparse
 import sys
 from contextlib import redirect_stdout
 
-from bulkhead.cli import common
+from bulkhead.cli import common, showing
 from bulkhead.experiments.command import LIMIT_S, Outcome
 from bulkhead.experiments.conduct import BACKTRACE_INDENT, run_experiments
 from bulkhead.experiments.execute import OUT_OF_TIME
@@ -50,16 +50,15 @@ def add_parser(commands: common.Commands) -> None:
 
 def _run(args: argparse.Namespace) -> int:
     attacks = common.with_settings(common.attacks_from(args.attack), args.set)
-    args.clock = args.clock or next(filter(None, (it.spec.needs.clock for it in attacks)), None)
     asked = {name: getattr(args, name) for name in ("system", "bench_s", "command")}
     chosen = common.experiment_from(args, attacks=attacks, **asked)
-    with common.watching(args.influx) as watcher:
+    with showing.watching(args.influx) as watcher:
         [run] = run_experiments([chosen], watcher)
     status = common.EXIT_STATUS[run.record.verdict]
     outcome = Outcome.of(run) if args.command else None
     if args.json:
         said = {"output": outcome.output.decode(errors="replace")} if outcome else {}
-        common.print_json(common.summary_of(run) | said)
+        showing.print_json(showing.summary_of(run) | said)
     elif outcome:
         with redirect_stdout(sys.stderr):
             _print(run)
@@ -78,4 +77,4 @@ def _print(run: Run) -> None:
     if len(lines) > _LINES_SHOWN:
         print(f"The last {_LINES_SHOWN} of {len(lines):,} lines in {log}:")
     print(*lines[-_LINES_SHOWN:], "", sep="\n")
-    common.print_run(run)
+    showing.print_run(run)

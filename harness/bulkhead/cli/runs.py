@@ -1,11 +1,8 @@
 """`bulkhead runs`: what is in the runs folder."""
 
 import argparse
-import sys
 
-from bulkhead.cli import common
-from bulkhead.errors import InputError
-from bulkhead.results.run import Run, run_folders
+from bulkhead.cli import common, showing
 
 
 def add_parser(commands: common.Commands) -> None:
@@ -20,14 +17,10 @@ def add_parser(commands: common.Commands) -> None:
 
 
 def _list(args: argparse.Namespace) -> int:
-    runs = []
-    for folder in run_folders(args.runs):
-        try:
-            runs.append(Run.open(folder))
-        except InputError as error:
-            print(f"bulkhead: left out {error}", file=sys.stderr)
+    runs, left_out = common.readable_runs(args.runs)
+    showing.own_up_to(left_out)
     if args.json:
-        common.print_json({"runs": [r.summary() | {"complete": r.record.complete} for r in runs]})
+        showing.print_json({"runs": [r.summary() | {"complete": r.record.complete} for r in runs]})
         return 0
     for run in runs:
         print(f"{run.record.standing:9}  {run.folder}")

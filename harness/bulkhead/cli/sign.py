@@ -7,7 +7,7 @@ from bulkhead.build.files import write_together
 from bulkhead.build.keys import fingerprint
 from bulkhead.build.system import build_image
 from bulkhead.build.verifying import Image
-from bulkhead.cli import common, signing_options
+from bulkhead.cli import common, showing, signing_options
 from bulkhead.errors import InputError
 from bulkhead.rules import Program, Rules
 from bulkhead.tomlfile import suggest
@@ -49,7 +49,7 @@ def _sign(args: argparse.Namespace) -> int:
             keyring.private(partition)
     keyring.check_all_used()
     images, facts = {}, []
-    with common.watching():
+    with showing.watching():
         for path, program in programs.items():
             key = keyring.private(partitions[path])
             images[path] = build_image(rules, program, key, settings.get(program.name, b""))
@@ -64,7 +64,7 @@ def _sign(args: argparse.Namespace) -> int:
             )
     write_together(images)
     if args.json:
-        common.print_json({"images": facts})
+        showing.print_json({"images": facts})
         return 0
     for each in facts:
         kind = "a development key" if each["development"] else "the key"

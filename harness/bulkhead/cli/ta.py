@@ -8,11 +8,12 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from bulkhead.build import compiler
 from bulkhead.build.files import write_together
+from bulkhead.build.keyring import Keyring
 from bulkhead.build.keys import KeyFile, fingerprint, is_development_key
 from bulkhead.build.ta import build_ta
 from bulkhead.build.ta_file import TaFile
 from bulkhead.build.tenants import TA_FOLDER, developer_key
-from bulkhead.cli import common, signing_options
+from bulkhead.cli import common, showing, signing_options
 from bulkhead.errors import InputError
 from bulkhead.paths import key_folder
 from bulkhead.rules.units import show_size
@@ -62,16 +63,15 @@ def _key(args: argparse.Namespace) -> Ed25519PrivateKey:
         return developer_key(signing_options.checked_name("developer", args.developer))
     places = (args.key, key_folder() / f"{args.key}.pem")
     file = KeyFile.read(next((each for each in places if each.is_file()), args.key))
-    if not file.is_private:
-        raise InputError("this is a public key, and signing takes the private", file.path)
-    if not file.is_encrypted:
-        return file.unlock()
-    return file.unlock(signing_options.passphrase_for(file.path, args.passphrase_file))
+    keyring = Keyring(
+        [file.path], lambda path: signing_options.passphrase_for(path, args.passphrase_file)
+    )
+    return keyring.unlock(file)
 
 
 def _build(args: argparse.Namespace) -> int:
     key = _key(args)
-    with common.watching():
+    with showing.watching():
         signed = build_ta(compiler.patched_tree(()), args.folder.resolve(), key)
     output = args.output or Path(f"{signed.uuid}.ta")
     if output.exists():
@@ -98,7 +98,7 @@ def _print(signed: TaFile, path: Path, as_json: bool) -> int:
         "flags": signed.flags,
     }
     if as_json:
-        common.print_json(facts | {f"{part}_bytes": size for part, size in sizes.items()})
+        showing.print_json(facts | {f"{part}_bytes": size for part, size in sizes.items()})
         return 0
     kind = "a development key" if facts["development"] else "the key"
     print(f"File:      {path}")

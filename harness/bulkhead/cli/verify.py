@@ -7,7 +7,7 @@ from typing import Any
 from bulkhead.build.keyring import Keyring
 from bulkhead.build.keys import fingerprint
 from bulkhead.build.verifying import Image, refusal, trusted_key
-from bulkhead.cli import common, signing_options
+from bulkhead.cli import common, showing, signing_options
 from bulkhead.rules import LINUX, Rules
 
 
@@ -28,7 +28,7 @@ def _verify(args: argparse.Namespace) -> int:
     rules = signing_options.rules_from(args)
     found = [_facts(Image.read(path), rules) for path in args.images]
     if args.json:
-        common.print_json({"images": found})
+        showing.print_json({"images": found})
     else:
         for facts in found:
             _show(facts)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bulkhead.abi import abi, board
-from bulkhead.errors import InputError
+from bulkhead.errors import InputError, reading
 from bulkhead.rig.hatch import Captured, Hatch, Job
 from bulkhead.rules.units import show_size
 
@@ -93,15 +93,12 @@ def _archive(entries: Iterable[Entry]) -> Iterator[bytes]:
 
 
 def _pieces(path: Path, size_bytes: int) -> Iterator[bytes]:
-    try:
-        with path.open("rb") as file:
-            while size_bytes:
-                if not (piece := file.read(min(size_bytes, _PIECE_BYTES))):
-                    raise InputError("the file shrank while it was being read", path)
-                size_bytes -= len(piece)
-                yield piece
-    except OSError as error:
-        raise InputError(f"cannot read the file: {error.strerror}", path) from None
+    with reading(path), path.open("rb") as file:
+        while size_bytes:
+            if not (piece := file.read(min(size_bytes, _PIECE_BYTES))):
+                raise InputError("the file shrank while it was being read", path)
+            size_bytes -= len(piece)
+            yield piece
 
 
 def put(hatch: Hatch, entries: Iterable[Entry], on_turn: Callable[[], None] = lambda: None) -> None:

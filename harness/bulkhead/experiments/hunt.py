@@ -149,7 +149,9 @@ class Ground:
 def survey(bench: Experiment, attacks: Sequence[Attack]) -> Ground:
     if bench.clock != "lockstep":
         raise InputError("a hunt measures lateness in instructions, which need lockstep")
-    rules = load_rules(bench.rules_file)
+    rules = bench.load()
+    if rules.cores > 1:
+        raise InputError("a hunt measures lateness in instructions, which need one core")
     critical = critical_partition(rules)
     if not any(each.period_us for each in rules.programs if each.partition == critical):
         raise InputError(

@@ -19,6 +19,7 @@ from bulkhead.experiments.conduct import Watcher, together
 from bulkhead.experiments.experiment import Experiment, commit, tool_versions
 from bulkhead.results.run import Run, RunRecord, begin_run
 from bulkhead.rig.guest import SHELL
+from bulkhead.rig.machine import READY, STATUS
 from bulkhead.rig.recording import CONSOLE
 from bulkhead.rig.unattended import Consoles, run_unattended
 from bulkhead.rig.virt import LOCAL_QEMU
@@ -105,7 +106,7 @@ def keep_consoles(run: Run, consoles: Consoles, wall_s: float) -> Run:
     lines = list(_console_lines(consoles))
     log = "".join(f"{time_s:9.3f} {source}: {text}\n" for time_s, source, text in lines).encode()
     run.save_file(CONSOLE, log)
-    ready_s = next((time_s for time_s, _, text in lines if text == "bulkhead: ready"), None)
+    ready_s = next((time_s for time_s, _, text in lines if text == READY), None)
     if ready_s is None:
         last = (text for _, _, text in lines[-_LINES_SHOWN:])
         raise RigError("\n  ".join(["Linux did not find OP-TEE. The last console lines:", *last]))
@@ -127,9 +128,7 @@ def _console_lines(consoles: Consoles) -> Iterator[tuple[float, str, str]]:
                 yield time_s, source, before
             time_s = float(mark[2])
             yield time_s, SHELL, mark[1]
-            source = (
-                SHELL if mark[1].startswith(("bulkhead: ready", "bulkhead: status")) else "linux"
-            )
+            source = SHELL if mark[1].startswith((READY, STATUS)) else "linux"
         else:
             yield time_s, "linux" if _KERNEL_LINE.match(text) else source, text
     # TF-A follows its order to power off with a panic, of which QEMU may still pass on a part.

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from math import ceil
 from pathlib import Path
 
+from bulkhead.build.files import write_together
 from bulkhead.build.optee_images import OpteeImages
 from bulkhead.build.optee_programs import Ta
 from bulkhead.build.optee_system import Additions
@@ -79,13 +80,9 @@ def record_trial(trial: Trial, folder: Path) -> None:
         f"{name}.baseline.txt": "\n".join([*shell_lines(trial.baseline), ""]),
     }
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        for file, text in files.items():
-            (folder / f"{file}.partial").write_text(text, encoding="utf-8")
-        for file in files:
-            (folder / f"{file}.partial").rename(folder / file)
-    except OSError as error:
-        cause = f"cannot record in {folder}: {error.strerror}. The run is {trial.attacked.folder}"
+        write_together({folder / file: text.encode() for file, text in files.items()})
+    except InputError as error:
+        cause = f"cannot record in {folder}: {error.cause}. The run is {trial.attacked.folder}"
         raise RigError(cause) from None
 
 

@@ -17,6 +17,7 @@ from bulkhead.experiments.soak_judge import Act, judge_soak
 from bulkhead.paths import SCENARIOS
 from bulkhead.results.run import Run
 from bulkhead.rig.guest import SHELL, Guest
+from bulkhead.rig.machine import READY, STATUS
 
 SOAK_RULES = SCENARIOS / "soak/rules.toml"
 SOAK_FILE = "soak.json"
@@ -43,7 +44,7 @@ _RANGES = {
 _MOST_ROUNDS = 3  # of the repeatable attacks, in one life of Linux's
 _SPELL_S = (0.2, 2.0)  # of noise, and of silence
 _ACT_LIMIT_S = 90.0  # a restart included
-_FINISHED, _RESTARTED = b"bulkhead: status ", b"bulkhead: ready"
+_FINISHED, _RESTARTED = STATUS.encode(), READY.encode()
 
 
 def _drawn(attack: Attack, random: Random) -> Attack:

@@ -1,11 +1,11 @@
 """Rules for running one stock Linux program as an enclave."""
 
-import json
 from pathlib import Path
 
 from bulkhead.build import debian
 from bulkhead.build.cache import cached_text
 from bulkhead.rules import Rules, load_rules
+from bulkhead.tomlfile import quoted
 
 ENCLAVE = "program"
 
@@ -32,8 +32,7 @@ shared = "8MiB"
 def stock_rules_file(binary: Path | None = None, cores: int = 1) -> Path:
     """The binary is by default Debian's BusyBox, and the enclave is on the last core."""
     binary = binary or debian.unpacked("busybox-static") / "bin/busybox"
-    quoted = json.dumps(str(binary.absolute()), ensure_ascii=False)
-    text = _RULES.format(enclave=ENCLAVE, binary=quoted, core=cores - 1)
+    text = _RULES.format(enclave=ENCLAVE, binary=quoted(binary.absolute()), core=cores - 1)
     return cached_text("stock-rules", "rules.toml", text)
 
 

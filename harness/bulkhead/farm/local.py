@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from bulkhead.build.cache import cached
+from bulkhead.build.cache import cached_text
 from bulkhead.farm.playbook import as_literal_json
 from bulkhead.paths import cache_folder
 
@@ -20,8 +20,4 @@ def local_farm() -> Path:
         "worker_slots": 1,
     }
     text = as_literal_json({"qemu_workers": {"hosts": hosts, "vars": shared}})
-
-    def make(folder: Path) -> None:
-        (folder / "local-farm.json").write_text(text, encoding="utf-8")
-
-    return cached("local-farm", [text], make) / "local-farm.json"
+    return cached_text("local-farm", "local-farm.json", text)

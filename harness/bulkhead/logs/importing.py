@@ -10,7 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import BinaryIO
 
-from bulkhead.errors import InputError, RigError
+from bulkhead.errors import InputError, RigError, reading
 from bulkhead.logs import ulog
 from bulkhead.logs.dataflash import DataFlashReader
 from bulkhead.logs.reader import Reader, Vehicle
@@ -56,7 +56,7 @@ def import_log(path: Path, runs: Path, system: int | None = None) -> Run:
 
 
 def _opened(path: Path) -> BinaryIO:
-    try:
+    with reading(path):
         status = path.stat()
         if not stat.S_ISREG(status.st_mode):  # a pipe or a device might never end
             raise InputError("not a plain file", path)
@@ -64,8 +64,6 @@ def _opened(path: Path) -> BinaryIO:
             size = f"{status.st_size:,} bytes"
             raise InputError(f"the log has {size}; the limit is {MOST_BYTES >> 30} GiB", path)
         return path.open("rb")
-    except OSError as error:
-        raise InputError(f"cannot read the file: {error.strerror}", path) from None
 
 
 def _reader_for(head: bytes, spool: Spool, system: int | None) -> Reader:

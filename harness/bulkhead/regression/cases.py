@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, NonNegativeFloat
 
 from bulkhead.errors import InputError
 from bulkhead.experiments.pair import Outcome
-from bulkhead.results.run import Run, RunRecord, run_folders
+from bulkhead.results.run import Run, RunRecord, replacing, run_folders
 from bulkhead.stored import read_stored
 
 FORMAT_VERSION = 1
@@ -106,6 +106,8 @@ def _benchmark_case(record: RunRecord, name: str, blank: Case) -> Case:
         if result.overhead and not record.is_exact:
             figures["overhead"] = result.overhead.ratio
         found |= {"outcome": "held", "counts" if record.is_exact else "timings": figures}
+        if failed := [it for it in record.clauses if it.kind == "property" and not it.held]:
+            found |= {"outcome": "breached", "sentence": failed[0].sentence}
     else:
         own = (each.sentence for each in record.clauses if each.name == name)
         found["sentence"] = next(own, record.sentence)
@@ -169,9 +171,8 @@ def save_baseline(runs: Iterable[Run], path: Path) -> None:
     cases.sort(key=lambda case: case.name)
     lines = ",\n".join(case.model_dump_json(exclude_defaults=True) for case in cases)
     head = f'"format_version": {FORMAT_VERSION}, "commits": {json.dumps(sorted(commits))}'
-    partial = path.with_name(f"{path.name}.partial")
     try:
-        partial.write_text(f'{{{head}, "cases": [\n{lines}\n]}}\n', encoding="utf-8")
-        partial.rename(path)
+        with replacing(path) as partial:
+            partial.write_text(f'{{{head}, "cases": [\n{lines}\n]}}\n', encoding="utf-8")
     except OSError as error:
         raise InputError(f"cannot write the baseline: {error.strerror}", path) from None

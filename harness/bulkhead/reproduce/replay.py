@@ -7,7 +7,7 @@ from pathlib import Path
 from bulkhead.benchmarks.groups import group_of
 from bulkhead.build import debian
 from bulkhead.build.system import System
-from bulkhead.errors import InputError
+from bulkhead.errors import InputError, reading
 from bulkhead.experiments.attack import Attack, recorded_attacks
 from bulkhead.experiments.checkpoint import marked_on_failure
 from bulkhead.experiments.conduct import Recorded, Watcher, conduct, record_run, together
@@ -90,10 +90,8 @@ def recorded_inputs(run: Run) -> tuple[list[Chunk], tuple[Attack, ...], FlightPl
 
 
 def _read(path: Path) -> bytes:
-    try:
+    with reading(path):
         return path.read_bytes()
-    except OSError as error:
-        raise InputError(f"cannot read the file: {error.strerror}", path) from None
 
 
 def _made_from(folder: Path) -> dict[str, bytes]:

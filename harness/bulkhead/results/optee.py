@@ -6,7 +6,7 @@ from typing import Self
 
 from pydantic import BaseModel
 
-from bulkhead.errors import InputError
+from bulkhead.errors import InputError, reading
 from bulkhead.paths import DATASETS
 from bulkhead.results.run import BenchmarkResult, Run, RunRecord, replacing
 from bulkhead.stored import read_stored
@@ -81,7 +81,5 @@ class Recorded(BaseModel, frozen=True):
 
 
 def recorded(path: Path = BENCHMARKS_FILE) -> Recorded:
-    try:
+    with reading(path):
         return read_stored(path, Recorded, FORMAT_VERSION)
-    except OSError as error:
-        raise InputError(f"cannot read the file: {error.strerror}", path) from None

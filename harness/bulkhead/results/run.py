@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pydantic import BaseModel, ConfigDict
 
-from bulkhead.errors import InputError, RigError
+from bulkhead.errors import InputError, RigError, reading
 from bulkhead.flight.model import FlightPlan
 from bulkhead.results.imported import ImportedLog
 from bulkhead.results.station_record import StationRecord
@@ -245,10 +245,8 @@ class Run:
     def plan(self) -> FlightPlan:
         """What a flight was asked to do."""
         path = self.folder / PLAN_FILE
-        try:
+        with reading(path):
             return FlightPlan.from_json(path.read_bytes(), path)
-        except OSError as error:
-            raise InputError(f"cannot read the file: {error.strerror}", path) from None
 
     def save_file(self, name: str, content: bytes) -> None:
         with replacing(self.folder / name) as partial:

@@ -25,22 +25,20 @@ from bulkhead.rig.link import (
     await_hello,
 )
 from bulkhead.rig.machine import WIRES, Output
-from bulkhead.rig.recording import record_layout
+from bulkhead.rig.recording import TIMES_IN, record_layout
 
 _HELLO_LIMIT_S = 60.0
 _ENDING_PATIENCE_S = 5.0
 _DEAD_WIRE_S = 2.0
 _QUEUE_S = 0.02  # no more waits for the link than it sends in this time
-# The fields that hold a time, beside `ticks`.
-_TIMES = {"b": ("RUN", "RELEASE", "DONE", "MISS", "RECEIVED"), "c": ("RUN", "DONE")}
 
 
 def rebased(records: bytes, started_ticks: int) -> bytes:
     """With their times counted from the start. A zero, which means no time, stays."""
     rows = np.frombuffer(records, record_layout()).copy()
     timed = {
-        field: np.isin(rows["event"], [abi()[f"BH_EVENT_{each}"] for each in events])
-        for field, events in _TIMES.items()
+        field: np.isin(rows["event"], [abi()[f"BH_EVENT_{each.upper()}"] for each in events])
+        for field, events in TIMES_IN.items()
     }
     for field, chosen in (timed | {"ticks": slice(None)}).items():
         rows[field][chosen] = np.maximum(rows[field][chosen], started_ticks) - started_ticks

@@ -14,7 +14,7 @@ import numpy as np
 from bulkhead.abi import abi, board
 from bulkhead.build.system import System
 from bulkhead.errors import RigError
-from bulkhead.rig.machine import READY, WIRES, Machine, Target, patience_s
+from bulkhead.rig.machine import READY, STATUS, WIRES, Machine, Target, patience_s
 from bulkhead.rig.recording import Chunk, Recorder, record_layout
 from bulkhead.rig.virt import LOCAL_QEMU
 from bulkhead.symbols.booted import keep_symbols
@@ -22,7 +22,6 @@ from bulkhead.symbols.frames import crash_backtrace
 
 SHELL = "shell"
 
-_STATUS = "bulkhead: status "
 _BACKLOG_BYTES = 1 << 16  # beyond this a wire that nobody reads loses bytes, as a real one would
 _POLL_S = 0.1
 _LAST_TURN_S = 3.0  # A run that is stopped in the middle of a turn would not replay the same.
@@ -160,7 +159,7 @@ class Guest:
         self.step()  # In real time, the clock has run on since the last step.
         until_s = self.now_s + limit_s
         while True:
-            output, ended, rest = "\n".join(self._answers).partition(_STATUS)
+            output, ended, rest = "\n".join(self._answers).partition(STATUS)
             if ended:
                 return int(rest.split()[0]), output.rstrip("\n")
             if self.now_s > until_s:

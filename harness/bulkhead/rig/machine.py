@@ -16,6 +16,7 @@ from bulkhead.rules import QEMU, Platform, Wiring
 # The serial devices, which come first on every platform.
 WIRES = tuple(each for each in QEMU.devices if each not in QEMU.buses)
 READY = "bulkhead: ready"  # what Linux's shell says once it has booted
+STATUS = "bulkhead: status "  # and after each command, before its exit status
 
 
 def patience_s() -> float:

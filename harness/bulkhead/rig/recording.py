@@ -11,9 +11,12 @@ from typing import Any, BinaryIO, NamedTuple
 import numpy as np
 
 from bulkhead.abi import abi
-from bulkhead.errors import InputError, wrong_version
+from bulkhead.errors import InputError, reading, wrong_version
 
 TRACE, INPUT, OUTPUT, CONSOLE = "trace.bin", "input.wires", "output.wires", "console.log"
+
+# The fields of a record that hold a time, beside `ticks`, and in which events.
+TIMES_IN = {"b": ("run", "release", "done", "miss", "received"), "c": ("run", "done")}
 
 _VERSION = 1
 _HEADER = struct.Struct("<4sI")
@@ -84,16 +87,13 @@ def _packed(chunk: Chunk) -> bytes:
 
 @contextmanager
 def _past_header(path: Path, magic: bytes, kind: str) -> Iterator[BinaryIO]:
-    try:
-        with path.open("rb") as file:
-            header = file.read(_HEADER.size)
-            if len(header) < _HEADER.size or not header.startswith(magic):
-                raise InputError(f"not a {kind} of Bulkhead's", path)
-            if (version := _HEADER.unpack(header)[1]) != _VERSION:
-                raise wrong_version(version, _VERSION, path)
-            yield file
-    except OSError as error:
-        raise InputError(f"cannot read the file: {error.strerror}", path) from None
+    with reading(path), path.open("rb") as file:
+        header = file.read(_HEADER.size)
+        if len(header) < _HEADER.size or not header.startswith(magic):
+            raise InputError(f"not a {kind} of Bulkhead's", path)
+        if (version := _HEADER.unpack(header)[1]) != _VERSION:
+            raise wrong_version(version, _VERSION, path)
+        yield file
 
 
 def open_trace(path: Path) -> AbstractContextManager[BinaryIO]:

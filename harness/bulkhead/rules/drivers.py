@@ -111,7 +111,7 @@ def is_debians(module: str, folder: Path) -> bool:
 def _module(name: str, place: Place) -> str | Path:
     if is_debians(name, place.path.parent):
         return name
-    path = Path(os.path.realpath(place.path.parent / name))
+    path = place.beside(name)
     try:
         path.stat()
         if (path / "Kbuild").is_file() or (name.endswith(MODULE_SUFFIXES) and path.is_file()):

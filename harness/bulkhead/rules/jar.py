@@ -1,6 +1,5 @@
 """`[jar]`, from the files to the model: the Linux drivers that are confined."""
 
-import os
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -44,7 +43,7 @@ def built_in_drivers() -> dict[str, Path]:
 def _folder(name: str, place: Place) -> Path:
     if name in (ours := built_in_drivers()):
         return ours[name]
-    path = Path(os.path.realpath(place.path.parent / name))
+    path = place.beside(name)
     try:
         if (path / "Kbuild").is_file():
             return path

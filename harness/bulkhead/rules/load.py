@@ -1,6 +1,5 @@
 """From a rules file and its overlays to the model: names, references and the files beside them."""
 
-import os
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -214,7 +213,7 @@ def _partition(name: str, table: PartitionTable, place: Place, platform: Platfor
 
 
 def _key(name: str, place: Place) -> Path:
-    path = _beside(place, name)
+    path = place.beside(name)
     try:
         key = load_pem_public_key(path.read_bytes())
     except OSError as error:
@@ -290,7 +289,7 @@ def _source(program: str, place: Place) -> Path:
     built_in = sorted(main.parent.name for main in BUILT_IN.glob("*/main.c"))
     if program in built_in:
         return BUILT_IN / program
-    path = _beside(place, program)
+    path = place.beside(program)
     try:
         if any(path.glob("*.c")) or (path.suffix == ".c" and path.is_file()):
             return path
@@ -301,7 +300,3 @@ def _source(program: str, place: Place) -> Path:
         raise place.error(f"{path} is neither a .c file nor a folder of them")
     hint = suggest(program, built_in)
     raise place.error(f"unknown program '{program}': it is not built in, nor at {path}{hint}")
-
-
-def _beside(place: Place, name: str) -> Path:
-    return Path(os.path.realpath(place.path.parent / name))

@@ -1,5 +1,6 @@
 """Checked rules, as the build and the reports use them."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, is_dataclass
 from fractions import Fraction
@@ -36,6 +37,10 @@ class Place:
 
     def at(self, *keys: Key) -> "Place":
         return Place(self.source, (*self.key_path, *keys))
+
+    def beside(self, name: str) -> Path:
+        """The file that these rules mean by a name."""
+        return Path(os.path.realpath(self.path.parent / name))
 
     def error(self, cause: str) -> InputError:
         return self.source.error(cause, *self.key_path)

@@ -1,6 +1,5 @@
 """Serial devices that the rules name themselves, and what the rig puts on their far ends."""
 
-import os
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -82,7 +81,7 @@ def _simulation(name: str, table: DeviceTable, place: Place, platform: Platform)
 
 
 def _file(name: str, place: Place) -> Path:
-    path = Path(os.path.realpath(place.path.parent / name))
+    path = place.beside(name)
     try:
         with path.open("rb") as file:
             if not file.read(1):

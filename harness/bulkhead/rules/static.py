@@ -45,7 +45,7 @@ def static_of(table: EnclaveTable, place: Place) -> Static | None:
             "a static program runs below one thread of the runtime's own, "
             "so it needs 2 threads or more, and a priority of 1 or more"
         )
-    binary = Path(os.path.realpath(place.path.parent / table.static))
+    binary = place.beside(table.static)
     is_source = binary.suffix == ".c"
     try:
         if is_source:

@@ -12,9 +12,9 @@ ZYGOTE_BYTES = 1 << 20
 ZYGOTE_DATA_BYTES = 128 << 10  # of which each tenant has a copy in its donation
 
 _RECORDS_PER_PAGE, _GRANTS_PER_PAGE = 6, 9
-_OBJECT_PAGES = 3  # a slab each for tasks, threads, and spaces and handles
-_LEAST_TABLES = 3  # of an address space
-_LOADER_PAGES = 10
+OBJECT_PAGES = 3  # a slab each for tasks, threads, and spaces and handles
+LEAST_TABLES = 3  # of an address space
+LOADER_PAGES = 10
 _TABLE_BYTES = 2 << 20  # that one maps
 
 
@@ -30,24 +30,24 @@ def spare_pages(rules: Rules, host: Partition, count: int) -> int:
 
 def _newborn_pages() -> int:
     """What the loader makes: tables, the stack, and the page with its keys."""
-    return _LEAST_TABLES + pages(abi()["BH_STACK_END"] - abi()["BH_STACK_START"]) + 1
+    return LEAST_TABLES + pages(abi()["BH_STACK_END"] - abi()["BH_STACK_START"]) + 1
 
 
 def loading_pages() -> int:
     """Of Linux's quota, until a tenant starts."""
-    return _OBJECT_PAGES + _LOADER_PAGES + _newborn_pages()
+    return OBJECT_PAGES + LOADER_PAGES + _newborn_pages()
 
 
 def os_pages(tenancy: Tenancy, zygote: Program) -> int:
     """Of a tenant's own secure RAM, once it has used all of its donation, portal and device."""
     tables = ceil(tenancy.donation_bytes / _TABLE_BYTES) + 1  # one is where TAs' code is staged
     queues = abi()["BH_DEVICE_QUEUE_PAGES"] if tenancy.device else 0
-    return _OBJECT_PAGES + _newborn_pages() + tables + queues + open_portal_pages(zygote)
+    return OBJECT_PAGES + _newborn_pages() + tables + queues + open_portal_pages(zygote)
 
 
 def ta_pages(code_bytes: int, heap_bytes: int) -> int:
     """Of its tenant's secure RAM, during a call that passes memory."""
-    return pages(code_bytes) + _LEAST_TABLES + ceil(heap_bytes / _TABLE_BYTES) + 1
+    return pages(code_bytes) + LEAST_TABLES + ceil(heap_bytes / _TABLE_BYTES) + 1
 
 
 def least_window_bytes(count: int, donation_bytes: int) -> int:

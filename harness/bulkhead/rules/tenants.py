@@ -1,6 +1,5 @@
 """`[tenants]`, from the files to the model: its terms, its zygote, its TAs and its clients."""
 
-import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -135,7 +134,7 @@ def _client(name: str, table: ClientTable, place: Place) -> Client:
 
 
 def _existing(name: str, place: Place, is_right: Callable[[Path], bool], kind: str) -> Path:
-    path = Path(os.path.realpath(place.path.parent / name))
+    path = place.beside(name)
     try:
         path.stat()
         if is_right(path):

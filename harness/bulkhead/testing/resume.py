@@ -13,6 +13,7 @@ import pytest
 from bulkhead.build.cache import digest
 from bulkhead.build.tools import run
 from bulkhead.errors import RigError
+from bulkhead.results.run import replacing
 
 FORMAT_VERSION = 1
 
@@ -58,9 +59,8 @@ class Receipts:
         }
         path = self._path(call.nodeid)
         path.parent.mkdir(parents=True, exist_ok=True)
-        partial = path.with_suffix(".partial")
-        partial.write_text(json.dumps(receipt, indent=1) + "\n", encoding="utf-8")
-        partial.rename(path)
+        with replacing(path) as partial:
+            partial.write_text(json.dumps(receipt, indent=1) + "\n", encoding="utf-8")
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:

@@ -1,7 +1,6 @@
 """Keys, signed images and releases, through the commands that a deployment uses."""
 
 import hashlib
-import json
 import shutil
 import sys
 from pathlib import Path
@@ -18,7 +17,6 @@ from bulkhead.build.keyring import Keyring
 from bulkhead.build.signing import sign_image, signing_key
 from bulkhead.build.system import Extras, build_system
 from bulkhead.build.verifying import Image
-from bulkhead.cli.main import main
 from bulkhead.errors import InputError
 from bulkhead.experiments.deployed import settings_for
 from bulkhead.experiments.experiment import DEMO_FLIGHT, DRONE_RULES
@@ -80,17 +78,6 @@ def project(tmp_path, monkeypatch):
     monkeypatch.chdir(folder)
     monkeypatch.setenv("BULKHEAD_KEYS", str(folder / "keys"))
     monkeypatch.delenv("BULKHEAD_PASSPHRASE", raising=False)
-
-
-@pytest.fixture
-def bulkhead(capsys):
-    def run(line, status=0):
-        found = main([*line.split(), "--json"])
-        said = json.loads(capsys.readouterr().out)
-        assert found == status, said
-        return said.get("error", said)
-
-    return run
 
 
 @pytest.fixture

@@ -2,7 +2,6 @@
 
 import contextlib
 import io
-import json
 import lzma
 import shutil
 import struct
@@ -51,19 +50,11 @@ linux = { cpu = { budget = "3ms", period = "10ms", priority = 1 }, memory = "1Mi
 """
 
 
-@pytest.fixture
-def bulkhead(capsys, tmp_path, monkeypatch):
+@pytest.fixture(autouse=True)
+def project(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("BULKHEAD_KEYS", str(tmp_path / "keys"))
     Path("rules.toml").write_text(RULES)
-
-    def run(line, status=0):
-        found = main([*line.split(), "--json"])
-        said = json.loads(capsys.readouterr().out)
-        assert found == status, said
-        return said.get("error", said)
-
-    return run
 
 
 def edit_rules(old, new):

@@ -34,17 +34,6 @@ def project(tmp_path, monkeypatch):
     monkeypatch.delenv("BULKHEAD_PASSPHRASE", raising=False)
 
 
-@pytest.fixture
-def bulkhead(capsys):
-    def run(line, status=0):
-        found = main([*line.split(), "--json"])
-        said = json.loads(capsys.readouterr().out)
-        assert found == status, said
-        return said.get("error", said)
-
-    return run
-
-
 @pytest.fixture(scope="module")
 def program():
     return compile_ta(FIRMWARE, EXAMPLES / "wallet/ta").stripped
@@ -63,6 +52,12 @@ def test_a_developers_name_signs_as_the_rules_do(bulkhead, capsys):
     assert bulkhead(f"ta show {UUID}.ta") == built
     assert main(["ta", "show", built["file"]]) == 0
     assert f"a development key {built['fingerprint']}" in capsys.readouterr().out
+
+
+def test_a_key_that_others_can_read_draws_a_warning(bulkhead, caplog):
+    Path(bulkhead("key developer alice")["private"]).chmod(0o644)
+    bulkhead("ta build ta --key alice --output w.ta")
+    assert "Other users can read the key" in caplog.text
 
 
 def test_an_encrypted_key_signs_by_its_name(bulkhead, monkeypatch):

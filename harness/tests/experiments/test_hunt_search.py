@@ -96,6 +96,7 @@ def test_attacks_that_outrank_or_clash_are_left_out(tmp_path):
     [
         ("--trials 0", "--trials must be 1 or more"),
         ("--clock realtime", "need lockstep"),
+        ("--cores 2", "need one core"),
         ("--attack page-hug", "did you mean"),
         ("--attack ipc-block", "no attack is left to hunt with"),
     ],

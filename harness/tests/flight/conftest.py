@@ -1,13 +1,11 @@
 """A companion computer that drives the simulator over its wires, and the files that tests read."""
 
-from pathlib import Path
-
 import pytest
 from pymavlink.dialects.v20 import common as mavlink
 
 from bulkhead.flight.plan import plan_flight
 from bulkhead.flight.simulator import Simulator
-from bulkhead.paths import DATASETS, ROOT
+from bulkhead.paths import DATASETS
 
 TURN_S = 0.02
 PLACE_ONLY, VELOCITY_ONLY = 0xDF8, 0xDC7
@@ -103,11 +101,3 @@ def new_pilot(hop):
 @pytest.fixture
 def pilot(new_pilot):
     return new_pilot()
-
-
-@pytest.fixture(scope="session")
-def public() -> Path:
-    folder = ROOT.parent / "shared/data/public"
-    if not folder.is_dir():
-        pytest.skip("other projects' sample missions are not beside this checkout")
-    return folder

@@ -1,20 +1,10 @@
 import json
 import shutil
-from pathlib import Path
 
 import pytest
 
 from bulkhead.cli.main import main
 from bulkhead.logs.importing import import_log
-from bulkhead.paths import ROOT
-
-
-@pytest.fixture(scope="session")
-def public() -> Path:
-    folder = ROOT.parent / "shared/data/public"
-    if not folder.is_dir():
-        pytest.skip("other projects' sample logs are not beside this checkout")
-    return folder
 
 
 @pytest.fixture

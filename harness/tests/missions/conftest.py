@@ -8,7 +8,6 @@ from pymavlink.dialects.v20 import ardupilotmega as mavlink
 
 from bulkhead.cli.main import main
 from bulkhead.flight.geodesy import Coordinate
-from bulkhead.paths import ROOT
 
 HOME = Coordinate(10.0, 20.0)
 
@@ -23,14 +22,6 @@ class Outcome(NamedTuple):
 def bulkhead(capsys, monkeypatch):
     monkeypatch.setattr(signal, "signal", lambda *_: None)
     return lambda *words: Outcome(main(list(map(str, words))), *capsys.readouterr())
-
-
-@pytest.fixture(scope="session")
-def public():
-    folder = ROOT.parent / "shared/data/public"
-    if not folder.is_dir():
-        pytest.skip("other projects' sample missions are not beside this checkout")
-    return folder
 
 
 def _row(index, text):

@@ -265,3 +265,9 @@ def test_a_baseline_replaces_only_a_baseline(folder):
     [run] = runs_at(folder(benchmark()))
     assert main(["compare", str(run.folder), "--save", str(run.folder / "run.json")]) == 2
     assert Run.open(run.folder) == run
+
+
+def test_a_benchmark_whose_property_fails_has_regressed_though_it_has_its_result(changes):
+    clause = {"name": "flat", "kind": "property", "held": False, "sentence": "It grew."}
+    after = benchmark(verdict="breached", clauses=[clause])
+    assert changes([benchmark()], [after]) == {"outcome": "regression"}

@@ -137,6 +137,20 @@ def test_run_missing_makes_only_what_is_missing_and_goes_on_after_a_failure(
     assert "QEMU died" in err
 
 
+def test_run_missing_ends_when_it_is_interrupted(tmp_path, monkeypatch):
+    asked = []
+
+    def dispatch(words):
+        asked.append(words)
+        error = RigError("interrupted")
+        error.__context__ = KeyboardInterrupt()
+        raise error
+
+    monkeypatch.setattr(cli, "dispatch", dispatch)
+    assert cli.main(["report", "--papers", "--run-missing", f"--runs={tmp_path}"]) == 3
+    assert len(asked) == 1
+
+
 @pytest.mark.parametrize(
     ("words", "cause"),
     [

@@ -3,7 +3,6 @@
 import os
 import shutil
 import subprocess
-import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
@@ -12,16 +11,13 @@ from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 from typing import Self
 
-from bulkhead.errors import InputError, RigError
+from bulkhead.errors import InputError
 from bulkhead.paths import DASHBOARDS
+from bulkhead.results.child_server import LOOPBACK, free_port, serving
 from bulkhead.results.dashboards import HOME
-from bulkhead.results.influx.server import free_port
 
-_LOOPBACK = "127.0.0.1"
 _PACKAGED_HOME = Path("/usr/share/grafana")
 _PATIENCE_S = 180.0  # its first start makes a database, in some hundreds of steps
-_POLL_S = 0.1
-_LINES_SHOWN = 5
 
 
 @dataclass(frozen=True)
@@ -58,14 +54,15 @@ class LocalGrafana:
 
     @property
     def url(self) -> str:
-        return f"http://{_LOOPBACK}:{self.port}"
+        return f"http://{LOOPBACK}:{self.port}"
 
-    def answers(self) -> bool:
-        link = HTTPConnection(_LOOPBACK, self.port, timeout=5)
-        with closing(link), suppress(OSError, HTTPException):
-            link.request("GET", "/api/health")
-            return link.getresponse().status == HTTPStatus.OK
-        return False
+
+def _answers(port: int) -> bool:
+    link = HTTPConnection(LOOPBACK, port, timeout=5)
+    with closing(link), suppress(OSError, HTTPException):
+        link.request("GET", "/api/health")
+        return link.getresponse().status == HTTPStatus.OK
+    return False
 
 
 @contextmanager
@@ -75,8 +72,7 @@ def local_grafana(
     """It writes only in the folder, and ends with the block or with the thread that entered it."""
     port, log = free_port(port), folder / "grafana.log"
     folder.mkdir(parents=True, exist_ok=True)
-    environment = {  # and no more, as any GF_* of the user's would override the settings
-        "PATH": os.environ["PATH"],
+    settings = {
         "GF_SERVER_HTTP_PORT": str(port),
         "GF_PATHS_DATA": str(folder / "data"),
         "GF_PATHS_LOGS": str(folder / "logs"),
@@ -87,32 +83,6 @@ def local_grafana(
         "BULKHEAD_INFLUX_URL": influx_url,
     }
     options = [f"--homepath={installation.home}", f"--config={DASHBOARDS / 'grafana.ini'}"]
-    with log.open("wb") as output:
-        process = subprocess.Popen(
-            ["setpriv", "--pdeathsig", "KILL", installation.program, "server", *options],
-            env=environment,
-            stdin=subprocess.DEVNULL,
-            stdout=output,
-            stderr=subprocess.STDOUT,
-            start_new_session=True,
-        )
-    try:
-        server = LocalGrafana(port, process)
-        _await(server, log)
-        yield server
-    finally:
-        process.terminate()
-        with suppress(subprocess.TimeoutExpired):
-            process.wait(10)
-        process.kill()
-        process.wait()
-
-
-def _await(server: LocalGrafana, log: Path) -> None:
-    deadline = time.monotonic() + _PATIENCE_S
-    while server.process.poll() is None and time.monotonic() < deadline:
-        if server.answers():
-            return
-        time.sleep(_POLL_S)
-    lines = log.read_text(encoding="utf-8", errors="replace").splitlines()[-_LINES_SHOWN:]
-    raise RigError("\n  ".join(["Grafana did not start. The end of its log:", *lines]))
+    words = [str(installation.program), "server", *options]
+    with serving("Grafana", words, settings, log, lambda: _answers(port), _PATIENCE_S) as process:
+        yield LocalGrafana(port, process)

@@ -1,10 +1,7 @@
 """Debian's InfluxDB 1.x as a child process, on loopback and with a folder of its own."""
 
-import os
 import shutil
-import socket
 import subprocess
-import time
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
@@ -16,16 +13,14 @@ from filelock import FileLock, Timeout
 
 from bulkhead.build.tools import not_installed
 from bulkhead.errors import RigError
+from bulkhead.results.child_server import LOOPBACK, free_port, serving
 from bulkhead.results.influx.client import Client, InfluxError
 from bulkhead.results.influx.endpoint import Endpoint
 from bulkhead.results.influx.text import quote_name
 
 INFLUXD = "influxd"
 
-_LOOPBACK = "127.0.0.1"
 _PATIENCE_S = 120.0  # it reads its whole index before it listens
-_POLL_S = 0.05
-_LINES_SHOWN = 5
 
 
 @dataclass(frozen=True)
@@ -35,20 +30,11 @@ class LocalServer:
 
     @property
     def url(self) -> str:
-        return f"http://{_LOOPBACK}:{self.port}"
+        return f"http://{LOOPBACK}:{self.port}"
 
     @property
     def client(self) -> Client:
-        return Client(Endpoint(secure=False, host=_LOOPBACK, port=self.port, version=1))
-
-
-def free_port(wanted: int = 0) -> int:
-    """One that nothing on loopback listens on: the wanted one, or with 0 any."""
-    try:
-        with socket.create_server((_LOOPBACK, wanted)) as listener:
-            return int(listener.getsockname()[1])
-    except (OSError, OverflowError) as error:
-        raise RigError(f"cannot listen on port {wanted}: {error}") from None
+        return Client(Endpoint(secure=False, host=LOOPBACK, port=self.port, version=1))
 
 
 @contextmanager
@@ -70,17 +56,9 @@ def local_server(
             raise RigError(f"another InfluxDB is using {folder}") from None
         port, settings, log = free_port(port), folder / "influxdb.conf", folder / "influxd.log"
         settings.write_text(tomlkit.dumps(_settings(folder, port, http or {})), encoding="utf-8")
-        process = subprocess.Popen(
-            ["setpriv", "--pdeathsig", "KILL", INFLUXD, "run", "-config", settings],
-            env={"PATH": os.environ["PATH"]},  # INFLUXDB_* would override the settings
-            stdin=subprocess.DEVNULL,
-            stdout=stack.enter_context(log.open("wb")),
-            stderr=subprocess.STDOUT,
-            start_new_session=True,
-        )
-        stack.callback(_stop, process)
-        server = LocalServer(port, process)
-        _await(server, log)
+        words = [INFLUXD, "run", "-config", str(settings)]
+        started = serving("InfluxDB", words, {}, log, lambda: _is_up(port, log), _PATIENCE_S)
+        server = LocalServer(port, stack.enter_context(started))
         if not (http or {}).get("auth-enabled"):
             server.client.query(f"CREATE DATABASE {quote_name(server.client.endpoint.database)}")
         yield server
@@ -91,7 +69,7 @@ def _settings(folder: Path, port: int, http: Mapping[str, Any]) -> dict[str, Any
         # Debian's build reads the first key, and InfluxData's the second.
         "reporting-enabled": False,
         "reporting-disabled": True,
-        "bind-address": f"{_LOOPBACK}:0",  # for backups
+        "bind-address": f"{LOOPBACK}:0",  # for backups
         "meta": {"dir": str(folder / "meta")},
         "data": {
             "dir": str(folder / "data"),
@@ -101,7 +79,7 @@ def _settings(folder: Path, port: int, http: Mapping[str, Any]) -> dict[str, Any
         "monitor": {"store-enabled": False},
         "subscriber": {"enabled": False},
         "http": {
-            "bind-address": f"{_LOOPBACK}:{port}",
+            "bind-address": f"{LOOPBACK}:{port}",
             "log-enabled": False,
             "pprof-enabled": False,
             **http,
@@ -109,22 +87,10 @@ def _settings(folder: Path, port: int, http: Mapping[str, Any]) -> dict[str, Any
     }
 
 
-def _await(server: LocalServer, log: Path) -> None:
-    deadline = time.monotonic() + _PATIENCE_S
-    while server.process.poll() is None and time.monotonic() < deadline:
-        # Its own word, since an answer on the port could be from whoever took the port first.
-        if b"Listening for signals" in log.read_bytes():
-            with suppress(InfluxError):
-                Client(Endpoint(secure=False, host=_LOOPBACK, port=server.port)).version()
-                return
-        time.sleep(_POLL_S)
-    lines = log.read_text(encoding="utf-8", errors="replace").splitlines()[-_LINES_SHOWN:]
-    raise RigError("\n  ".join([f"InfluxDB did not start. The end of {log}:", *lines]))
-
-
-def _stop(process: subprocess.Popen[bytes]) -> None:
-    process.terminate()
-    with suppress(subprocess.TimeoutExpired):
-        process.wait(10)
-    process.kill()
-    process.wait()
+def _is_up(port: int, log: Path) -> bool:
+    # Its own word, since an answer on the port could be from whoever took the port first.
+    if b"Listening for signals" in log.read_bytes():
+        with suppress(InfluxError):
+            Client(Endpoint(secure=False, host=LOOPBACK, port=port)).version()
+            return True
+    return False

@@ -18,10 +18,9 @@ import numpy as np
 from bulkhead.errors import InputError
 from bulkhead.results.run import Run
 from bulkhead.results.trace import are, read_pieces
-from bulkhead.rig.recording import TRACE, TRACE_HEADER, record_layout
+from bulkhead.rig.recording import TIMES_IN, TRACE, TRACE_HEADER, record_layout
 
 _LIMIT_S, _LIMIT_BYTES = 60, 2e9
-_TIMES_IN = {"b": ("run", "release", "done", "miss", "received"), "c": ("run", "done")}
 _REPORT = "import sys; from bulkhead.cli.main import main; sys.exit(main())"
 
 
@@ -42,7 +41,7 @@ def tile(run: Run, folder: Path, least_records: int) -> int:
             for piece in read_pieces(trace):
                 records = np.frombuffer(piece, layout, len(piece) // layout.itemsize).copy()
                 records["ticks"] += shift_ticks
-                for field, events in _TIMES_IN.items():
+                for field, events in TIMES_IN.items():
                     records[field][are(records, *events)] += shift_ticks
                 file.write(records.tobytes())
     Run(folder, record).saved(end_s=(copies - 1) * step_s + record.end_s)

@@ -29,9 +29,9 @@ bench: setup ## Measure calls, messages and an enclave's start beside OP-TEE; BE
 papers: setup ## Make the runs that are missing, and redraw the dissertation's figures and tables
 	$(BIN)/bulkhead report --papers --run-missing
 
-nightly: setup ## Run every suite and benchmark, compare and report; PARTS, ONLY, BENCH and INFLUX are optional
+nightly: setup ## Run every suite and benchmark, compare and report; PARTS, DAY, ONLY, BENCH and INFLUX are optional
 	@$(BIN)/python -m bulkhead.testing.nightly $(PARTS) --output="$(NIGHTS)" --junit="$(JUNIT)" \
-		--only="$${ONLY:-}" --bench="$${BENCH:-}"
+		--day="$${DAY:-}" --only="$${ONLY:-}" --bench="$${BENCH:-}"
 
 baseline: setup ## Make datasets/baselines again; PARTS is optional
 	@$(BIN)/python -m bulkhead.testing.nightly $(PARTS) --output="$(NIGHTS)" --renew

@@ -19,7 +19,7 @@ jobs:
       options: >- # all but the first two are for the stand-in lab's namespaces
         --init --shm-size=1g --cap-add SYS_ADMIN
         --security-opt apparmor=unconfined --security-opt systempaths=unconfined
-    timeout-minutes: 180
+    timeout-minutes: 90 # for a night whose cache is empty
     steps:
       - name: Install git, without which the checkout is no repository
         run: apt-get update && apt-get install -y --no-install-recommends ca-certificates git

@@ -59,7 +59,7 @@ def test_a_run_whose_board_falls_silent_keeps_the_crash_record_and_the_unsent_tr
 
     (folder,) = run_folders(lab.runs)
     found = json.loads((folder / "postmortem.json").read_text())
-    assert found["crash"].endswith("FAR_EL1 0000000000000008: exception in the kernel")
+    assert "FAR_EL1 0000000000000008: exception in the kernel, LR " in found["crash"]
     assert [(core["level"], core["is_secure"]) for core in found["cores"]] == [(1, True)] * 4
 
     run = Run.open(folder)

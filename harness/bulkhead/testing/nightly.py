@@ -17,6 +17,7 @@ from bulkhead.regression.cases import cases_of, load_cases, save_baseline
 from bulkhead.regression.compare import Policy, compare
 from bulkhead.results.influx import Client, Endpoint, RefusedError, publish
 from bulkhead.results.run import Run, new_run_folder, run_folders
+from bulkhead.testing import rota
 from bulkhead.testing.junit import Check, read_checks, write_junit
 
 BASELINES = DATASETS / "baselines"
@@ -52,6 +53,7 @@ class Part:
 @dataclass(frozen=True)
 class Nightly:
     folder: Path
+    day: str  # whose share of the long tests it runs
     only: str  # narrows the suites, as pytest's -k
     bench: Sequence[str]  # narrows the benchmarks
     influx: Client | None
@@ -100,6 +102,7 @@ class Nightly:
         results = self.folder / f"{part.name}.xml"
         words = [sys.executable, "-m", "pytest", "-q", "-n", "2", "--dist=worksteal"]
         words += ["-m", "not campaign", f"-k={self.only}" if self.only else "--durations=10"]
+        words += ["-p", rota.__name__, f"--day={self.day}"]
         words += [f"--junitxml={results}", *_SUITES[part.name]]
         words += [f"--bulkhead-runs={self.runs}"] * (part.name in _COMPARED)
         status = subprocess.run(words, cwd=ROOT, env=_environment_for_tests()).returncode
@@ -140,7 +143,7 @@ class Nightly:
 
 def _environment_for_tests() -> dict[str, str]:
     """Some tests run make or publish, and must not do so with this night's settings or token."""
-    settings = ("INFLUX", "PARTS", "ONLY", "BENCH", "NIGHTS", "JUNIT")
+    settings = ("INFLUX", "PARTS", "DAY", "ONLY", "BENCH", "NIGHTS", "JUNIT")
     ours = ("MAKEFLAGS", "MAKELEVEL", "MFLAGS", *settings)
     return {name: value for name, value in os.environ.items() if not name.startswith(ours)}
 
@@ -155,7 +158,8 @@ def _publish(part: Part, folders: Sequence[Path], client: Client) -> None:
             part.fail(folder.name, str(error))
 
 
-def _summary(parts: Sequence[Part]) -> Iterator[str]:
+def _summary(parts: Sequence[Part], day: str) -> Iterator[str]:
+    yield f"The long tests are those of DAY={day}."
     for part in parts:
         totals = Counter(each.result.replace("failure", "failed") for each in part.checks)
         counted = ", ".join(f"{number} {word}" for word, number in sorted(totals.items()))
@@ -174,13 +178,20 @@ def main(argv: Sequence[str]) -> int:
     parser.add_argument("--output", type=Path, required=True, help="gets a folder for each night")
     parser.add_argument("--junit", type=Path, help="a second place for the JUnit file")
     parser.add_argument("--only", default="", help="an expression for pytest's -k")
+    parser.add_argument("--day", default="", help="whose long tests to run; default: today's")
     whole = parser.add_mutually_exclusive_group()
     whole.add_argument("--bench", default="", help="names for `bulkhead bench`; default: guarded")
     whole.add_argument("--renew", action="store_true", help="write the baselines")
     args = parser.parse_args(argv)
+    if args.renew and (args.only or args.day):
+        parser.error("a baseline is of a whole part, so --renew takes no --only or --day")
     known = _COMPARED if args.renew else _PARTS
     if unknown := [name for name in args.parts if name not in known]:
         parser.error(f"no part is called {unknown[0]!r}; there are {', '.join(known)}")
+    # Tests that are asked for by name are run whatever their day.
+    day = args.day or (rota.EVERY_DAY if args.only or args.renew else rota.today())
+    if day not in (days := (*rota.DAYS, rota.EVERY_DAY)):
+        parser.error(f"no day is called {day!r}; there are {', '.join(days)}")
     names = [name for name in known if name in args.parts or not args.parts]
 
     try:
@@ -190,14 +201,14 @@ def main(argv: Sequence[str]) -> int:
         folder = new_run_folder(args.output, "baseline" if args.renew else "nightly")
     except BulkheadError as error:
         parser.error(str(error))
-    nightly = Nightly(folder, args.only, args.bench.split(), influx, args.renew)
+    nightly = Nightly(folder, day, args.only, args.bench.split(), influx, args.renew)
     parts: list[Part] = []
     for name in names + ["publish"] * (influx is not None):
         parts.append(nightly.carry_out(name))
         # After each part, so that a night that is cut short leaves what it had found.
         for path in filter(None, (folder / "junit.xml", args.junit)):
             write_junit({part.name: part.checks for part in parts}, path)
-    summary = "\n".join(_summary(parts))
+    summary = "\n".join(_summary(parts, day))
     (folder / "summary.txt").write_text(f"{summary}\n", encoding="utf-8")
     print(f"\n=== Results are in {folder}\n{summary}")
     return 1 if any(part.failures for part in parts) else 0

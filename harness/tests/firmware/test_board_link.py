@@ -193,6 +193,28 @@ def test_a_flood_holds_up_neither_another_partition_nor_a_wire(firmware):
     assert machine.metrics()["untraced_ms"] > 0
 
 
+def test_a_wire_waits_behind_a_flood_for_little_of_the_line(firmware):
+    step_bytes, waits_bytes = 30, []  # 0.1 ms at 3,000,000 baud
+    line = ffi.new("char[]", step_bytes)
+
+    def carried():
+        firmware.now_ticks += 100
+        return ffi.unpack(line, firmware.exchange(b"", 0, line, step_bytes))
+
+    for phase in range(0, 400, 3):
+        board, _ = started(firmware)
+        for number in range(1500):
+            board.record(0, NOTE, number, number % 256 * 0x0101010101010101)
+        firmware.wires_write(SHELL, bytes(8000), 8000)
+        for _ in range(phase):
+            carried()
+        firmware.wires_write(AUX, b"urgent", 6)
+        heard = b"".join(carried() for _ in range(300))
+        waits_bytes.append(heard.index(b"urgent"))
+    print(f"At most {max(waits_bytes):,} bytes went first")
+    assert max(waits_bytes) < 1000
+
+
 def test_a_garbled_frame_from_the_board_is_a_rig_fault(firmware):
     board, machine = started(firmware)
     board.garble_next = True

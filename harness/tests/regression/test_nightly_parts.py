@@ -10,6 +10,7 @@ from xml.etree import ElementTree
 import pytest
 
 from bulkhead.paths import ROOT
+from bulkhead.testing.rota import DAYS, EVERY_DAY, ROTA
 
 BIN = Path(sys.executable).parent
 FAILS = "def test_that_fails():\n    raise AssertionError('<the \\x1b cause>')\n"
@@ -54,10 +55,37 @@ def test_it_goes_on_after_a_failure_and_names_it(nightly, tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("settings", "long_tests"),
+    [
+        (["DAY=mon"], {"test_each_night"}),
+        (["DAY=sun"], {"test_each_night", "test_unlisted"}),
+        (["DAY=all"], {"test_each_night", "test_unlisted"}),
+        (["ONLY=unlisted or fails"], {"test_unlisted"}),
+    ],
+)
+def test_a_night_runs_the_quick_tests_and_its_own_share(nightly, tmp_path, settings, long_tests):
+    long = "import pytest\n@pytest.mark.nightly\ndef test_{}():\n    pass\n"
+    (tmp_path / "scenarios/test_random_worlds.py").write_text(long.format("each_night"))
+    (tmp_path / "scenarios/test_new.py").write_text(long.format("unlisted"))
+    (tmp_path / "pytest.ini").touch()
+    nightly("PARTS=scenarios", *settings)
+    cases = ElementTree.parse(tmp_path / "build/junit.xml").iterfind(".//testcase")
+    assert {each.get("name") for each in cases} == {"test_that_fails", *long_tests}
+
+
+def test_the_rota_names_each_path_once_and_none_that_is_gone():
+    paths = [path for each in ROTA.values() for path in each]
+    assert ROTA.keys() == {*DAYS, EVERY_DAY}
+    assert len(paths) == len(set(paths))
+    assert [path for path in paths if not (ROOT / path).exists()] == []
+
+
+@pytest.mark.parametrize(
     ("settings", "cause"),
     [
         (["PARTS=host", "ONLY=no_such_test"], "no test was selected"),
         (["PARTS=hots"], "no part is called 'hots'"),
+        (["DAY=monday"], "no day is called 'monday'"),
         (["PARTS=benchmarks", "BENCH=kernal"], "no benchmark is called 'kernal'"),
         (["INFLUX=nonsense"], "InfluxDB's URL is not of the form"),
     ],

@@ -215,9 +215,7 @@ def experiment_from(args: argparse.Namespace, **chosen: Any) -> Experiment:
     shared = {name: getattr(args, name) for name in ("runs", "rules", "seed", "cores", "linux")}
     shared["as_written"] = getattr(args, "as_written", False)
     target = target_from(args)
-    needed = [each.spec.needs.clock for each in chosen.get("attacks", ())]
-    wishes = (args.clock, "realtime" if chosen.get("autopilot") else None, *needed)
-    clock = next(filter(None, wishes), target.traits.clocks[0])
+    clock = args.clock or ("realtime" if chosen.get("autopilot") else target.traits.clocks[0])
     return Experiment(**shared, **chosen, target=target, clock=clock)
 
 

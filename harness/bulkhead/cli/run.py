@@ -50,6 +50,7 @@ def add_parser(commands: common.Commands) -> None:
 
 def _run(args: argparse.Namespace) -> int:
     attacks = common.with_settings(common.attacks_from(args.attack), args.set)
+    args.clock = args.clock or next(filter(None, (it.spec.needs.clock for it in attacks)), None)
     asked = {name: getattr(args, name) for name in ("system", "bench_s", "command")}
     chosen = common.experiment_from(args, attacks=attacks, **asked)
     with showing.watching(args.influx) as watcher:

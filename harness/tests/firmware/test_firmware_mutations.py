@@ -39,7 +39,7 @@ MUTATIONS = {
     ),
     "listing": Mutation(
         "kernel/core/directory.c",
-        "&partitions[rules->linux_partition]) & BH_SUBSCRIBER",
+        "linux_partition()) & BH_SUBSCRIBER",
         "&partitions[rules->linux_partition]) | BH_SUBSCRIBER",
         KERNEL,
         "linux_is_told_only_of_live_topics_that_it_may_read",

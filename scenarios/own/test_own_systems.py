@@ -14,6 +14,7 @@ from bulkhead.paths import EXAMPLES
 from bulkhead.testing.rig import NoVerdictError
 
 GENERAL = [name for name in attack_names() if find_attack(name).is_general]
+NIGHTLY = ("cpu-hog", "heap-drain", "ipc-block", "linux-crash", "malicious-elf")
 
 
 @pytest.fixture
@@ -43,8 +44,13 @@ def test_the_mixers_own_scenario_passes_and_its_run_replays_without_the_models(m
     assert clauses == json.loads(run.read_text())["clauses"]
 
 
-@pytest.mark.nightly
-@pytest.mark.parametrize("name", GENERAL)
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param(name, marks=pytest.mark.nightly if name in NIGHTLY else pytest.mark.campaign)
+        for name in GENERAL
+    ],
+)
 def test_the_mixer_holds_under_every_general_attack(attack, mixer, name):
     result = attack(name, rules=mixer)
     assert result.outcome == ("known-limit" if find_attack(name).known_limits else "held")

@@ -1,6 +1,6 @@
 """A pytest plugin that spreads the tests marked `nightly` over the nights of a week.
 
-Together they take twice as long as a night may. With `--day`, only those of that day and those of
+Together they take longer than a night may. With `--day`, only those of that day and those of
 every night are kept. A test with no such mark is always kept.
 """
 
@@ -12,7 +12,7 @@ import pytest
 DAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 EVERY_DAY = "all"
 
-# The longest path that holds a test's file decides. Keep each day to 12 minutes on two cores.
+# The longest path that holds a test's file decides. Keep each day to 10 minutes on two cores.
 ROTA = {
     EVERY_DAY: (
         "scenarios/test_attack_pairs.py",
@@ -20,18 +20,17 @@ ROTA = {
         "scenarios/test_random_worlds.py",
         "scenarios/boards",
     ),
-    "mon": ("scenarios/own/test_own_systems.py",),
-    "tue": ("scenarios/lab", "scenarios/suites", "scenarios/cores", "scenarios/debugging"),
-    "wed": ("harness/tests", "scenarios/stock", "scenarios/posix", "scenarios/posix_files"),
-    "thu": ("scenarios/drivers", "scenarios/tenants", "scenarios/benchmarks"),
-    "fri": ("scenarios/guards",),
+    "mon": ("scenarios/guards", "scenarios/benchmarks", "scenarios/fuzz"),
+    "tue": ("scenarios/lab", "scenarios/suites", "scenarios/posix", "scenarios/posix_files"),
+    "wed": ("harness/tests", "scenarios/stock"),
+    "thu": ("scenarios/drivers", "scenarios/tenants", "scenarios/own"),
+    "fri": ("scenarios/guards/test_guard_attacks.py", "scenarios/cores", "scenarios/debugging"),
     "sat": (
         "scenarios/test_attack_flights.py",
         "scenarios/test_missions.py",
         "scenarios/gateway",
         "scenarios/ros",
         "scenarios/station",
-        "scenarios/fuzz",
     ),
     "sun": (".",),
 }

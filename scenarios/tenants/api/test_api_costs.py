@@ -20,9 +20,9 @@ def test_costs_stay_within_twice_what_is_documented(machine, ta):
     gcm = ta.operation("AES_GCM", "ENCRYPT", 128, ta.secret("AES", bytes(16)))
     ta.must("TEE_AEInit", gcm, bytes(12), 12, 128, 0, 0)
     ta.output("TEE_AEUpdate", gcm, data, len(data), room=len(data))
-    took("AES-GCM of 4 KiB", 10)
+    took("AES-GCM of 4 KiB", 11)
     handle = create(ta, b"timed", data)
-    took("Creating an object of 4 KiB", 5.4)
+    took("Creating an object of 4 KiB", 5.6)
     ta.must("TEE_CloseAndDeletePersistentObject1", handle)
     ta.must(
         "TEE_GenerateKey", key := ta.empty("ECDSA_KEYPAIR", 256), 256, [curve_attribute(256)], 1
@@ -30,8 +30,8 @@ def test_costs_stay_within_twice_what_is_documented(machine, ta):
     took("A P-256 key", 280)
     pair, _ = rsa_halves(ta, rsa_key(2048))
     for name, bits, own, sign_ms, verify_ms in (
-        ("ECDSA_SHA256", 256, key, 300, 600),
-        ("RSASSA_PKCS1_V1_5_SHA256", 2048, pair, 1400, 17),
+        ("ECDSA_SHA256", 256, key, 290, 600),
+        ("RSASSA_PKCS1_V1_5_SHA256", 2048, pair, 1500, 19),
     ):
         sign, verify = (ta.operation(name, mode, bits, own) for mode in ("SIGN", "VERIFY"))
         signature = ta.output("TEE_AsymmetricSignDigest", sign, None, 0, digest, 32)

@@ -177,8 +177,12 @@ def _hunt(args: argparse.Namespace) -> int:
         notes += ", STARVED" * trial.starved
         say(f"{trial.lateness_instructions:9,}  {describe(trial.case)}{notes}")
 
+    unasked = set() if args.attack else {name for name in ground.left_out if " + " in name}
     for name, reason in ground.left_out.items():
-        say(f"Left out: {name}: {reason}")
+        if name not in unasked:
+            say(f"Left out: {name}: {reason}")
+    if unasked:
+        say(f"Left out: {len(unasked)} pairs that clash; name two with --attack to see why")
     with showing.watching(args.influx) as watcher:
         result = hunt(ground, args.trials, watcher, show)
     late, misses = result.worst.lateness_instructions, sum(t.deadline_misses for t in result.trials)

@@ -1,10 +1,12 @@
 """The hunt's search, against made-up measurements, and what it leaves out."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
 from bulkhead.cli.main import main
+from bulkhead.errors import RigError
 from bulkhead.experiments.attack import find_attack, read_attack
 from bulkhead.experiments.experiment import Experiment
 from bulkhead.experiments.hunt import Search, Trial, describe, survey, worst_first
@@ -105,3 +107,23 @@ def test_bad_arguments(tmp_path, capsys, words, message):
     assert main(["attack", "hunt", *words.split(), "--runs", str(tmp_path)]) == 2
     assert message in capsys.readouterr().err
     assert not any(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("words", "line"),
+    [("", "2 pairs that clash"), ("--attack irq-storm --attack cpu-hog", "a + b: both need aux")],
+)
+def test_pairs_that_clash_are_only_counted_unless_attacks_were_named(
+    monkeypatch, capsys, words, line
+):
+    def stop(*_):
+        raise RigError("enough")
+
+    left_out = {"c": "it needs a flight", "a + b": "both need aux", "a + d": "too much CPU"}
+    monkeypatch.setattr("bulkhead.cli.attack.survey", lambda *_: SimpleNamespace(left_out=left_out))
+    monkeypatch.setattr("bulkhead.cli.attack.hunt", stop)
+    assert main(["attack", "hunt", *words.split()]) == 3
+    said = capsys.readouterr().out
+    assert "Left out: c: it needs a flight" in said
+    assert f"Left out: {line}" in said
+    assert ("too much CPU" in said) == bool(words)

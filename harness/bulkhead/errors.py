@@ -10,6 +10,11 @@ class BulkheadError(Exception):
 
     exit_status: int
 
+    @property
+    def is_interruption(self) -> bool:
+        """Ctrl-C caused it, so a command that goes on after failures must stop."""
+        return isinstance(self.__context__, KeyboardInterrupt)
+
 
 class InputError(BulkheadError):
     """The user's file or argument is wrong."""

@@ -11,7 +11,7 @@ from elftools.elf.elffile import ELFFile
 
 from bulkhead.abi import abi
 from bulkhead.build.compiler import Binary
-from bulkhead.rules import BOOT, LINUX, Partition, Rules, Tenancy, fixed_pages
+from bulkhead.rules import BOOT, LINUX, Partition, Rules, Tenancy, fixed_pages, tenant_sizes
 from bulkhead.rules.tenant_sizes import (
     LEAST_TABLES,
     LOADER_PAGES,
@@ -42,7 +42,7 @@ def check_payloads_fit(
             continue
         pages = _enclave_pages(binaries[program.name], image)
         own = rules.partition(program.partition)
-        heap_pages = _pages(program.driver.heap_bytes) if program.driver else 0
+        heap_pages = tenant_sizes.pages(program.driver.heap_bytes) if program.driver else 0
         _check(own, fixed_pages(rules, own) + pages + heap_pages, program.name)
         for starter in (rules.partition(name) for name in program.started_by if name != BOOT):
             needed = fixed_pages(rules, starter) + pages + _loading_pages(image)
@@ -76,12 +76,12 @@ def data_bytes(binary: Binary) -> int:
     """What it can write, in whole pages."""
     with binary.elf.open("rb") as file:
         segments = ELFFile(file).iter_segments("PT_LOAD")
-        pages = sum(_pages(each["p_memsz"]) for each in segments if each["p_flags"] & P_FLAGS.PF_W)
+        pages = sum(
+            tenant_sizes.pages(each["p_memsz"])
+            for each in segments
+            if each["p_flags"] & P_FLAGS.PF_W
+        )
     return pages * abi()["BH_PAGE_BYTES"]
-
-
-def _pages(size_bytes: int) -> int:
-    return -(-size_bytes // abi()["BH_PAGE_BYTES"])
 
 
 def _size(image: bytes, field: str) -> int:
@@ -93,12 +93,12 @@ def _enclave_pages(binary: Binary, image: bytes) -> int:
         sizes = [segment["p_memsz"] for segment in ELFFile(file).iter_segments("PT_LOAD")]
     sizes += [_size(image, "settings_bytes"), _size(image, "payload_bytes")]
     sizes.append(abi()["BH_STACK_END"] - abi()["BH_STACK_START"])
-    return sum(map(_pages, sizes)) + LEAST_TABLES
+    return sum(map(tenant_sizes.pages, sizes)) + LEAST_TABLES
 
 
 def _loading_pages(image: bytes) -> int:
     """Beside the enclave's own, of which the payload's are the loader's only copy."""
-    return LOADER_PAGES + _pages(len(image) - _size(image, "payload_bytes"))
+    return LOADER_PAGES + tenant_sizes.pages(len(image) - _size(image, "payload_bytes"))
 
 
 def _check(partition: Partition, pages: int, program: str) -> None:

@@ -45,7 +45,7 @@ def run(args: argparse.Namespace) -> int:
         except InputError as error:
             result = {"attack": attack.name, "outcome": _NOT_RUN, "sentence": str(error)}
         except RigError as error:
-            if isinstance(error.__context__, KeyboardInterrupt):
+            if error.is_interruption:
                 raise
             result = {"attack": attack.name, "outcome": "error", "sentence": str(error)}
         results.append(result)

@@ -81,7 +81,7 @@ def _make(commands: list[str], runs: Path) -> int:
             with redirect_stdout(sys.stderr):
                 worst = max(worst, dispatch([*command.split(), f"--runs={runs}"]))
         except BulkheadError as error:
-            if isinstance(error.__context__, KeyboardInterrupt):
+            if error.is_interruption:
                 raise
             print(f"bulkhead: {error}", file=sys.stderr)
             worst = max(worst, error.exit_status)
@@ -93,11 +93,9 @@ def _papers(args: argparse.Namespace) -> int:
         raise InputError("--papers draws every figure, and takes no --detail")
     if args.run_missing and args.folders:
         raise InputError("--run-missing adds to the folder that --runs names, and takes no RUN")
-    status = (
-        _make(missing_commands(common.readable_runs(args.runs)[0]), args.runs)
-        if args.run_missing
-        else 0
-    )
+    status = 0
+    if args.run_missing:
+        status = _make(missing_commands(common.readable_runs(args.runs)[0]), args.runs)
     if args.folders:
         runs, left_out = chosen_runs(args)
     else:

@@ -175,7 +175,7 @@ class Rig:
         try:
             yield Watcher(on_progress=lambda name, guest_s: self.on_run(runs / name))
         except RigError as fault:
-            if isinstance(fault.__context__, KeyboardInterrupt):  # meant for the whole suite
+            if fault.is_interruption:  # meant for the whole suite
                 raise KeyboardInterrupt from fault
             self.on_fault(fault)
             raise

@@ -37,21 +37,24 @@ def test_the_command_measures_and_keeps_what_it_booted(images, bulkhead, tmp_pat
     assert record.options == images.options
 
 
-def test_a_receiver_that_skips_a_word_and_a_forged_image_have_no_result(
+def test_a_receiver_that_skips_its_work_and_a_forged_image_have_no_result(
     images, tmp_path, monkeypatch
 ):
     sources = shutil.copytree(optee.FOLDER.parent, tmp_path / "with space") / "optee"
     echo = sources / "echo.c"
-    echo.write_text(echo.read_text().replace("memref.size)", "memref.size - 8)"))
+    faulty = echo.read_text().replace("memref.size)", "memref.size - 8)").replace("read++;", "")
+    echo.write_text(faulty)
     monkeypatch.setattr(optee, "FOLDER", sources)
     sign = optee.sign_ta
     monkeypatch.setattr(optee, "sign_ta", lambda *given: sign(*given)[:-1] + b"!")
-    names = ("round-trip/64", "enclave-start")
+    names = ("round-trip/64", "enclave-start", "invoke-empty", "ta-to-ta-empty")
     record = optee.run_optee_benchmarks(names, Experiment(tmp_path), images).record
     assert (record.verdict, record.results) == ("error", ())
     assert [each.sentence for each in record.clauses] == [
         "enclave-start: a call did not give the result that was due.",
         "round-trip/64: the receiver did not read the bytes that were sent.",
+        "invoke-empty: the receiver did not read the bytes that were sent.",
+        "ta-to-ta-empty: the receiver did not read the bytes that were sent.",
     ]
 
 

@@ -10,6 +10,7 @@ from bulkhead.benchmarks.group import results_of
 from bulkhead.benchmarks.judge import constants
 from bulkhead.benchmarks.tenants import EMPTY, EMPTY_AT_MOST, ROWS
 from bulkhead.cli.bench_tables import print_results
+from bulkhead.results.optee import recorded
 from bulkhead.results.run import Run
 
 pytestmark = pytest.mark.nightly
@@ -25,14 +26,16 @@ def run(bulkhead):
 
 def test_an_empty_invoke_takes_under_half_of_op_tees(run):
     assert list(results_of([run])) == list(ROWS)
-    assert results_of([run])[EMPTY].median < EMPTY_AT_MOST
+    assert results_of([run])[EMPTY].median < EMPTY_AT_MOST <= recorded().result(EMPTY).median / 2
 
 
 def test_the_table_says_where_each_figure_is_from(run, capsys):
-    print_results([run])
+    print_results([run], recorded())
     text = capsys.readouterr().out
-    assert re.search(r"^invoke-empty .* 15,984\* +[\d.]+ +109\.2$", text, re.M)
-    assert re.search(r"^invoke-64 .* 20,303 +[\d.]+$", text, re.M)
+    theirs = {each.name: f"{each.median:,.0f}" for each in recorded().results}
+    assert re.search(rf"^invoke-empty .* {theirs[EMPTY]} +[\d.]+ +109\.2$", text, re.M)
+    assert re.search(rf"^invoke-64 .* {theirs['linux-message-64']} +[\d.]+$", text, re.M)
+    assert text.count("The ratio is OP-TEE's") == 1
     assert re.search(r"^tenant-load .* 11,799\.5$", text, re.M)
     assert "not comparable" in text
     assert "7,992: met" in text

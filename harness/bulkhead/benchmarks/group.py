@@ -80,6 +80,7 @@ class Group:
     clock: str | None = None  # its default, if not the target's; the nightly then leaves it out
     takes_rounds: bool = False
     heading: str = ""  # what its table shows, if that is not the unit of its runs' clock
+    shows_recorded_optee: bool = False  # in its own table
     firmware_only: tuple[str, ...] = ()  # results that count none of Linux's own code
     # The instructions by which other keys alone can move a result's median and 99th percentile.
     chance: Mapping[str, tuple[int, int]] = field(default_factory=dict)

@@ -41,7 +41,7 @@ def _lacking_evidence(row: Row, heard: _Heard) -> str | None:
     if not heard.end or len(heard.ticks) != row.samples:
         count = len(heard.ticks)
         return f"it did not finish, and the console has {count:,} of its {row.samples:,} samples"
-    if row.size_bytes and row.kind != "START" and (not sent or sent != read):
+    if row.kind in ("ROUND_TRIP", "MAPPED", "FROM_LINUX") and (not sent or sent != read):
         return "the receiver did not read the bytes that were sent"
     return None
 

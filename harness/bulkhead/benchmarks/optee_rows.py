@@ -49,6 +49,9 @@ ROWS = {
         Row(ENCLAVE_START, "START", _START, START_BYTES, _STARTS),
         *(Row(f"round-trip/{n}", "ROUND_TRIP", _COPIED, n, _FEW) for n in LATENCY_SIZES),
         *(Row(f"start/{n}", "START", _START, n, _STARTS) for n in IMAGE_SIZES),
+        Row("invoke-empty", "FROM_LINUX", "libteec, with no operation"),
+        Row("invoke-4k", "FROM_LINUX", _SHARED, 4096),
+        Row("ta-to-ta-empty", "ROUND_TRIP", "a TA invokes another with no parameters", 0, _FEW),
     )
 }
 
@@ -58,6 +61,7 @@ _LACKING = {
     "fan-out": "OP-TEE has no broadcast: each subscriber would cost a round trip",
     "lateness": "OP-TEE has no scheduler: a TA runs only when Linux calls it",
     "slowdown": "Linux's slowdown has a boot of its own, so name no other group beside it",
+    "tenants": "OP-TEE has no tenants, and its other calls and starts are in the kernel's group",
     "io": "a TA has no POSIX files or sockets",
 }
 

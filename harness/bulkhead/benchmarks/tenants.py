@@ -10,7 +10,6 @@ from uuid import UUID
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pydantic import TypeAdapter
 
 from bulkhead.abi import Headers, abi
 from bulkhead.benchmarks import judge
@@ -33,7 +32,7 @@ from bulkhead.results.tables import only
 
 FOLDER = judge.FOLDER / "tenants"
 EMPTY, SWITCH = "invoke-empty", "invoke-switching"
-EMPTY_AT_MOST = 7_992  # half of OP-TEE's
+EMPTY_AT_MOST = 7_992  # under half of OP-TEE's
 
 _LIMIT_EACH_S = 20.0
 _LOADED = "a TA's load"
@@ -46,7 +45,7 @@ class Row:
     samples: int
     size_bytes: int = 0
     shows: Mapping[str, int] = field(default_factory=dict)  # in the trace of each sample
-    optee: str = ""  # its result in benchmarks.json, or else in earlier.json
+    optee: str = ""  # its result in benchmarks.json
     paper: tuple[str, ...] = ()  # the cases of its tables 1 and 2, which add up
 
 
@@ -56,10 +55,10 @@ ROWS = {
     "session-open": Row("OPEN", 20, shows={_LOADED: 1}, paper=("OpenSession",)),
     "session-close": Row("CLOSE", 20, paper=("CloseSession",)),
     "session": Row("SESSION", 20, 0, {_LOADED: 1}, ENCLAVE_START, ("OpenSession", "CloseSession")),
-    EMPTY: Row("INVOKE", 1000, optee="linux-to-ta-empty", paper=("InvokeCommand",)),
+    EMPTY: Row("INVOKE", 1000, optee=EMPTY, paper=("InvokeCommand",)),
     SWITCH: Row("SWITCH", 1000),
     "invoke-64": Row("INVOKE", 1000, 64, optee="linux-message-64"),
-    "invoke-4k": Row("INVOKE", 1000, 4096, optee="linux-to-ta-4k"),
+    "invoke-4k": Row("INVOKE", 1000, 4096, optee="invoke-4k"),
     "ta-to-ta-empty": Row("RELAY", 100, optee="ta-to-ta-empty"),
     "ta-to-ta-64": Row("RELAY", 100, 64, optee="message-64"),
     "ta-to-ta-4k": Row("RELAY", 100, 4096, optee="message-4k"),
@@ -147,20 +146,17 @@ def _paper_us(cases: Sequence[str]) -> float:
 
 def _table(runs: Sequence[Run]) -> Iterator[str]:
     results, recorded = results_of(runs), optee.recorded()
-    earlier = TypeAdapter(dict[str, int]).validate_json(optee.EARLIER_FILE.read_bytes())
-    lines = [["", "Median", "99%", "Maximum", "OP-TEE ", "Ratio", "PrOS, us"]]
+    lines = [["", "Median", "99%", "Maximum", "OP-TEE", "Ratio", "PrOS, us"]]
     for name, ours in results.items():
         row, cells = ROWS[name], [f"{each:,.0f}" for each in (ours.median, ours.p99, ours.max)]
         found = recorded.result(row.optee)
-        theirs = found.median if found else earlier.get(row.optee)
-        mark = " " if found else "*"
-        cells += [f"{theirs:,.0f}{mark}", f"{theirs / ours.median:.1f}"] if theirs else ["", ""]
+        theirs = found.median if found else None
+        cells += [f"{theirs:,.0f}", f"{theirs / ours.median:.1f}"] if theirs else ["", ""]
         lines.append([name, *cells, f"{_paper_us(row.paper):,.1f}" if row.paper else ""])
     width = max(len(name) for name, *_ in lines)
     for name, *cells in lines:
         yield (f"{name:{width}}" + "".join(f"{cell:>12}" for cell in cells)).rstrip()
     yield f"The ratio is OP-TEE's median over ours: {recorded.caption}."
-    yield "* From an earlier measurement of that version, under a minimal Linux."
     yield hardening_caveat({ROWS[name].optee: each.median for name, each in results.items()})
     yield from unlike_builds([run.record for run in runs], [recorded.provenance])
     yield "PrOS's are the paper's microseconds on a Juno board, and are not comparable."
@@ -181,6 +177,7 @@ GROUP = Group(
     judge_tenants,
     _table,
     check_counted,
+    shows_recorded_optee=True,
     firmware_only=tuple(name for name, row in ROWS.items() if row.kind == "RELAY"),
     # The time to check a signature depends on it. And in some boots, some calls from Linux take
     # 2,800 more, as they do under OP-TEE.

@@ -10,11 +10,13 @@ from bulkhead.results.run import Run
 
 
 def _tables(runs: Sequence[Run], optee: Recorded | None) -> Iterator[str]:
-    """The group's own is left out if the one beside OP-TEE has all of its results."""
-    results = results_of(runs).values()
+    """The group's own, and one beside OP-TEE. Either is left out if the other has it all."""
+    group, results = group_of(runs[0].record), results_of(runs).values()
+    if optee and optee.is_recorded and group.shows_recorded_optee:
+        optee = None
     rows = rows_beside(results, optee) if optee else []
     if not rows or len(rows) < len(results):
-        yield from group_of(runs[0].record).table(runs)
+        yield from group.table(runs)
     if optee and rows:
         yield from table_beside(rows, optee, [run.record for run in runs])
 

@@ -14,7 +14,6 @@ from bulkhead.stored import read_stored
 FORMAT_VERSION = 1
 FOLDER = DATASETS / "optee"
 BENCHMARKS_FILE = FOLDER / "benchmarks.json"
-EARLIER_FILE = FOLDER / "earlier.json"
 
 
 class Provenance(BaseModel, frozen=True):

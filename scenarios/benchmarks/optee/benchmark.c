@@ -99,10 +99,11 @@ static void time_own_messages(uint32_t bytes, unsigned samples)
     while (taken < samples && !wrong) {
         TEEC_Operation message = {.paramTypes = TEEC_MEMREF_WHOLE,
                                   .params[0].memref.parent = &shared};
-        sent = compose_in(shared.buffer, sent, bytes);
+        sent = bytes ? compose_in(shared.buffer, sent, bytes) : sent + 1;
         pace();
         uint64_t began = stamp();
-        TEEC_Result status = TEEC_InvokeCommand(&echo, ECHO_READ, &message, NULL);
+        TEEC_Result status = bytes ? TEEC_InvokeCommand(&echo, ECHO_READ, &message, NULL)
+                                   : TEEC_InvokeCommand(&echo, ECHO_NOTHING, NULL, NULL);
         ticks[taken++] = stamp() - began;
         succeeded(status);
     }

@@ -14,6 +14,10 @@ TEE_Result TA_OpenSessionEntryPoint(uint32_t types __unused, TEE_Param parameter
 TEE_Result TA_InvokeCommandEntryPoint(void *session __unused, uint32_t command, uint32_t types,
                                       TEE_Param parameters[4])
 {
+    if (command == ECHO_NOTHING) {
+        read++;
+        return TEE_SUCCESS;
+    }
     if (command == ECHO_REPORT) {
         put_value(&parameters[0], read);
         return TEE_SUCCESS;

@@ -19,7 +19,8 @@ enum kind {
 
 enum echo_command {
     ECHO_READ,
-    ECHO_REPORT, /* gives the checksum of all that was read */
+    ECHO_REPORT,  /* gives the checksum of all that was read */
+    ECHO_NOTHING, /* a message of no bytes, which adds one to the checksum */
 };
 
 enum stopwatch_command {

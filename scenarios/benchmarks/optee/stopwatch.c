@@ -45,12 +45,19 @@ static TEE_Result send(void)
                                message, NULL);
 }
 
+static TEE_Result send_nothing(void)
+{
+    return TEE_InvokeTACommand(echo, TEE_TIMEOUT_INFINITE, ECHO_NOTHING, 0, message, NULL);
+}
+
 static TEE_Result prepare(enum kind kind, size_t bytes)
 {
     work = kind == KIND_NOTHING   ? do_nothing
            : kind == KIND_SYSCALL ? call_in_vain
            : kind == KIND_FLAG    ? read_flag
-                                  : send;
+           : bytes                ? send
+                                  : send_nothing;
+    sent += work == send_nothing;
     if (work != send)
         return TEE_SUCCESS;
     if (kind == KIND_MAPPED && !shareable_words)

@@ -58,12 +58,12 @@ def sizes(_: Shelf) -> Iterator[Piece]:
             table.append(_counted(f"Bulkhead, {name}", "ours", lines_by_level(platform=platform)))
     except RigError as error:
         yield _lacking(error)
-    table.append(_counted(f"{theirs.system}, QEMU", "ours, earlier", theirs.lines))
+    table.append(_counted(f"{theirs.system}, QEMU", "ours", theirs.lines))
     table += [_printed("PARTEE"), _printed("OP-TEE")]
     caption = (
         "Bulkhead's are the lines of the compiled files and their headers that are neither blank"
         " nor comments. Its EL3 is the files that run only there. The last column is our sum."
-        " Our row for OP-TEE is an earlier count, and not from the recorded builds."
+        " Our row for OP-TEE leaves out its headers."
     )
     origins = [_sources(), f"{theirs.system}: typed into datasets/optee, from {theirs.method}."]
     yield Shown("Lines of source", caption, "lines", table=table, origins=origins, words=2)

@@ -110,8 +110,8 @@ def test_with_no_runs_each_figure_names_a_command_that_exists(tmp_path, capsys):
     assert text.count("values are not published in the text") == 11
     assert "PARTEE, Pi 4B|published|under 1,000|35,311|6,997|43,308|under 36,311|" in text
     assert "open|9.93|14.31|934.94|12.67|16.78|721.52|1.17|1.40|1.5|4.93|7.95|32.61|" in text
-    assert "QEMU|ours, earlier|18,739|63,643|" in text
-    assert "an earlier count, and not from the recorded builds" in text
+    assert "QEMU|ours|17,701|64,103|" in text
+    assert "OP-TEE leaves out its headers" in text
 
 
 def test_run_missing_makes_only_what_is_missing_and_goes_on_after_a_failure(

@@ -14,7 +14,7 @@ from bulkhead.experiments.attack import Attack
 from bulkhead.experiments.checks import Check, Evidence
 from bulkhead.experiments.command import Outcome
 from bulkhead.experiments.far_ends import saved_findings
-from bulkhead.experiments.matches import count_matches, match_times_s
+from bulkhead.experiments.matches import count_matches, counted_from_s, match_times_s
 from bulkhead.experiments.station import STATION_PARTITION
 from bulkhead.experiments.station_judge import judge_station
 from bulkhead.experiments.timing import Budgets, Lateness
@@ -325,11 +325,11 @@ def _judge_attack(
         findings.add(attack.name, "evidence", False, f"Nothing shows that {attack.name} began.")
         return sent
 
-    counted = [
-        (kind, check, count_matches(run, events, check, onset_s))
-        for kind, checks in groups.items()
-        for check in attack.applicable(checks, run.record.system)
-    ]
+    counted = []
+    for kind, checks in groups.items():
+        for check in attack.applicable(checks, run.record.system):
+            from_s = counted_from_s(run, check, attack.spec.onset, onset_s)
+            counted.append((kind, check, count_matches(run, events, check, from_s)))
     is_breached = any(kind == "property" and not weigh(it, n)[0] for kind, it, n in counted)
     for kind, check, found in counted:
         findings.metrics[check.metric] = found

@@ -12,12 +12,14 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from bulkhead.abi import abi, board
-from bulkhead.experiments.checks import Check, Match
+from bulkhead.experiments.checks import Check, Evidence, Match
 from bulkhead.experiments.frames import frame_times_s
 from bulkhead.results.run import Run
 from bulkhead.results.tables import only
 from bulkhead.rig.machine import WIRES
 from bulkhead.rig.recording import OUTPUT, read_console, read_wires
+
+_STAMPED_EARLY_S = 0.1
 
 
 def match_times_s(run: Run, events: pa.Table, match: Match) -> NDArray[np.float64]:
@@ -74,6 +76,20 @@ def _leave_linux(lends: pa.Table, platform: str) -> pa.Array:
     ranges = zip(lends["c"].to_pylist(), lends["b"].to_pylist(), strict=True)
     leave = [not start <= first < first + pages * page_bytes <= end for first, pages in ranges]
     return pa.array(leave, pa.bool_())
+
+
+def counted_from_s(run: Run, check: Check, onset: Match, onset_s: float) -> float:
+    """The onset, or a little later for evidence that something in the trace ended at it.
+
+    In real time the rig stamps the console and the wires, and may be behind the guest's counter.
+    """
+    ended = isinstance(check, Evidence) and check.when == "after" and check.at_least is None
+    by_two_clocks = run.record.clock != "lockstep" and _is_traced(check) and not _is_traced(onset)
+    return onset_s + _STAMPED_EARLY_S * (ended and by_two_clocks)
+
+
+def _is_traced(match: Match) -> bool:
+    return match.event is not None or match.log is not None
 
 
 def count_matches(run: Run, events: pa.Table, check: Check, onset_s: float) -> int:

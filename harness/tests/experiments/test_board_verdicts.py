@@ -4,10 +4,12 @@ import pytest
 
 from bulkhead.errors import InputError
 from bulkhead.experiments import judge as judging
+from bulkhead.experiments.attack import find_attack
 from bulkhead.flight.judge import Clause, FlightJudgement
+from bulkhead.rig.recording import CONSOLE
 from bulkhead.rules import RPI4, Wiring
 
-from ..influx.made import make_run, record
+from ..influx.made import LINUX, attack, make_run, record
 
 
 def jobs(releases_ms, late_ms=None):
@@ -47,6 +49,23 @@ def test_deadlines_allow_only_for_an_emulators_host(
     found = judged(tmp_path, jobs(releases_ms, late_ms), jitter_ms=jitter_ms)
     assert found.verdict == verdict
     assert ("no deadline was missed" in found.sentence) == (releases_ms == EVERY and not late_ms)
+
+
+@pytest.mark.parametrize(
+    ("clock", "last_ms", "counted"),
+    [("realtime", 503, 0), ("realtime", 700, 1), ("lockstep", 503, 1), ("lockstep", 499, 0)],
+)
+def test_a_panic_stamped_early_does_not_make_linuxs_last_job_a_sign_of_life(
+    tmp_path, clock, last_ms, counted
+):
+    records = [record(at, "DONE", b=at, partition=LINUX) for at in (100, 200, 300, last_ms)]
+    sent = attack("linux-crash", sent_s=0.2)
+    run = make_run(tmp_path / "run", records, clock=clock, attacks=(sent,))
+    run.save_file(CONSOLE, b"    0.500 linux: Kernel panic - not syncing: sysrq triggered crash\n")
+    findings = judging.Findings(metrics={})
+    judging._judge_attack(run, run.table("events"), find_attack("linux-crash"), sent, findings)
+    assert findings.metrics["process_jobs_after"] == counted
+    assert all(each.held for each in findings.clauses) == (not counted)
 
 
 def test_a_trace_that_did_not_all_arrive_gives_no_verdict(tmp_path):

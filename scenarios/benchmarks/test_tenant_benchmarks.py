@@ -32,9 +32,8 @@ def test_an_empty_invoke_takes_under_half_of_op_tees(run):
 def test_the_table_says_where_each_figure_is_from(run, capsys):
     print_results([run], recorded())
     text = capsys.readouterr().out
-    theirs = {each.name: f"{each.median:,.0f}" for each in recorded().results}
-    assert re.search(rf"^invoke-empty .* {theirs[EMPTY]} +[\d.]+ +109\.2$", text, re.M)
-    assert re.search(rf"^invoke-64 .* {theirs['linux-message-64']} +[\d.]+$", text, re.M)
+    assert re.search(r"^invoke-empty .* 17,033 +[\d.]+ +109\.2$", text, re.M)
+    assert re.search(r"^invoke-64 .* 20,305 +[\d.]+$", text, re.M)
     assert text.count("The ratio is OP-TEE's") == 1
     assert re.search(r"^tenant-load .* 11,799\.5$", text, re.M)
     assert "not comparable" in text

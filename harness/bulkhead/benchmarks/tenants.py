@@ -149,9 +149,10 @@ def _table(runs: Sequence[Run]) -> Iterator[str]:
     lines = [["", "Median", "99%", "Maximum", "OP-TEE", "Ratio", "PrOS, us"]]
     for name, ours in results.items():
         row, cells = ROWS[name], [f"{each:,.0f}" for each in (ours.median, ours.p99, ours.max)]
-        found = recorded.result(row.optee)
-        theirs = found.median if found else None
-        cells += [f"{theirs:,.0f}", f"{theirs / ours.median:.1f}"] if theirs else ["", ""]
+        if theirs := recorded.result(row.optee):
+            cells += [f"{theirs.median:,.0f}", f"{theirs.median / ours.median:.1f}"]
+        else:
+            cells += ["", ""]
         lines.append([name, *cells, f"{_paper_us(row.paper):,.1f}" if row.paper else ""])
     width = max(len(name) for name, *_ in lines)
     for name, *cells in lines:
